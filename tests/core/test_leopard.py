@@ -1,0 +1,163 @@
+from dataclasses import replace
+from random import Random
+
+import pytest
+import torch
+from torch.nn import functional as F
+from torch.testing import assert_close
+
+from handful.core.errors import InputError
+from handful.core.methods import METHODS, Leopard
+from handful.core.methods.leopard import adapted_names, group_of, rate_groups
+from handful.core.weights import gradients, leaves, under
+from tests import tiny
+from tests.derivatives import assert_gradient_is_right, slope
+
+LEOPARD = Leopard()
+ANSWERS = torch.tensor([1, 1, 2, 2, 0, 0])  # of tiny.texts, in the labels' sorted order
+
+
+def query_logits(model, weights):
+    return LEOPARD.score(model, weights, LEOPARD.encoder(model, weights)(tiny.texts(model)))
+
+
+def with_rates(model, rate):
+    part = model.parts["leopard"]
+    return model.with_parts({"leopard": part | {"step_rates": part["step_rates"] * 0 + rate}})
+
+
+def trainable(model):
+    """The outer loop's weights: θ, φ, ψ and α."""
+    return {**model.frozen, **model.learned("leopard")}
+
+
+def recorded_directions(model):
+    steer, directions = LEOPARD.steer(model), []
+
+    def record(gradient):
+        directions.append(steer(gradient))
+        return directions[-1]
+
+    LEOPARD.adapt(model, tiny.support(model), Random(0), record)
+    return directions
+
+
+def outer_loss(model, directions=None):
+    def loss_of(weights):
+        changed = model.with_parts({"leopard": weights})
+        replay = iter(directions or ())
+        steer = (lambda _: next(replay)) if directions else LEOPARD.steer(model)
+        adapted = LEOPARD.adapt(changed, tiny.support(model), Random(0), steer)
+        return F.cross_entropy(query_logits(changed, adapted), ANSWERS)
+
+    return loss_of
+
+
+def test_zero_rates_reproduce_the_generated_classifier(model):
+    support = tiny.support(model)
+    generated = query_logits(model, Leopard(0).build(model, support, Random(0)))
+    still = LEOPARD.build(with_rates(model, 0), support, Random(0))
+    assert_close(query_logits(model, still), generated)
+    assert not torch.allclose(
+        query_logits(model, LEOPARD.build(model, support, Random(0))), generated
+    )
+
+
+def test_the_residual_form_starts_as_the_prototype_classifier(backbone):
+    model = tiny.new_model(backbone)
+    support, prototype = tiny.support(model), METHODS["prototype"]
+    head = prototype.build(model, support, Random(0))
+    expected = prototype.score(model, head, prototype.encoder(model, head)(tiny.texts(model)))
+    assert_close(query_logits(model, Leopard(0).build(model, support, Random(0))), expected)
+
+
+def test_steps_leave_g_and_the_layers_below_nu_alone_and_the_outer_gradient_reaches_them(
+    backbone, form
+):
+    model = tiny.shaken(tiny.new_model(backbone, form, leopard={"nu": 2}))
+    weights = trainable(model)
+    adapted = LEOPARD.build(model, tiny.support(model), Random(0))
+    moved = {name for name, x in adapted.items() if name in weights and not x.equal(weights[name])}
+    low = under(weights, "layer.0.", "layer.1.", "embeddings.")
+    norms = {name for name in low if "_norm." in name}
+    assert moved & set(low) == (norms if form == "published" else set())
+    assert {"layer.2.adapter.0.up.weight", "h.1.weight"} <= moved
+    assert ("layer.2.expand.weight" in moved) == (form == "published")
+    assert not under(adapted, "g.")
+
+    free = leaves(weights)
+    outer = gradients(outer_loss(model)(free), free)
+    assert all(outer[x].any() for x in ("g.0.weight", "g.1.weight", "layer.0.adapter.1.up.weight"))
+    assert outer["layer.0.expand.weight"].any()
+
+
+@pytest.mark.parametrize(
+    "prefixes", [("layer.", "embeddings."), ("h.",), ("g.",), ("step_rates",)], ids="θφψα"
+)
+def test_outer_gradients_match_finite_differences_with_the_directions_fixed(model, prefixes):
+    weights = trainable(model)
+    loss_of = outer_loss(model, recorded_directions(model))
+    assert_gradient_is_right(loss_of, weights, list(under(weights, *prefixes)))
+
+
+def test_the_outer_gradient_is_first_order(model):
+    weights = trainable(model)
+    exact, numerical = slope(outer_loss(model), weights, list(under(weights, "layer.")))
+    assert exact != pytest.approx(numerical, rel=1e-4)
+
+
+def test_a_rate_gradient_is_minus_the_query_gradient_along_its_direction(backbone, form):
+    model = tiny.shaken(tiny.new_model(backbone, form, leopard={"regenerate": False}))
+    directions, free = recorded_directions(model), leaves(trainable(model))
+    found = gradients(outer_loss(model, directions)(free), free)["step_rates"]
+
+    adapted = leaves(LEOPARD.build(model, tiny.support(model), Random(0)))
+    query = gradients(F.cross_entropy(query_logits(model, adapted), ANSWERS), adapted)
+    expected = torch.zeros_like(found)
+    for step, direction in enumerate(directions):
+        assert torch.nn.utils.get_total_norm(direction.values()) <= 1 + 1e-9
+        for name in adapted_names(model):
+            row = rate_groups(model).index(group_of(name))
+            expected[row, step] -= (query[name] * direction[name]).sum()
+    assert expected.abs().min() > 0
+    assert_close(found, expected)
+
+
+def test_one_small_step_lowers_its_batch_loss(backbone, form):
+    model = tiny.shaken(tiny.new_model(backbone, form, leopard={"regenerate": False}))
+    model, batch = with_rates(model, 1e-4), tiny.support(model, each=2)
+    before, after = (
+        F.cross_entropy(
+            LEOPARD.score(model, weights, LEOPARD.encoder(model, weights)(batch.texts)),
+            torch.tensor(batch.targets),
+        )
+        for weights in (Leopard(steps).build(model, batch, Random(0)) for steps in (0, 1))
+    )
+    assert after < before
+
+
+def test_more_steps_than_g_share_the_rate_sets_evenly(model):
+    schedule = Leopard(12).schedule(model, tiny.support(model))
+    assert schedule == [(0, 1)] * 4 + [(1, 1)] * 4 + [(2, 1)] * 4
+
+
+def test_published_fine_tuning_warms_up_and_decays_through_the_rate_sets(backbone):
+    model = tiny.new_model(backbone, "published", leopard={"epochs": 15})
+    support = tiny.support(model)
+    rate_sets, factors = zip(*LEOPARD.schedule(model, support), strict=True)
+    assert rate_sets == (0,) * 10 + (1,) * 10 + (2,) * 10
+    assert factors[:5] == pytest.approx([0, 1 / 3, 2 / 3, 0.9, 1 - 4 / 30])
+    assert len(LEOPARD.schedule(replace(model, dropout=True), support)) == 3
+
+
+def test_the_published_form_has_a_rate_for_each_part(backbone):
+    layers = ["layer.0", "layer.1", "layer.2"]
+    expected = ["embeddings", *layers, "pooler", "h.0", "h.1", "head"]
+    assert rate_groups(tiny.new_model(backbone, "published")) == expected
+
+
+def test_steps_are_refused_past_the_limit_and_by_other_methods():
+    with pytest.raises(InputError, match="0 to 200"):
+        LEOPARD.with_steps(201)
+    with pytest.raises(InputError, match="only leopard"):
+        METHODS["prototype"].with_steps(1)
