@@ -1,0 +1,26 @@
+"""The `handful` command. Each subcommand imports what it needs, so `--help` is instant."""
+
+import sys
+
+import typer
+
+from handful.cli import keys, service, trainer
+from handful.core.errors import HandfulError
+
+app = typer.Typer(
+    help="Text classifiers from a handful of examples.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+app.add_typer(service.app)
+app.add_typer(keys.app, name="keys")
+app.add_typer(trainer.app)
+
+
+def main() -> None:
+    try:
+        app()
+    except HandfulError as error:
+        typer.echo(f"Error: {error}", err=True)
+        sys.exit(1)

@@ -1,0 +1,142 @@
+"""Commands of the offline trainer."""
+
+import logging
+from dataclasses import asdict
+from importlib.util import find_spec
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
+
+import typer
+
+from handful.core.errors import InputError
+
+if TYPE_CHECKING:
+    from handful.trainer.config import TrainConfig
+
+app = typer.Typer()
+
+Config = Annotated[str, typer.Argument(help="A TOML file, or a packaged recipe such as `shipped`.")]
+Folders = Annotated[
+    list[Path] | None, typer.Option("--tasks", help="A folder of tasks, in place of the config's.")
+]
+Output = Annotated[Path | None, typer.Option(help="The run's folder, in place of the config's.")]
+Device = Annotated[str | None, typer.Option(envvar="HANDFUL_DEVICE", help="auto, cpu or cuda[:N].")]
+Shots = Annotated[list[int], typer.Option("--k", min=1, help="Examples a label; may be repeated.")]
+
+
+@app.command()
+def train(
+    config: Config,
+    tasks: Folders = None,
+    output: Output = None,
+    stage: Annotated[list[str] | None, typer.Option(help="Run only this stage.")] = None,
+    device: Device = None,
+) -> None:
+    """Meta-train a checkpoint, and print its folder. Run it again to resume."""
+    _prepare()
+    from handful.trainer.train import train
+
+    typer.echo(train(_config(config, tasks, output, device), stage or ()))
+
+
+@app.command()
+def evaluate(
+    tasks: Annotated[Path, typer.Option(help="A folder of tasks.")],
+    checkpoint: Annotated[Path | None, typer.Option(show_default="the shipped one")] = None,
+    method: Annotated[
+        list[str], typer.Option(help="May be repeated; the first is compared with the others.")
+    ] = ["leopard", "grad2task", "prototype"],  # noqa: B006
+    k: Shots = [8],  # noqa: B006
+    draws: Annotated[int, typer.Option(min=1, help="Support sets for each task and k.")] = 3,
+    only: Annotated[list[str] | None, typer.Option(help="A pattern of task names.")] = None,
+    validation_of: Annotated[
+        str | None, typer.Option(help="Score this config's validation tasks, as it cuts them.")
+    ] = None,
+    test_rows: Annotated[int, typer.Option(min=1, help="At most, for each task.")] = 1000,
+    max_tokens: int = 128,
+    label_names: Annotated[bool, typer.Option(help="Let methods read the labels' names.")] = True,
+    published: Annotated[Path | None, typer.Option(help="A CSV of figures to show beside.")] = None,
+    output: Annotated[Path, typer.Option(help="Run again with it to resume.")] = Path(
+        "runs/results"
+    ),
+    precision: Literal["fp32", "bf16", "auto"] = "fp32",
+    device: Device = None,
+) -> None:
+    """Score a checkpoint's methods on tasks, as JSON, Markdown tables and a plot."""
+    _prepare()
+    from handful.core.checkpoint import SHIPPED, Checkpoint
+    from handful.core.devices import choose_device, choose_precision
+    from handful.core.model import Model
+    from handful.trainer.corpus import load_validation
+    from handful.trainer.evaluation import run
+    from handful.trainer.evaluation.report import write_report
+    from handful.trainer.evaluation.results import read_published
+
+    protocol = run.Protocol(draws, test_rows, max_tokens, label_names)
+    if validation_of and only:
+        raise InputError("--only and --validation-of both choose the tasks. Give one.")
+    if validation_of:
+        config = _config(validation_of, [tasks], None, None)
+        splits = {shots: load_validation(config, shots=shots, draws=draws) for shots in k}
+    else:
+        splits = {shots: run.load_splits(tasks, only or (), shots, protocol) for shots in k}
+    figures = read_published(published) if published else []
+    weights, place = Checkpoint.load(checkpoint or SHIPPED), choose_device(device or "auto")
+    model = Model.load(weights, place, choose_precision(precision, place))
+    results = run.evaluate(model, weights, list(dict.fromkeys(method)), splits, protocol, output)
+    about = {"checkpoint": weights.hash, "device": str(place), "precision": str(model.precision)}
+    typer.echo(write_report(results, figures, about | asdict(protocol), output))
+    typer.echo(f"Wrote results.json, results.md and results.png in {output}.", err=True)
+
+
+@app.command()
+def study(
+    name: Literal["nu", "leave-one-out", "same-different"],
+    config: Config,
+    tasks: Folders = None,
+    output: Output = None,
+    nu: Annotated[list[int], typer.Option(min=0, help="May be repeated.")] = [0, 5, 10],  # noqa: B006
+    k: Shots = [2, 4, 8],  # noqa: B006
+    device: Device = None,
+) -> None:
+    """Run one of the papers' studies, scored on the config's validation tasks."""
+    _prepare()
+    from handful.trainer.evaluation.report import table
+    from handful.trainer.experiments import studies
+
+    run = _config(config, tasks, output, device)
+    findings = {
+        "nu": studies.nu_study(run, nu),
+        "leave-one-out": studies.leave_one_out_study(run),
+        "same-different": studies.same_different_study(run, k),
+    }[name]
+    measure = "ROC AUC" if name == "same-different" else "Accuracy"
+    typer.echo(table([name, measure], [(case, f"{value:.1f}") for case, value in findings]))
+
+
+def _prepare() -> None:
+    if missing := [x for x in ("datasets", "matplotlib", "tensorboard") if not find_spec(x)]:
+        raise InputError(
+            f"The trainer needs {', '.join(missing)}. In Handful's checkout, run "
+            "`pip install '.[train]'`."
+        )
+    from rich.logging import RichHandler
+
+    from handful.trainer.monitor import CONSOLE
+
+    handler = RichHandler(console=CONSOLE, show_path=False, show_level=False)
+    logging.basicConfig(format="%(message)s", datefmt="%X", handlers=[handler])
+    logging.getLogger("handful").setLevel(logging.INFO)
+
+
+def _config(
+    source: str, folders: list[Path] | None, output: Path | None, device: str | None
+) -> "TrainConfig":
+    from handful.trainer.config import load_config
+
+    config = load_config(source)
+    tasks = config.tasks
+    if folders:
+        tasks = tasks.model_copy(update={"folders": tuple(folders)})
+    flags = {"tasks": tasks, "output": output or config.output, "device": device or config.device}
+    return config.model_copy(update=flags)

@@ -1,0 +1,133 @@
+"""A training run, as a TOML file describes it."""
+
+import tomllib
+from pathlib import Path
+from typing import Annotated, Literal
+
+from pydantic import (
+    AfterValidator,
+    Field,
+    NonNegativeFloat,
+    PositiveFloat,
+    PositiveInt,
+    ValidationError,
+)
+
+from handful.core.devices import Precision
+from handful.core.errors import InputError, explain
+from handful.core.specs import ModelSpec, Spec
+from handful.core.tokens import MIN_TOKENS
+
+RECIPES = Path(__file__).parent / "recipes"
+
+
+def _ordered(bounds: tuple[int, int]) -> tuple[int, int]:
+    if bounds[0] > bounds[1]:
+        raise ValueError("give the lower bound first")
+    return bounds
+
+
+Ways = Annotated[int, Field(ge=2)]
+
+
+class HubTask(Spec):
+    """A Hugging Face data set."""
+
+    name: str
+    path: str
+    subset: str | None = None
+    split: str = "train"
+    text: str = "text"
+    text_pair: str | None = None
+    label: str = "label"
+    kind: str = "other"
+    max_rows: PositiveInt | None = None
+
+
+class TasksConfig(Spec):
+    folders: tuple[Path, ...] = ()
+    hub: tuple[str | HubTask, ...] = ()
+    """Ready entries by name, or data sets described in full."""
+    include: tuple[str, ...] = ("*",)
+    exclude: tuple[str, ...] = ()
+    restricted: bool = False
+    """Whether to use tasks whose `task.json` marks their terms as restricted."""
+    label_pairs: bool = False
+    """A task with more than two labels also gives one task for each pair of them."""
+    balance_kinds: float = Field(0.0, ge=0, le=1)
+    """Tasks are drawn by √size / (tasks of their kind) ^ balance_kinds."""
+
+
+class ValidationConfig(Spec):
+    tasks: tuple[str, ...] = ()
+    """Patterns of task names that are never trained on. Name whole families, such as `tweet_*`."""
+    share: float = Field(0.0, ge=0, le=0.5)
+    """The share of each training task's rows that is also held out."""
+    shots: PositiveInt = 8
+    draws: PositiveInt = 2
+    max_labels: Ways = 10
+    test_rows: PositiveInt = 200
+
+
+class EpisodeConfig(Spec):
+    ways: Annotated[tuple[Ways, Ways], AfterValidator(_ordered)] = (2, 10)
+    shots: Annotated[tuple[PositiveInt, PositiveInt], AfterValidator(_ordered)] = (2, 8)
+    queries: PositiveInt = 4
+    """For each class."""
+    max_texts: PositiveInt | None = None
+    """Fewer classes are drawn where support and queries together would pass this."""
+    name_dropout: float = Field(0.0, ge=0, le=1)
+    """The share of episodes that come without label names."""
+
+
+class StageConfig(Spec):
+    updates: PositiveInt
+    episodes_per_update: PositiveInt = 4
+    """In all, however many processes share them."""
+    episode: EpisodeConfig = EpisodeConfig()
+    also_trains: tuple[Literal["adapters", "norms", "backbone"], ...] = ()
+    """Beyond the method's own weights."""
+    rate: PositiveFloat = 1e-3
+    rates: dict[str, NonNegativeFloat] = {}
+    """Other rates, for the weights whose names start with each key."""
+    log_step_rates: bool = True
+    """Learn LEOPARD's rates as logarithms; otherwise directly, clamped after each update."""
+    warmup: float = Field(0.05, ge=0, lt=1)
+    decay: Literal["linear", "none"] = "linear"
+    weight_decay: NonNegativeFloat = 0.0
+    epsilon: PositiveFloat = 1e-8
+    clip: NonNegativeFloat = 1.0
+    """The largest norm of an update's gradient; 0 for no limit."""
+    anchor: NonNegativeFloat = 0.0
+    """Prototypes only: the penalty on moving single texts from where the backbone puts them."""
+    splits: PositiveInt = 1
+    """Prototypes only: how many ways each episode's texts are dealt into support and queries."""
+    validate_every: PositiveInt = 250
+    save_every: PositiveInt = 25
+
+
+class TrainConfig(Spec):
+    output: Path
+    seed: int = 0
+    device: str = "auto"
+    precision: Precision = "auto"
+    max_tokens: int = Field(128, ge=MIN_TOKENS)
+    model: ModelSpec
+    tasks: TasksConfig = TasksConfig()
+    validation: ValidationConfig = ValidationConfig()
+    stages: dict[str, StageConfig] = Field(min_length=1)
+    """By method. `prototype` runs first, since the others build on it."""
+
+
+def load_config(source: str | Path) -> TrainConfig:
+    """Read a TOML file, or a packaged recipe by name."""
+    path = Path(source) if Path(source).is_file() else RECIPES / f"{source}.toml"
+    if not path.is_file():
+        recipes = ", ".join(sorted(recipe.stem for recipe in RECIPES.glob("*.toml")))
+        raise InputError(f"{source} is neither a file nor one of the recipes {recipes}.")
+    try:
+        return TrainConfig.model_validate(tomllib.loads(path.read_text("utf-8-sig")))
+    except ValidationError as error:
+        raise InputError(f"{path}: {explain(error)}") from error
+    except ValueError as error:
+        raise InputError(f"{path} is not valid UTF-8 TOML: {error}") from error

@@ -1,0 +1,71 @@
+"""Draw small classification problems from tasks."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from itertools import accumulate
+from random import Random
+
+from handful.core.support import Support
+from handful.core.tokens import Tokenizer, Tokens
+from handful.trainer.config import EpisodeConfig, TasksConfig
+from handful.trainer.tasks import Task
+
+
+@dataclass(frozen=True, eq=False)
+class Episode:
+    task: Task
+    support: Support
+    queries: Sequence[Tokens]
+    answers: Sequence[int]
+
+
+class Sampler:
+    def __init__(
+        self,
+        tasks: Sequence[Task],
+        mix: TasksConfig,
+        shape: EpisodeConfig,
+        tokenizer: Tokenizer,
+        max_tokens: int,
+    ) -> None:
+        for task in tasks:
+            task.require(shape.shots[0] + shape.queries)
+        pairs = [pair for task in tasks for pair in task.label_pairs()] if mix.label_pairs else []
+        self.tasks = [*tasks, *pairs]
+        kinds = Counter(task.about.kind for task in self.tasks)
+        self._cumulative = list(
+            accumulate(
+                len(task.examples) ** 0.5 / kinds[task.about.kind] ** mix.balance_kinds
+                for task in self.tasks
+            )
+        )
+        self._shape, self._tokenizer, self._max_tokens = shape, tokenizer, max_tokens
+
+    def task(self, random: Random) -> Task:
+        return random.choices(self.tasks, cum_weights=self._cumulative)[0]
+
+    def episode(self, random: Random, task: Task | None = None) -> Episode:
+        task, shape = task or self.task(random), self._shape
+        shots = random.randint(*shape.shots)
+        ways = min(random.randint(*shape.ways), len(task.by_label))
+        if shape.max_texts:
+            ways = max(2, min(ways, shape.max_texts // (shots + shape.queries)))
+        classes = random.sample(list(task.by_label.values()), ways)
+        size = min(shots + shape.queries, *map(len, classes))
+        drawn = [random.sample(examples, size) for examples in classes]
+        queries = [example for examples in drawn for example in examples[: shape.queries]]
+        support = Support.of(
+            [example for examples in drawn for example in examples[shape.queries :]],
+            self._tokenizer,
+            self._max_tokens,
+            task.about.descriptions,
+        )
+        if random.random() < shape.name_dropout:
+            support = replace(support, names={})
+        return Episode(
+            task,
+            support,
+            self._tokenizer([query.input for query in queries], self._max_tokens),
+            [support.labels.index(query.label) for query in queries],
+        )

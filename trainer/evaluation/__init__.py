@@ -1,0 +1,1 @@
+"""`handful evaluate`: score methods on tasks, and report."""

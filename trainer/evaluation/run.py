@@ -1,0 +1,86 @@
+"""Score every method on every task, keeping each result as soon as it is known."""
+
+import hashlib
+import json
+import logging
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass
+from itertools import product
+from pathlib import Path
+
+from handful.core.checkpoint import Checkpoint
+from handful.core.files import write_atomically
+from handful.core.model import Model
+from handful.core.support import Support
+from handful.trainer.catalogue import BORROWED, find_system
+from handful.trainer.evaluation.results import Result
+from handful.trainer.monitor import progress_bar
+from handful.trainer.scoring import Score, score_draws
+from handful.trainer.splits import Splits, draw_splits, has_fixed_splits, read_splits
+from handful.trainer.tasks import find_tasks, matching, read_task
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Protocol:
+    """The defaults are the standard protocol."""
+
+    draws: int = 3
+    test_rows: int = 1000
+    max_tokens: int = 128
+    label_names: bool = True
+
+
+def load_splits(folder: Path, only: Sequence[str], shots: int, protocol: Protocol) -> list[Splits]:
+    """A task's own fixed splits, or else seeded ones drawn from its rows."""
+    paths = find_tasks(folder)
+    found = []
+    for name in sorted(matching(paths, only or ["*"], "--only")):
+        if has_fixed_splits(paths[name]):
+            found.append(read_splits(paths[name], shots, protocol.draws, protocol.test_rows))
+        else:
+            task = read_task(name, paths[name])
+            labels = len(task.by_label)
+            found.append(draw_splits(task, shots, protocol.draws, labels, protocol.test_rows))
+    return found
+
+
+def evaluate(
+    model: Model,
+    checkpoint: Checkpoint,
+    methods: Sequence[str],
+    tasks_by_shots: Mapping[int, Sequence[Splits]],
+    protocol: Protocol,
+    output: Path,
+) -> list[Result]:
+    """A result already in `output` is reused when all that decides it is the same."""
+    work = [
+        (method, shots, task, tasks[index - len(tasks) // 2] if len(tasks) > 1 else None)
+        for method, (shots, tasks) in product(methods, tasks_by_shots.items())
+        for index, task in enumerate(tasks)
+    ]
+
+    def first_support(task: Splits | None) -> Support | None:
+        if task is None:
+            return None
+        examples = next(iter(task.supports.values()))
+        return Support.of(examples, model.backbone.tokenizer, protocol.max_tokens)
+
+    for method in methods:  # Refuse a mistake before hours are spent on the rest.
+        find_system(method, model, first_support(work[0][3]))
+    results = []
+    with progress_bar() as bar:
+        for method, shots, task, other in bar.track(work, description="evaluating"):
+            other = other if method == BORROWED else None
+            data = (task.supports, task.test, task.about.descriptions, other and other.supports)
+            causes = (checkpoint.hash, str(model.precision), method, protocol, data)
+            file = output / "scores" / f"{hashlib.sha256(ascii(causes).encode()).hexdigest()}.json"
+            if not file.exists():
+                system = find_system(method, model, first_support(other))
+                scores = score_draws(*system, task, protocol.max_tokens, protocol.label_names)
+                write_atomically(file, json.dumps([asdict(score) for score in scores]).encode())
+            stored = [Score(**score) for score in json.loads(file.read_bytes())]
+            results.append(Result(method, shots, task.name, task.two_part, stored))
+            logger.info("%s, k = %d, %s: %.1f", method, shots, task.name, results[-1].accuracy.mean)
+    return results

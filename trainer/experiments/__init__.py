@@ -1,0 +1,1 @@
+"""The papers' baselines, ablations and studies. The service needs none of this."""

@@ -1,0 +1,33 @@
+"""A trained method with one mechanism taken away, to show whether the mechanism pays."""
+
+from dataclasses import replace
+from random import Random
+
+import torch
+from torch import Tensor
+
+from handful.core.methods import untrained
+from handful.core.methods.grad2task import Grad2Task
+from handful.core.model import Model
+from handful.core.support import Support
+
+
+class BorrowedEmbedding(Grad2Task):
+    """Grad2Task, modulated for another task's support set."""
+
+    def __init__(self, donor: Support) -> None:
+        self._donor = donor
+
+    def task_embedding(self, model: Model, support: Support, random: Random) -> Tensor:
+        return super().task_embedding(model, self._donor, random)
+
+
+def with_fixed_rates(model: Model) -> Model:
+    """LEOPARD's rates put back to the one value that they started from."""
+    part = model.parts["leopard"]
+    rates = torch.full_like(part["step_rates"], model.spec.leopard.initial_rate)
+    return model.with_parts({"leopard": {**part, "step_rates": rates}})
+
+
+def without_meta_training(model: Model) -> Model:
+    return untrained(replace(model, parts={}))

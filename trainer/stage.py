@@ -1,0 +1,141 @@
+"""Meta-train one method's weights."""
+
+import hashlib
+import time
+from dataclasses import dataclass, replace
+from pathlib import Path
+from random import Random
+from statistics import fmean
+
+import safetensors.torch
+import torch
+from torch import Tensor
+
+from handful.core.errors import InputError
+from handful.core.files import write_atomically
+from handful.core.methods.base import Method
+from handful.core.model import BASE, Model
+from handful.trainer.config import StageConfig, TrainConfig
+from handful.trainer.corpus import Corpus
+from handful.trainer.episodes import Sampler
+from handful.trainer.learner import Learner
+from handful.trainer.monitor import Report, monitor
+from handful.trainer.objectives import Objective
+from handful.trainer.processes import Processes
+from handful.trainer.scoring import score_draws
+
+
+@dataclass(frozen=True, eq=False)
+class Stage:
+    objective: Objective
+    run: TrainConfig
+    corpus: Corpus
+    sampler: Sampler
+    processes: Processes
+
+    @property
+    def config(self) -> StageConfig:
+        return self.run.stages[self.objective.name]
+
+    @property
+    def state_file(self) -> Path:
+        return self.run.output / self.objective.name / "state.safetensors"
+
+    def check(self, model: Model) -> None:
+        """Refuse settings that do not suit the model, before any stage has spent time."""
+        model.backbone.tokenizer.check(self.run.max_tokens)
+        Learner(self._initial_weights(model), self.config, recipe="")
+
+    def resume(self, model: Model) -> Learner:
+        """The stage as it was last saved, or at its start."""
+        learner = Learner(self._initial_weights(model), self.config, self._recipe(model))
+        saved = self.processes.leads and self.state_file.exists()
+        state = self.processes.from_leader(self.state_file.read_bytes() if saved else b"")
+        if state and not learner.restore(state):
+            raise InputError(
+                f"{self.state_file.parent} holds a run with other settings, tasks or starting "
+                "weights. Choose another --output, or delete that folder to start it again."
+            )
+        return learner
+
+    def train(self, model: Model, learner: Learner) -> None:
+        """Train to the end. `learner.best` is then what validated best, or else the last."""
+        config, progress, leads = self.config, learner.progress, self.processes.leads
+        name, folder = self.objective.name, self.state_file.parent
+        method = self.objective.method if self.corpus.validation else None
+        with monitor(name, folder, progress.updates, config.updates, leads=leads) as report:
+            if method and not progress.updates:
+                self._validate(method, model, learner, report)
+            while progress.updates < config.updates:
+                started = time.monotonic()
+                figures = self._update(replace(model, dropout=True), learner)
+                report(progress.updates, figures)
+                progress.seconds += time.monotonic() - started
+                last = progress.updates == config.updates
+                validates = last or progress.updates % config.validate_every == 0
+                if validates and method:
+                    self._validate(method, model, learner, report)
+                elif last:
+                    learner.keep_as_best()
+                if leads and (validates or progress.updates % config.save_every == 0):
+                    write_atomically(self.state_file, learner.state())
+
+    def _update(self, model: Model, learner: Learner) -> dict[str, float]:
+        count = self.config.episodes_per_update
+        totals = torch.zeros(2, device=model.device)  # loss, texts
+        for index in self.processes.share(range(count)):
+            # Seeded by its place alone, an episode is the same after a resume and on any process.
+            random = Random(
+                f"{self.run.seed}/{self.objective.name}/{learner.progress.updates}/{index}"
+            )
+            episode = self.sampler.episode(random)
+            learning = model.with_parts({self.objective.name: learner.weights()})
+            loss = self.objective.loss(learning, episode, self.config, random) / count
+            loss.backward()
+            totals[0] += loss.detach()
+            totals[1] += len(episode.support.texts) + len(episode.queries)
+        self.processes.add_up([totals, *learner.gradients()])
+        learner.progress.texts += int(totals[1])
+        return {"train/loss": float(totals[0]), "train/gradient_norm": learner.step()}
+
+    def _validate(self, method: Method, model: Model, learner: Learner, report: Report) -> None:
+        weights = {name: tensor.detach() for name, tensor in learner.weights().items()}
+        model = model.with_parts({self.objective.name: weights})
+        tasks, progress = self.corpus.validation, learner.progress
+        accuracies = torch.zeros(len(tasks), device=model.device)
+        for index in self.processes.share(range(len(tasks))):
+            scores = score_draws(method, model, tasks[index], self.run.max_tokens)
+            accuracies[index] = fmean(score.accuracy for score in scores)
+        self.processes.add_up([accuracies])
+        mean = float(accuracies.mean())
+        figures = {f"validation/tasks/{x.name}": float(accuracies[i]) for i, x in enumerate(tasks)}
+        report(progress.updates, figures | {"validation/mean": mean})
+        # The start is scored to show what training adds, but a stage's result is a trained one.
+        if progress.updates and all(mean >= old for update, old in progress.validation if update):
+            learner.keep_as_best()
+        progress.validation.append((progress.updates, mean))
+
+    def _initial_weights(self, model: Model) -> dict[str, Tensor]:
+        inherited = {**model.backbone.weights, **model.parts[BASE]}
+        also = self.config.also_trains
+        copied = {
+            name: tensor
+            for name, tensor in inherited.items()
+            if ("adapters" in also and ".adapter." in name)
+            or ("norms" in also and "_norm." in name)
+            or ("backbone" in also and name in model.backbone.weights)
+        }
+        generator = torch.Generator().manual_seed(self.run.seed)
+        return model.place(copied | self.objective.new_weights(model, generator))
+
+    def _recipe(self, model: Model) -> str:
+        unused = {"leopard", "grad2task"} - {self.objective.name.partition("-")[0]}
+        settings = (
+            self.run.model_dump_json(include={"seed", "max_tokens"}),
+            self.run.tasks.model_dump_json(include={"label_pairs", "balance_kinds"}),
+            self.config.model_dump_json(exclude={"save_every"}),
+            model.spec.model_dump_json(exclude=unused),
+            self.corpus.digest,
+        )
+        base = {name: tensor.cpu() for name, tensor in model.parts[BASE].items()}
+        return hashlib.sha256("".join(settings).encode() + safetensors.torch.save(base)).hexdigest()

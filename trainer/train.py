@@ -1,0 +1,86 @@
+"""Run a config's stages and write the checkpoint."""
+
+import json
+from collections.abc import Collection, Mapping
+from dataclasses import asdict
+from pathlib import Path
+
+import torch
+
+from handful.core.backbone import load_backbone
+from handful.core.devices import choose_precision
+from handful.core.errors import InputError
+from handful.core.files import write_atomically
+from handful.core.methods.prototype import Prototype
+from handful.core.model import BASE, Model
+from handful.trainer.catalogue import find_objective
+from handful.trainer.config import TrainConfig
+from handful.trainer.corpus import Corpus, load_corpus
+from handful.trainer.episodes import Sampler
+from handful.trainer.learner import Progress
+from handful.trainer.processes import join_processes
+from handful.trainer.stage import Stage
+
+
+def train(config: TrainConfig, only: Collection[str] = ()) -> Path:
+    """Train or resume the stages, and return the folder of the checkpoint.
+
+    With `only`, other stages do not run; the checkpoint still takes those that have finished.
+    """
+    if unknown := set(only) - set(config.stages):
+        raise InputError(f"The config has no stage {', '.join(sorted(unknown))}.")
+    corpus = load_corpus(config.tasks, config.validation)
+    with join_processes(config.device) as processes:
+        backbone = load_backbone(config.model.backbone)
+        precision = choose_precision(config.precision, processes.device)
+        model = Model.of(config.model, backbone, processes.device, precision)
+        generator = torch.Generator().manual_seed(config.seed)
+        model = model.with_parts({BASE: Prototype().new_weights(model, generator)})
+
+        stages = []
+        planned = model
+        for name in sorted(config.stages, key=lambda name: name != BASE):
+            shape = config.stages[name].episode
+            sampler = Sampler(
+                corpus.training, config.tasks, shape, backbone.tokenizer, config.max_tokens
+            )
+            objective = find_objective(name, corpus.training, sampler)
+            stages.append(Stage(objective, config, corpus, sampler, processes))
+            stages[-1].check(planned)
+            planned = planned.with_parts({name: planned.parts.get(name, {})})
+
+        folder = config.output / "checkpoint"
+        history: dict[str, Progress] = {}
+        for stage in stages:
+            name = stage.objective.name
+            learner = stage.resume(model)
+            if learner.progress.updates < stage.config.updates:
+                if not only or name in only:
+                    stage.train(model, learner)
+                elif name == BASE:
+                    raise InputError(f"The other stages build on {BASE}. Finish that one first.")
+                else:
+                    continue
+            model = model.with_parts({name: learner.best})
+            history[name] = learner.progress
+            if processes.leads:
+                model.checkpoint().save(folder)
+                _write_record(folder / "training.json", config, corpus, history)
+        return folder
+
+
+def _write_record(
+    path: Path, config: TrainConfig, corpus: Corpus, history: Mapping[str, Progress]
+) -> None:
+    """What a model card needs. It names no local path, so it can be published."""
+    record = {
+        "config": config.model_dump(mode="json", exclude={"output": True, "tasks": {"folders"}}),
+        "stages": {name: asdict(progress) for name, progress in history.items()},
+        "training_tasks": {
+            task.name: {"rows": len(task.examples)}
+            | task.about.model_dump(include={"kind", "source", "credit", "licence"})
+            for task in corpus.training
+        },
+        "validation_tasks": [splits.name for splits in corpus.validation],
+    }
+    write_atomically(path, json.dumps(record, indent=1).encode() + b"\n")
