@@ -1,0 +1,1 @@
+"""Alembic's migrations, run by `handful.service.storage.schema.migrate`."""

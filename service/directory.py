@@ -1,0 +1,163 @@
+"""A replica's copy of the keys and classifiers in use, so that a warm request needs no query.
+
+Each entry remembers the change counter that it was read under. A thread polls the counter, and
+an entry from before the newest known change is never used until it has been read again.
+"""
+
+import logging
+import threading
+import time
+from collections.abc import Callable, Collection, Hashable, Mapping
+from dataclasses import dataclass
+from typing import Generic, TypeVar
+
+from cachetools import LRUCache
+from sqlalchemy import select, tuple_
+from sqlalchemy.orm import Session
+
+from handful.service.errors import UnavailableError
+from handful.service.storage.database import Database
+from handful.service.storage.tables import ChangeCounter, Classifier, Version
+from handful.service.usecases.keys import any_key, find_callers
+
+logger = logging.getLogger(__name__)
+
+Name = TypeVar("Name", bound=Hashable)
+Value = TypeVar("Value")
+
+POLL_SECONDS = 0.25
+MAX_ENTRIES = 10_000
+READ_AT_ONCE = 500
+
+
+@dataclass(frozen=True)
+class Serving:
+    classifier_id: str
+    version: int | None
+    kept: frozenset[int]
+
+
+class Mirror(Generic[Name, Value]):
+    def __init__(
+        self,
+        directory: "Directory",
+        read: Callable[[Session, Collection[Name]], Mapping[Name, Value]],
+    ) -> None:
+        self._directory, self._read = directory, read
+        self._entries: LRUCache[Name, tuple[int, Value]] = LRUCache(MAX_ENTRIES)
+        self._lock = threading.Lock()
+
+    def get(self, name: Name) -> Value | None:
+        with self._lock:
+            entry = self._entries.get(name)
+        if entry and self._directory.trusts(entry[0]):
+            return entry[1]
+        return self._load([name]).get(name)
+
+    def refresh(self, changes: int) -> None:
+        """Read stale entries again before they are needed, so that they outlast an outage."""
+        with self._lock:
+            stale = [name for name, (seen, _) in list(self._entries.items()) if seen < changes]
+        for start in range(0, len(stale), READ_AT_ONCE):
+            self._load(stale[start : start + READ_AT_ONCE])
+
+    def _load(self, names: Collection[Name]) -> Mapping[Name, Value]:
+        with self._directory.database.read() as session:
+            changes = _counter(session)
+            found = self._read(session, names)
+        with self._lock:
+            for name in names:
+                if name in found:
+                    self._entries[name] = (changes, found[name])
+                else:
+                    self._entries.pop(name, None)
+        return found
+
+
+class Directory:
+    """`start` it, and `stop` it before closing the database."""
+
+    def __init__(self, database: Database, outage_seconds: float) -> None:
+        self.database, self._outage_seconds = database, outage_seconds
+        self.callers = Mirror(self, find_callers)
+        self.classifiers = Mirror(self, _find_serving)
+        self._changes, self._polled_at = 0, -float("inf")
+        self._closed_door, self._open_as_of = False, -1
+        self._lock = threading.Lock()
+        self._woken, self._stopping = threading.Event(), threading.Event()
+        self._thread = threading.Thread(target=self._watch, name="directory", daemon=True)
+
+    def start(self) -> None:
+        self.poll()
+        self._thread.start()
+
+    def stop(self) -> None:
+        self._stopping.set()
+        self._woken.set()
+        self._thread.join()
+
+    def wake(self) -> None:
+        self._woken.set()
+
+    def note(self, changes: int) -> None:
+        with self._lock:
+            self._changes = max(self._changes, changes)
+
+    def trusts(self, seen: int) -> bool:
+        age = time.monotonic() - self._polled_at
+        return seen >= self._changes and age < self._outage_seconds + 2 * POLL_SECONDS
+
+    def needs_key(self) -> bool:
+        if not self._closed_door and not self.trusts(self._open_as_of):
+            with self.database.read() as session:
+                changes = _counter(session)
+                if any_key(session):
+                    self._closed_door = True
+                else:
+                    self._open_as_of = changes
+        return self._closed_door
+
+    def poll(self) -> None:
+        with self.database.read() as session:
+            self.note(_counter(session))
+        self._polled_at = time.monotonic()
+
+    def _watch(self) -> None:
+        failing = False
+        while not self._stopping.is_set():
+            try:
+                self.poll()
+                self.needs_key()
+                self.callers.refresh(self._changes)
+                self.classifiers.refresh(self._changes)
+            except Exception as error:
+                if not failing:
+                    expected = isinstance(error, UnavailableError)
+                    logger.warning("the database is unavailable", exc_info=not expected)
+                failing = True
+            else:
+                if failing:
+                    logger.info("the database is back")
+                failing = False
+            self._woken.wait(POLL_SECONDS)
+            self._woken.clear()
+
+
+def _counter(session: Session) -> int:
+    return session.execute(select(ChangeCounter.changes)).scalar_one()
+
+
+def _find_serving(
+    session: Session, names: Collection[tuple[str, str]]
+) -> dict[tuple[str, str], Serving]:
+    """By (tenant, name)."""
+    named = tuple_(Classifier.tenant, Classifier.name).in_(list(names))
+    kept: dict[Classifier, set[int]] = {}
+    for classifier, number in session.execute(
+        select(Classifier, Version.number).outerjoin(Version).where(named)
+    ):
+        kept.setdefault(classifier, set()).update([number] if number else [])
+    return {
+        (x.tenant, x.name): Serving(x.id, x.serving_version, frozenset(numbers))
+        for x, numbers in kept.items()
+    }

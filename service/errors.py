@@ -1,0 +1,47 @@
+"""Why a use case refuses. `http/problems.py` gives each its status."""
+
+from handful.core.errors import HandfulError
+
+
+class UnauthenticatedError(HandfulError):
+    pass
+
+
+class ForbiddenError(HandfulError):
+    pass
+
+
+class NotFoundError(HandfulError):
+    pass
+
+
+class ConflictError(HandfulError):
+    pass
+
+
+class ChangedError(HandfulError):
+    """The classifier is no longer as the caller's If-Match describes it."""
+
+
+class RetryError(HandfulError):
+    """The same request may work later."""
+
+    def __init__(self, message: str, retry_after: int = 1) -> None:
+        super().__init__(message)
+        self.retry_after = retry_after
+
+
+class NotReadyError(RetryError):
+    pass
+
+
+class OverloadedError(RetryError):
+    pass
+
+
+class UnavailableError(RetryError):
+    pass
+
+
+class SetupError(HandfulError):
+    """The operator must change something before the process can run."""

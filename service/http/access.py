@@ -1,0 +1,67 @@
+"""Decide who is calling, before a byte of the body is read. A route is closed unless listed."""
+
+import time
+from contextlib import suppress
+from ipaddress import ip_address
+from urllib.parse import urlsplit
+
+from anyio import to_thread
+from starlette.datastructures import Headers
+from starlette.types import ASGIApp, Receive, Scope, Send
+
+from handful.service.errors import ForbiddenError, OverloadedError, UnauthenticatedError
+from handful.service.usecases.keys import ANYONE, Caller, digest_of
+from handful.service.wiring import Service
+
+OPEN_PATHS = {"/", "/docs", "/openapi.json", "/healthz", "/readyz"}
+
+
+class Access:
+    def __init__(self, app: ASGIApp, service: Service) -> None:
+        self._app, self._service = app, service
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "lifespan" and scope["path"] not in OPEN_PATHS:
+            scope["caller"] = await to_thread.run_sync(self._identify, Headers(scope=scope))
+        await self._app(scope, receive, send)
+
+    def _identify(self, headers: Headers) -> Caller:
+        directory = self._service.directory
+        if not directory.needs_key():
+            _refuse_other_sites(headers, self._service.settings.allowed_hosts)
+            return ANYONE
+        scheme, _, key = headers.get("authorization", "").partition(" ")
+        if scheme.lower() != "bearer" or not key.strip():
+            raise UnauthenticatedError("Send a key, as the header `Authorization: Bearer KEY`.")
+        if (caller := directory.callers.get(digest_of(key.strip()))) is None:
+            raise UnauthenticatedError("The key is unknown or revoked. Ask for a new one.")
+        minute, second = divmod(int(time.time()), 60)
+        limit = self._service.settings.requests_per_minute
+        if self._service.shared.count_request(str(caller.key_id), minute) > limit:
+            raise OverloadedError(f"This key may make {limit:,} requests a minute.", 60 - second)
+        return caller
+
+
+def _refuse_other_sites(headers: Headers, allowed_hosts: list[str]) -> None:
+    """With no key to lack, any page in the user's browser could otherwise drive this server."""
+    host, name = headers.get("host", "").lower(), ""
+    with suppress(ValueError):
+        name = urlsplit(f"//{host}").hostname or ""
+    # A site can point its own name at this machine, but cannot be served from our address.
+    if not _is_address(name) and name not in ("localhost", *map(str.lower, allowed_hosts)):
+        raise ForbiddenError(
+            "Host: a server without keys answers only to localhost and IP addresses. Create a "
+            "key, or add the name to HANDFUL_ALLOWED_HOSTS."
+        )
+    origin = headers.get("origin")
+    foreign = origin is not None and origin.lower() not in (f"http://{host}", f"https://{host}")
+    if foreign or headers.get("sec-fetch-site") in ("cross-site", "same-site"):
+        raise ForbiddenError("Origin: pages of other sites may not call a server without keys.")
+
+
+def _is_address(name: str) -> bool:
+    try:
+        ip_address(name)
+    except ValueError:
+        return False
+    return True

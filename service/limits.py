@@ -1,0 +1,87 @@
+"""Checks against the limits that an operator can set. Each names the field and the remedy."""
+
+from collections.abc import Sequence
+from typing import Protocol
+
+from handful.core.errors import InputError
+from handful.core.model import Model
+from handful.core.tokens import Text, Tokens
+from handful.service.requests import NewExample, Options
+from handful.service.settings import Settings
+
+DEFAULT_MAX_TOKENS = 256
+TOKENISE_AT_ONCE = 64
+
+
+class HasText(Protocol):
+    text: str
+    text_pair: str | None
+
+
+def check_count(field: str, count: int, limit: int, remedy: str) -> None:
+    if count > limit:
+        raise InputError(f"{field}: {count:,} is over the limit of {limit:,}. {remedy}")
+
+
+def check_characters(field: str, text: str | None, limit: int) -> None:
+    if text and len(text) > limit:
+        raise InputError(
+            f"{field}: {len(text):,} characters is over the limit of {limit:,}. Shorten it."
+        )
+
+
+def check_texts(field: str, items: Sequence[HasText], settings: Settings) -> None:
+    for row, item in enumerate(items):
+        check_characters(f"{field}[{row}].text", item.text, settings.max_text_characters)
+        check_characters(f"{field}[{row}].text_pair", item.text_pair, settings.max_text_characters)
+
+
+def check_totals(examples: int, labels: int, settings: Settings) -> None:
+    check_count("examples", examples, settings.max_examples, "Keep a sample of each label.")
+    check_count("labels", labels, settings.max_labels, "Check that the labels are not ids.")
+    if labels < 2:
+        raise InputError(
+            f"examples: a classifier needs at least two labels, and this one would have {labels}. "
+            "Add examples of another label, such as 'other'."
+        )
+
+
+def check_examples(examples: Sequence[NewExample], settings: Settings) -> None:
+    check_count("examples", len(examples), settings.max_examples, "Keep a sample of each label.")
+    check_texts("examples", examples, settings)
+    rows: dict[str, int] = {}
+    for row, example in enumerate(examples):
+        check_characters(f"examples[{row}].label", example.label, settings.max_label_characters)
+        if example.id is not None and rows.setdefault(example.id, row) != row:
+            raise InputError(
+                f"examples[{row}].id: examples[{rows[example.id]}] has the same id. "
+                "Give each example its own."
+            )
+
+
+def token_limit(model: Model, options: Options) -> int:
+    return options.max_tokens or min(DEFAULT_MAX_TOKENS, model.backbone.tokenizer.max_tokens)
+
+
+def tokenise(
+    field: str, items: Sequence[HasText], model: Model, options: Options, budget: int | None = None
+) -> list[Tokens]:
+    """Tokenise under a classifier's rule for long texts, stopping at the first fault."""
+    limit, total = token_limit(model, options), 0
+    found: list[Tokens] = []
+    for start in range(0, len(items), TOKENISE_AT_ONCE):
+        texts = [Text(x.text, x.text_pair) for x in items[start : start + TOKENISE_AT_ONCE]]
+        for tokens in model.backbone.tokenizer(texts, limit):
+            if tokens.truncated and options.long_text == "reject":
+                raise InputError(
+                    f"{field}[{len(found)}]: longer than {limit} tokens, and long_text is "
+                    "'reject'. Shorten it, or give the classifier a higher max_tokens."
+                )
+            total += len(tokens)
+            if budget is not None and total > budget:
+                raise InputError(
+                    f"{field}: more than {budget:,} tokens in one call. Send the first "
+                    f"{len(found):,} now and the rest in further calls."
+                )
+            found.append(tokens)
+    return found

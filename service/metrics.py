@@ -1,0 +1,37 @@
+"""Prometheus metrics. No label ever takes a value that a caller chose."""
+
+from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector
+
+REQUEST_BUCKETS = (0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10, 60)
+BUILD_BUCKETS = (0.25, 0.5, 1, 2.5, 5, 10, 30, 60, 300, 1800)
+
+
+class Metrics:
+    def __init__(self) -> None:
+        self.registry = registry = CollectorRegistry()
+        ProcessCollector(registry=registry)
+        self.requests = Histogram(
+            "handful_request_seconds",
+            "Time to answer a request",
+            ["verb", "route", "status"],
+            buckets=REQUEST_BUCKETS,
+            registry=registry,
+        )
+        self.builds = Histogram(
+            "handful_build_seconds",
+            "Time of each attempt at a build",
+            ["method", "outcome"],
+            buckets=BUILD_BUCKETS,
+            registry=registry,
+        )
+        self.predictions = Counter(
+            "handful_predictions", "Inputs classified", ["method"], registry=registry
+        )
+        self.jobs = Gauge("handful_jobs", "Jobs not yet finished", ["status"], registry=registry)
+        self.waiting = Gauge(
+            "handful_waiting_predictions", "Predict calls in hand", registry=registry
+        )
+        self.cache = Gauge("handful_cache_bytes", "Loaded classifiers' size", registry=registry)
+        self.database_up = Gauge(
+            "handful_database_up", "Whether the database answered this scrape", registry=registry
+        )

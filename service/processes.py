@@ -1,0 +1,115 @@
+"""The two long-running processes: `handful serve` and `handful worker`."""
+
+import logging
+import os
+import signal
+import socket
+import threading
+from contextlib import closing
+from ipaddress import ip_address
+from types import FrameType
+
+import uvicorn
+from prometheus_client import start_http_server
+
+from handful.service.delivery import consume
+from handful.service.errors import SetupError
+from handful.service.http.app import create_app
+from handful.service.logs import configure_logs
+from handful.service.metrics import Metrics
+from handful.service.settings import Settings
+from handful.service.startup import open_database
+from handful.service.storage.database import Database
+from handful.service.usecases.keys import any_key
+from handful.service.wiring import Service, open_service, open_worker
+
+logger = logging.getLogger(__name__)
+
+
+class DrainingServer(uvicorn.Server):
+    """On a signal: fail readiness, give the balancer time to notice, finish what is in hand."""
+
+    def __init__(self, service: Service) -> None:
+        config = uvicorn.Config(
+            create_app(service),
+            log_config=None,
+            access_log=False,
+            server_header=False,
+            lifespan="off",
+            ws="none",
+            timeout_graceful_shutdown=service.settings.shutdown_seconds,
+        )
+        super().__init__(config)
+        self._service = service
+
+    def handle_exit(self, sig: int, frame: FrameType | None) -> None:
+        if self._service.draining.is_set():  # A second Ctrl-C means now.
+            self.should_exit, self.force_exit = True, sig == signal.SIGINT
+            return
+        self._service.draining.set()
+        timer = threading.Timer(self._service.settings.drain_seconds, self._stop_listening)
+        timer.daemon = True
+        timer.start()
+
+    def _stop_listening(self) -> None:
+        logger.info("finishing the requests in hand, then stopping")
+        self.should_exit = True
+
+
+def serve(settings: Settings) -> None:
+    configure_logs(settings)
+    with (
+        open_database(settings) as database,
+        closing(_bind(settings, database)) as listener,
+        open_service(settings, database) as service,
+    ):
+        server = DrainingServer(service)
+        for stop in (signal.SIGINT, signal.SIGTERM):
+            signal.signal(stop, server.handle_exit)
+        listener.listen(server.config.backlog)
+        host, port = listener.getsockname()[:2]
+        url = f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
+        about = {"device": str(service.models.device), "database": database.location}
+        logger.info("serving on %s", url, extra=about)
+        if settings.redis_url:
+            logger.info("builds are left to `handful worker`")
+        server.run([listener])
+
+
+def work(settings: Settings) -> None:
+    if settings.redis_url is None:
+        raise SetupError(
+            "`handful worker` needs HANDFUL_REDIS_URL, and the server's HANDFUL_DATABASE_URL. "
+            "Without Redis, `handful serve` runs its own jobs."
+        )
+    configure_logs(settings)
+    metrics = Metrics()
+    with open_database(settings) as database, open_worker(settings, database, metrics) as worker:
+        if settings.worker_metrics_port:
+            start_http_server(settings.worker_metrics_port, settings.host, metrics.registry)
+        logger.info("worker ready", extra={"database": database.location})
+        consume(settings.redis_url.get_secret_value(), worker)
+
+
+def _bind(settings: Settings, database: Database) -> socket.socket:
+    """Take the port before loading the model, so that a mistake is reported at once."""
+    place = f"{settings.host}:{settings.port}"
+    try:
+        found = socket.getaddrinfo(settings.host, settings.port, type=socket.SOCK_STREAM)
+        family, kind, protocol, _, address = min(found, key=lambda x: x[0] != socket.AF_INET)
+        with database.read() as session:
+            if not (any_key(session) or settings.no_auth or ip_address(address[0]).is_loopback):
+                raise SetupError(
+                    f"There are no keys yet, so anyone who can reach {place} could use this "
+                    "server. Run `handful keys create --tenant default --scope admin` first, or "
+                    "pass --no-auth."
+                )
+        listener = socket.socket(family, kind, protocol)
+        if os.name == "posix":  # On Windows the option would let another process take the port.
+            listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+        listener.bind(address)
+    except OSError as error:
+        raise SetupError(
+            f"Cannot listen on {place}: {error.strerror}. Choose another --host or --port."
+        ) from error
+    return listener

@@ -1,0 +1,158 @@
+"""What callers send. The limits that are settings are checked in `limits.py`."""
+
+import math
+from typing import Annotated, Any, Literal
+
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    field_validator,
+    model_validator,
+)
+
+from handful.core.tables import spell
+
+NAME_PATTERN = r"^[A-Za-z0-9][A-Za-z0-9._-]{0,63}$"
+MAX_FIELDS = 32
+MAX_INTEGER = 2**31 - 1
+
+MethodName = Literal["leopard", "grad2task", "prototype"]
+LongText = Literal["truncate", "reject"]
+
+
+def _storable(text: str) -> str:
+    # PostgreSQL cannot store it, and the two databases must agree.
+    if "\0" in text:
+        raise ValueError("holds a NUL character; remove it")
+    return text
+
+
+def _not_blank(text: str) -> str:
+    if not text.strip():
+        raise ValueError("is blank; fill it in or leave the example out")
+    return text
+
+
+def _spelled(value: Any) -> Any:
+    if isinstance(value, float) and not math.isfinite(value):
+        raise ValueError("is too large a number; send it as a string")
+    return spell(value) if isinstance(value, int | float) else value
+
+
+def _whole(value: Any) -> Any:
+    """JSON has one kind of number: 3.0 is 3."""
+    return int(value) if isinstance(value, float) and value.is_integer() else value
+
+
+Name = Annotated[str, Field(pattern=NAME_PATTERN)]
+Stored = Annotated[str, AfterValidator(_storable)]
+Filled = Annotated[str, Field(min_length=1), AfterValidator(_storable), AfterValidator(_not_blank)]
+Spelled = BeforeValidator(_spelled, json_schema_input_type=str | float | bool)
+LabelName = Annotated[Filled, Spelled]
+ExampleId = Annotated[str, Field(min_length=1, max_length=200), AfterValidator(_storable)]
+Count = Annotated[int, Field(ge=0, le=MAX_INTEGER), BeforeValidator(_whole)]
+Positive = Annotated[int, Field(ge=1, le=MAX_INTEGER), BeforeValidator(_whole)]
+
+
+class Request(BaseModel):
+    model_config = ConfigDict(extra="forbid", strict=True, use_attribute_docstrings=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _few_fields(cls, value: Any) -> Any:
+        # Each unknown field would become an error object many times its size.
+        if isinstance(value, dict) and len(value) > MAX_FIELDS:
+            raise ValueError(f"has {len(value):,} fields; use only {', '.join(cls.model_fields)}")
+        return value
+
+
+class NewExample(Request):
+    text: Filled
+    label: LabelName
+    """A number is read as its string."""
+    text_pair: Stored | None = None
+    """A hypothesis, or the phrase of `text` to classify."""
+    id: Annotated[ExampleId, Spelled] | None = None
+    """Your own id for the example; one is made up otherwise."""
+
+
+class NewExamples(Request):
+    examples: list[NewExample] = Field(min_length=1, fail_fast=True)
+
+
+class Options(Request):
+    """How a classifier is built and reads its inputs."""
+
+    method: MethodName = "leopard"
+    steps: Count | None = None
+    """LEOPARD's steps, at most 200; 0 is the generated head alone. By default, the model's G."""
+    max_tokens: Positive | None = None
+    """By default 256, or the model's limit if that is lower."""
+    long_text: LongText = "truncate"
+    seed: Count = 0
+
+
+class Definition(Options, NewExamples):
+    name: Name | None = None
+    model: str = Field("default", max_length=64)
+    descriptions: dict[Stored, Stored] = Field({}, fail_fast=True)
+    """What each label means. Like the labels' own names, it steers the classifier."""
+
+
+class NewClassifier(Definition):
+    name: Name
+
+    model_config = ConfigDict(
+        json_schema_extra={
+            "examples": [
+                {
+                    "name": "tickets",
+                    "examples": [
+                        {"text": "I was charged twice", "label": "billing"},
+                        {"text": "The app closes at start", "label": "bug"},
+                    ],
+                }
+            ]
+        }
+    )
+
+
+class ClassifierChange(Request):
+    version: Positive | Literal["latest"] | None = None
+    """Serve this version until told `latest`. The examples stay as they are."""
+    model: str | None = Field(None, max_length=64)
+    """Rebuild on the checkpoint that this model name means today."""
+
+
+class ExampleChange(Request):
+    label: LabelName
+
+
+class Input(Request):
+    text: str
+    text_pair: str | None = None
+
+
+def _as_input(value: Any) -> Any:
+    return {"text": value} if isinstance(value, str) else value
+
+
+AnyInput = Annotated[Input, BeforeValidator(_as_input, json_schema_input_type=str | Input)]
+
+
+class Predict(Request):
+    inputs: list[AnyInput] = Field(fail_fast=True)
+    """One input or a list; each a string, or an object with `text` and `text_pair`."""
+    top_k: Positive | None = None
+    """Return only this many scores."""
+    version: Positive | None = None
+    labels: list[LabelName] | None = Field(None, min_length=1, fail_fast=True)
+    """Choose only among these."""
+
+    @field_validator("inputs", mode="before", json_schema_input_type=AnyInput | list[AnyInput])
+    @classmethod
+    def _as_list(cls, value: Any) -> Any:
+        return [value] if isinstance(value, str | dict) else value

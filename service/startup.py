@@ -1,0 +1,19 @@
+"""What every command does first. It does not import torch, so managing keys is quick."""
+
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+
+from handful.service.settings import Settings
+from handful.service.storage.database import Database
+from handful.service.storage.schema import migrate
+from handful.service.usecases.keys import DEFAULT_TENANT, create_key
+
+
+@contextmanager
+def open_database(settings: Settings) -> Iterator[Database]:
+    """Migrated, and holding the admin key if the environment names one."""
+    with closing(Database(settings)) as database:
+        migrate(database)
+        if settings.admin_key:
+            create_key(database, DEFAULT_TENANT, "admin", settings.admin_key.get_secret_value())
+        yield database

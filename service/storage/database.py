@@ -1,0 +1,159 @@
+"""Transactions that behave alike on SQLite and PostgreSQL."""
+
+import logging
+import sqlite3
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from sqlalchemy import URL, Connection, Engine, create_engine, event, exc, make_url, update
+from sqlalchemy.dialects import postgresql, sqlite
+from sqlalchemy.orm import Session
+
+from handful.service.errors import SetupError, UnavailableError
+from handful.service.settings import Settings
+from handful.service.storage.tables import ChangeCounter, Table
+
+logger = logging.getLogger(__name__)
+
+SQLITE_PATIENCE_SECONDS = 30
+POSTGRES_OPTIONS = {
+    # Notice a server that has vanished in seconds rather than TCP's minutes.
+    "connect_timeout": 3,
+    "tcp_user_timeout": 10_000,
+    "keepalives_idle": 5,
+    "keepalives_interval": 2,
+    # A process paused inside a transaction must not keep its locks.
+    "options": "-c idle_in_transaction_session_timeout=30s",
+}
+
+
+class Database:
+    """Owns a connection pool; call `close`."""
+
+    def __init__(self, settings: Settings) -> None:
+        url = _url(settings)
+        self.location = url.set(query={}).render_as_string(hide_password=True)
+        self._engine = _sqlite(url) if url.get_backend_name() == "sqlite" else _postgres(url)
+        self._reader = self._engine
+        if url.get_backend_name() == "postgresql":
+            self._reader = self._engine.execution_options(isolation_level="REPEATABLE READ")
+        self._writer = self._engine.execution_options(writes=True)
+        self.after_change: list[Callable[[int], None]] = []
+        """Told the change counter's new value, once a change is committed."""
+
+    @contextmanager
+    def read(self) -> Iterator[Session]:
+        """One consistent snapshot."""
+        with self._transaction(self._reader) as session:
+            yield session
+
+    @contextmanager
+    def write(self) -> Iterator[Session]:
+        """Commits unless the block raises."""
+        with self._transaction(self._writer) as session:
+            yield session
+
+    @contextmanager
+    def change(self) -> Iterator[Session]:
+        """A write that replicas must hear of."""
+        with self.write() as session:
+            yield session
+            session.flush()
+            # Every change wants this row, so it is locked last and briefly.
+            raised = update(ChangeCounter).values(changes=ChangeCounter.changes + 1)
+            changes = session.execute(raised.returning(ChangeCounter.changes)).scalar_one()
+        for listener in self.after_change:
+            listener(changes)
+
+    def close(self) -> None:
+        self._engine.dispose()
+
+    @contextmanager
+    def _transaction(self, engine: Engine) -> Iterator[Session]:
+        try:
+            with Session(engine, expire_on_commit=False) as session, session.begin():
+                yield session
+        except (exc.DBAPIError, exc.TimeoutError) as error:
+            transient = (exc.OperationalError, exc.InterfaceError, exc.TimeoutError)
+            if isinstance(error, transient) or getattr(error, "connection_invalidated", False):
+                raise UnavailableError("The database is unavailable. Try again.", 2) from error
+            raise
+
+
+def insert_if_absent(session: Session, table: type[Table], **values: Any) -> bool:
+    """Whether the row was inserted. Of several that race, one is."""
+    insert = sqlite.insert if session.get_bind().dialect.name == "sqlite" else postgresql.insert
+    statement = insert(table).values(**values).on_conflict_do_nothing()
+    return session.execute(statement.returning(*table.__table__.primary_key)).first() is not None
+
+
+def _url(settings: Settings) -> URL:
+    if settings.database_url is None:
+        try:
+            settings.data_dir.mkdir(parents=True, exist_ok=True, mode=0o700)
+        except OSError as error:
+            raise SetupError(
+                f"The data folder {settings.data_dir} cannot be made: {error.strerror}. "
+                "Choose another with --data-dir."
+            ) from error
+        return URL.create("sqlite", database=str(settings.data_dir.resolve() / "handful.db"))
+    try:
+        url = make_url(settings.database_url.get_secret_value())
+    except (exc.ArgumentError, ValueError):
+        url = URL.create("unreadable")
+    if url.get_backend_name() in ("postgres", "postgresql"):
+        return url.set(drivername="postgresql+psycopg")
+    if url.drivername == "sqlite" and url.database not in (None, "", ":memory:"):
+        return url
+    raise SetupError(
+        "HANDFUL_DATABASE_URL must look like postgresql://user:password@host/name or "
+        "sqlite:///file. Percent-encode any special characters in the password."
+    )
+
+
+def _postgres(url: URL) -> Engine:
+    return create_engine(
+        url,
+        connect_args={key: x for key, x in POSTGRES_OPTIONS.items() if key not in url.query},
+        hide_parameters=True,
+        pool_pre_ping=True,
+        pool_timeout=15,
+    )
+
+
+def _sqlite(url: URL) -> Engine:
+    engine = create_engine(
+        url,
+        connect_args={"timeout": SQLITE_PATIENCE_SECONDS, "isolation_level": None},
+        hide_parameters=True,
+        max_overflow=-1,
+    )
+
+    @event.listens_for(engine, "connect")
+    def configure(connection: sqlite3.Connection, _: object) -> None:
+        _use_write_ahead_log(connection)
+        connection.execute("PRAGMA foreign_keys = ON")
+        connection.execute("PRAGMA secure_delete = ON")
+
+    @event.listens_for(engine, "begin")
+    def begin(connection: Connection) -> None:
+        # SQLite has no row locks: a writer takes the whole database before its first read.
+        writes = connection.get_execution_options().get("writes")
+        connection.exec_driver_sql("BEGIN IMMEDIATE" if writes else "BEGIN")
+
+    return engine
+
+
+def _use_write_ahead_log(connection: sqlite3.Connection) -> None:
+    # The switch ignores the busy timeout, so processes that open a new file together collide.
+    deadline = time.monotonic() + SQLITE_PATIENCE_SECONDS
+    while True:
+        try:
+            connection.execute("PRAGMA journal_mode = WAL")
+            return
+        except sqlite3.OperationalError as error:
+            if not error.sqlite_errorname.startswith("SQLITE_BUSY") or time.monotonic() > deadline:
+                raise
+            time.sleep(0.01)

@@ -1,0 +1,39 @@
+"""Bring the database's schema up to date."""
+
+from alembic import command
+from alembic.config import Config
+from alembic.runtime.migration import MigrationContext
+from alembic.script import ScriptDirectory
+from sqlalchemy import exc, func, select
+
+from handful.service.errors import SetupError, UnavailableError
+from handful.service.storage.database import Database
+
+MIGRATION_LOCK = int.from_bytes(b"handful")
+
+
+def alembic_config() -> Config:
+    config = Config()
+    config.set_main_option("script_location", "handful.migrations:.")
+    return config
+
+
+def migrate(database: Database) -> None:
+    """All or nothing, and safe when several processes start at once: they take turns."""
+    config = alembic_config()
+    known = {script.revision for script in ScriptDirectory.from_config(config).walk_revisions()}
+    try:
+        with database.write() as session:
+            connection = config.attributes["connection"] = session.connection()
+            if connection.dialect.name == "postgresql":
+                connection.execute(select(func.pg_advisory_xact_lock(MIGRATION_LOCK)))
+            current = MigrationContext.configure(connection).get_current_revision()
+            if current is not None and current not in known:
+                raise SetupError(
+                    f"The database at {database.location} has schema {current}, from a newer "
+                    "Handful. Upgrade Handful, or restore the backup from before the upgrade."
+                )
+            command.upgrade(config, "head")
+    except (UnavailableError, exc.DBAPIError) as error:
+        cause = getattr(error, "orig", None) or getattr(error.__cause__, "orig", error)
+        raise SetupError(f"The database at {database.location} cannot be used: {cause}") from error

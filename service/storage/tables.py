@@ -1,0 +1,222 @@
+"""The database's tables. A change here needs a migration."""
+
+from datetime import UTC, datetime
+from typing import Any, ClassVar, Literal
+from uuid import uuid4
+
+from sqlalchemy import (
+    JSON,
+    BigInteger,
+    DateTime,
+    Dialect,
+    ForeignKey,
+    Index,
+    Integer,
+    LargeBinary,
+    MetaData,
+    Text,
+    TypeDecorator,
+    UniqueConstraint,
+)
+from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column
+
+Scope = Literal["predict", "write", "admin"]
+JobStatus = Literal["queued", "running", "succeeded", "failed", "cancelled"]
+
+# SQLite generates keys only for INTEGER, which is 64 bits wide there.
+Serial = BigInteger().with_variant(Integer(), "sqlite")
+
+
+def now() -> datetime:
+    return datetime.now(UTC)
+
+
+def new_id() -> str:
+    return uuid4().hex
+
+
+class Moment(TypeDecorator[datetime]):
+    """UTC on both databases; SQLite forgets the zone."""
+
+    impl = DateTime(timezone=True)
+    cache_ok = True
+
+    def process_result_value(self, value: datetime | None, dialect: Dialect) -> datetime | None:
+        if value is None:
+            return None
+        return value.astimezone(UTC) if value.tzinfo else value.replace(tzinfo=UTC)
+
+
+class Table(DeclarativeBase):
+    metadata = MetaData(
+        naming_convention={
+            "pk": "pk_%(table_name)s",
+            "fk": "fk_%(table_name)s_%(column_0_name)s",
+            "uq": "uq_%(table_name)s_%(column_0_N_name)s",
+            "ix": "ix_%(table_name)s_%(column_0_N_name)s",
+        }
+    )
+    type_annotation_map: ClassVar = {
+        str: Text,
+        Scope: Text,
+        JobStatus: Text,
+        bytes: LargeBinary,
+        datetime: Moment,
+        dict[str, Any]: JSON,
+        list[Any]: JSON,
+    }
+
+
+def _owned_by(column: str) -> ForeignKey:
+    return ForeignKey(column, ondelete="CASCADE")
+
+
+class ChangeCounter(Table):
+    """One row, raised by every change that a replica may have cached."""
+
+    __tablename__ = "change_counter"
+
+    id: Mapped[int] = mapped_column(primary_key=True, autoincrement=False)
+    changes: Mapped[int] = mapped_column(BigInteger)
+
+
+class Tenant(Table):
+    __tablename__ = "tenants"
+
+    name: Mapped[str] = mapped_column(primary_key=True)
+    created_at: Mapped[datetime] = mapped_column(default=now)
+
+
+class Key(Table):
+    """Never deleted: a server that has ever had a key stays closed."""
+
+    __tablename__ = "keys"
+
+    id: Mapped[str] = mapped_column(primary_key=True)
+    tenant: Mapped[str] = mapped_column(ForeignKey("tenants.name"))
+    scope: Mapped[Scope]
+    digest: Mapped[str] = mapped_column(unique=True)
+    created_at: Mapped[datetime] = mapped_column(default=now)
+    revoked_at: Mapped[datetime | None]
+
+
+class StoredCheckpoint(Table):
+    __tablename__ = "checkpoints"
+
+    hash: Mapped[str] = mapped_column(primary_key=True)
+    manifest: Mapped[bytes]
+    weights: Mapped[bytes]
+    created_at: Mapped[datetime] = mapped_column(default=now)
+
+
+class Classifier(Table):
+    """What the user has asked for. Whoever changes it, or its rows, locks it first."""
+
+    __tablename__ = "classifiers"
+    __table_args__ = (UniqueConstraint("tenant", "name"),)
+
+    id: Mapped[str] = mapped_column(primary_key=True)
+    tenant: Mapped[str] = mapped_column(ForeignKey("tenants.name"))
+    name: Mapped[str]
+    model: Mapped[str]
+    checkpoint: Mapped[str] = mapped_column(ForeignKey("checkpoints.hash"))
+    options: Mapped[dict[str, Any]]
+    request_digest: Mapped[str]
+    """Of the request that created or last replaced it, to recognise a repeat."""
+    edited: Mapped[bool] = mapped_column(default=False)
+    """Since that request."""
+    revision: Mapped[int] = mapped_column(default=0)
+    """Counts the user's changes; the ETag."""
+    content_revision: Mapped[int] = mapped_column(default=0)
+    """Counts the changes that need a build."""
+    latest_version: Mapped[int | None]
+    pinned_version: Mapped[int | None]
+    job: Mapped[str | None]
+    """The newest build."""
+    created_at: Mapped[datetime] = mapped_column(default=now)
+    updated_at: Mapped[datetime] = mapped_column(default=now)
+
+    @property
+    def serving_version(self) -> int | None:
+        return self.pinned_version or self.latest_version
+
+
+class Label(Table):
+    __tablename__ = "labels"
+    __table_args__ = (UniqueConstraint("classifier_id", "name"), {"sqlite_autoincrement": True})
+
+    id: Mapped[int] = mapped_column(Serial, primary_key=True)
+    classifier_id: Mapped[str] = mapped_column(_owned_by("classifiers.id"))
+    name: Mapped[str]
+    description: Mapped[str | None]
+
+
+class StoredExample(Table):
+    """A row's text never changes, and its id is never reused, so versions can refer to it."""
+
+    __tablename__ = "examples"
+    __table_args__ = (
+        UniqueConstraint("classifier_id", "public_id"),
+        Index(None, "classifier_id", "id"),
+        {"sqlite_autoincrement": True},
+    )
+
+    id: Mapped[int] = mapped_column(Serial, primary_key=True)
+    classifier_id: Mapped[str] = mapped_column(_owned_by("classifiers.id"))
+    public_id: Mapped[str]
+    text: Mapped[str]
+    text_pair: Mapped[str | None]
+
+
+class ExampleLabel(Table):
+    """A table of its own, so that an example can have several labels or none."""
+
+    __tablename__ = "example_labels"
+
+    example_id: Mapped[int] = mapped_column(Serial, _owned_by("examples.id"), primary_key=True)
+    label_id: Mapped[int] = mapped_column(
+        Serial, _owned_by("labels.id"), primary_key=True, index=True
+    )
+
+
+class Version(Table):
+    """One build. Immutable, so it can be cached anywhere without being invalidated."""
+
+    __tablename__ = "versions"
+
+    classifier_id: Mapped[str] = mapped_column(_owned_by("classifiers.id"), primary_key=True)
+    number: Mapped[int] = mapped_column(primary_key=True)
+    content_revision: Mapped[int]
+    model: Mapped[str]
+    checkpoint: Mapped[str] = mapped_column(ForeignKey("checkpoints.hash"))
+    options: Mapped[dict[str, Any]]
+    labels: Mapped[list[Any]]
+    """{id, name, examples} for each."""
+    warnings: Mapped[list[Any]]
+    members: Mapped[list[Any]] = mapped_column(deferred=True)
+    """[example id, label id] for each label of each example that it was built from."""
+    weights: Mapped[bytes] = mapped_column(deferred=True)
+    created_at: Mapped[datetime] = mapped_column(default=now)
+
+
+class Job(Table):
+    __tablename__ = "jobs"
+    __table_args__ = (Index(None, "status", "created_at"),)
+
+    id: Mapped[str] = mapped_column(primary_key=True)
+    classifier_id: Mapped[str] = mapped_column(_owned_by("classifiers.id"), index=True)
+    kind: Mapped[str]
+    status: Mapped[JobStatus]
+    attempt: Mapped[int] = mapped_column(default=0)
+    """Only the worker that holds this number may renew the lease or publish."""
+    lost_attempts: Mapped[int] = mapped_column(default=0)
+    """Those whose lease ran out. One handed back in a shutdown is not held against the job."""
+    lease_expires_at: Mapped[datetime | None]
+    version: Mapped[int | None]
+    error: Mapped[str | None]
+    created_at: Mapped[datetime] = mapped_column(default=now)
+    finished_at: Mapped[datetime | None]
+
+    @property
+    def active(self) -> bool:
+        return self.status in ("queued", "running")

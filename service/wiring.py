@@ -1,0 +1,103 @@
+"""Put the service's parts together. The two deployments differ only here."""
+
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, closing, contextmanager
+from dataclasses import dataclass, field
+
+from handful.service.delivery import Sender
+from handful.service.directory import Directory
+from handful.service.leases import Leases
+from handful.service.loaded import LoadedVersions
+from handful.service.metrics import Metrics
+from handful.service.models import Models
+from handful.service.settings import Settings
+from handful.service.shared import Shared, SharedInRedis
+from handful.service.storage.database import Database
+from handful.service.usecases.classifiers import Classifiers
+from handful.service.usecases.examples import Examples
+from handful.service.usecases.predictions import Predictor
+from handful.service.worker import Worker
+
+
+@dataclass(frozen=True, eq=False)
+class Service:
+    settings: Settings
+    database: Database
+    shared: Shared
+    models: Models
+    metrics: Metrics
+    directory: Directory
+    classifiers: Classifiers
+    examples: Examples
+    predictor: Predictor
+    deliver: Callable[[str], None]
+    draining: threading.Event = field(default_factory=threading.Event)
+
+
+@contextmanager
+def open_service(settings: Settings, database: Database) -> Iterator[Service]:
+    """Without Redis the server runs its own jobs; with it, `handful worker` does."""
+    with ExitStack() as stack:
+        shared = stack.enter_context(_open_shared(settings, database))
+        models, metrics = Models(settings, database), Metrics()
+
+        directory = Directory(database, settings.outage_seconds)
+        database.after_change.append(directory.note)
+        directory.start()
+        stack.callback(directory.stop)
+        shared.listen(directory.wake)
+
+        versions = LoadedVersions(database, directory, shared, models, settings.cache_bytes)
+        predictor = stack.enter_context(closing(Predictor(versions, settings, metrics)))
+        metrics.cache.set_function(lambda: versions.size)
+        metrics.waiting.set_function(lambda: predictor.waiting)
+
+        deliver: Callable[[str], None]
+        if settings.redis_url:
+            deliver = Sender(settings.redis_url.get_secret_value())
+        else:
+            deliver = stack.enter_context(_running(settings, database, models, metrics)).wake
+
+        yield Service(
+            settings=settings,
+            database=database,
+            shared=shared,
+            models=models,
+            metrics=metrics,
+            directory=directory,
+            classifiers=Classifiers(database, models, settings),
+            examples=Examples(database, models, settings),
+            predictor=predictor,
+            deliver=deliver,
+        )
+
+
+@contextmanager
+def open_worker(settings: Settings, database: Database, metrics: Metrics) -> Iterator[Worker]:
+    with (
+        _open_shared(settings, database),
+        _running(settings, database, Models(settings, database), metrics) as worker,
+    ):
+        yield worker
+
+
+@contextmanager
+def _running(
+    settings: Settings, database: Database, models: Models, metrics: Metrics
+) -> Iterator[Worker]:
+    worker = Worker(Leases(database, settings), models, metrics)
+    worker.start()
+    try:
+        yield worker
+    finally:
+        worker.stop()
+        worker.join()
+
+
+@contextmanager
+def _open_shared(settings: Settings, database: Database) -> Iterator[Shared]:
+    url = settings.redis_url
+    with closing(SharedInRedis(url.get_secret_value()) if url else Shared()) as shared:
+        database.after_change.append(lambda _: shared.announce())
+        yield shared

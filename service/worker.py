@@ -1,0 +1,126 @@
+"""Run jobs one at a time, in the server or in `handful worker`."""
+
+import logging
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import replace
+
+from handful.core.errors import HandfulError
+from handful.service.building import build
+from handful.service.errors import UnavailableError
+from handful.service.leases import Claim, Leases
+from handful.service.metrics import Metrics
+from handful.service.models import Models
+
+logger = logging.getLogger(__name__)
+
+SWEEP_SECONDS = 1.0
+RETRY_SECONDS = 0.5
+
+
+class AbandonedError(Exception):
+    """Raised inside a fit that nobody wants finished."""
+
+
+class Worker:
+    """Runs the jobs that are delivered to it, and sweeps for those whose delivery was lost.
+
+    `start` it, then `stop` and `join` it.
+    """
+
+    def __init__(self, leases: Leases, models: Models, metrics: Metrics) -> None:
+        self._leases, self._models, self._metrics = leases, models, metrics
+        self._busy = threading.Lock()
+        self._woken, self._stopping = threading.Event(), threading.Event()
+        self._thread = threading.Thread(target=self._sweep, name="worker", daemon=True)
+
+    def start(self) -> None:
+        self._thread.start()
+
+    def wake(self, _job_id: str) -> None:
+        """Delivery within one process: sweep now, and take the oldest job first."""
+        self._woken.set()
+
+    def stop(self) -> None:
+        """Hand the running job back, for another worker or the next start."""
+        self._stopping.set()
+        self._woken.set()
+
+    def join(self) -> None:
+        if self._thread.is_alive():
+            self._thread.join()
+
+    def run(self, job_id: str) -> None:
+        with self._busy:
+            if self._stopping.is_set() or (claim := self._leases.claim(job_id)) is None:
+                return
+            about = {"job": claim.job_id, "attempt": claim.attempt, "method": claim.options.method}
+            logger.info("job started", extra=about)
+            started = time.monotonic()
+            outcome = self._attempt(claim)
+            seconds = time.monotonic() - started
+            self._metrics.builds.labels(claim.options.method, outcome).observe(seconds)
+            logger.info(
+                "job ended", extra=about | {"outcome": outcome, "seconds": round(seconds, 3)}
+            )
+
+    def _sweep(self) -> None:
+        while not self._stopping.is_set():
+            self._woken.clear()
+            try:
+                if job_id := self._leases.next_due():
+                    self.run(job_id)
+                    continue
+            except UnavailableError:
+                pass
+            except Exception:
+                logger.exception("the worker met an error and goes on")
+            self._woken.wait(SWEEP_SECONDS)
+
+    def _attempt(self, claim: Claim) -> str:
+        try:
+            with self._heartbeat(claim) as interrupt:
+                model = self._models.by_hash(claim.checkpoint)
+                built = build(replace(model, interrupt=interrupt), claim)
+                while True:  # The work is done, so sit out a database restart to keep it.
+                    with suppress(UnavailableError):
+                        return "succeeded" if self._leases.publish(claim, built) else "abandoned"
+                    interrupt()
+                    time.sleep(RETRY_SECONDS)
+        except (AbandonedError, UnavailableError):
+            with suppress(UnavailableError):  # The lease will run out by itself.
+                self._leases.hand_back(claim)
+            return "abandoned"
+        except HandfulError as error:
+            self._leases.fail(claim, str(error))
+        except Exception as error:
+            logger.exception("job failed", extra={"job": claim.job_id})
+            reason = f"The build met a {type(error).__name__}; the worker's log has the place."
+            self._leases.fail(claim, reason)
+        return "failed"
+
+    @contextmanager
+    def _heartbeat(self, claim: Claim) -> Iterator[Callable[[], None]]:
+        """Keep the lease. Yields a check that raises once the job is lost or we are stopping."""
+        done, lost = threading.Event(), threading.Event()
+
+        def beat() -> None:
+            while not done.wait(min(1.0, self._leases.settings.lease_seconds / 4)):
+                with suppress(UnavailableError):
+                    if not self._leases.renew(claim):
+                        lost.set()
+                        return
+
+        def interrupt() -> None:
+            if lost.is_set() or self._stopping.is_set():
+                raise AbandonedError
+
+        thread = threading.Thread(target=beat, name="heartbeat", daemon=True)
+        thread.start()
+        try:
+            yield interrupt
+        finally:
+            done.set()
+            thread.join()

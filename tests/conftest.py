@@ -1,0 +1,101 @@
+import os
+from pathlib import Path
+
+import pytest
+import torch
+from hypothesis import settings
+
+pytest.register_assert_rewrite("tests.deployments", "tests.derivatives", "tests.servers")
+
+from tests import tiny  # noqa: E402
+from tests.deployments import Deployment  # noqa: E402
+from tests.runs import handful, write_config  # noqa: E402
+from tests.servers import Postgres, Redis  # noqa: E402
+
+# The encoders here are so small that threads only wait for each other.
+torch.set_num_threads(1)
+os.environ["TOKENIZERS_PARALLELISM"] = "false"
+for name in [name for name in os.environ if name.startswith("HANDFUL_")]:
+    if name != "HANDFUL_BACKBONE_DIR":
+        del os.environ[name]
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=40)
+settings.load_profile("seeded")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item):
+    """In CI a skip is a failure, unless the test needs a GPU."""
+    report = yield
+    if report.skipped and os.environ.get("CI") and not item.get_closest_marker("cuda"):
+        report.outcome, report.longrepr = "failed", f"Skipped in CI: {report.longrepr[2]}"
+    return report
+
+
+@pytest.fixture(scope="session")
+def backbone(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("backbone")
+    tiny.write_backbone(folder)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def tasks(tmp_path_factory):
+    return tiny.write_tasks(tmp_path_factory.mktemp("tasks"))
+
+
+@pytest.fixture(scope="session")
+def checkpoint(backbone, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("checkpoint")
+    tiny.shaken(tiny.new_model(backbone), size=0.02).checkpoint().save(folder)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    server = Postgres()
+    yield server
+    server.remove()
+
+
+@pytest.fixture
+def redis():
+    server = Redis()
+    yield server
+    server.stop()
+
+
+@pytest.fixture(params=["sqlite", "postgresql"])
+def deployment(request, tmp_path, checkpoint):
+    """On each database, without Redis, so that every replica runs jobs."""
+    settings = {}
+    if request.param == "postgresql":
+        settings["database_url"] = request.getfixturevalue("postgres").new_database()
+    with Deployment(tmp_path, checkpoint, **settings) as running:
+        yield running
+
+
+@pytest.fixture
+def embedded(tmp_path, checkpoint):
+    with Deployment(tmp_path, checkpoint) as running:
+        yield running
+
+
+@pytest.fixture
+def scaled(tmp_path, checkpoint, postgres, redis):
+    urls = {"database_url": postgres.new_database(), "redis_url": redis.url}
+    with Deployment(tmp_path, checkpoint, **urls) as running:
+        yield running
+
+
+@pytest.fixture
+def client(deployment):
+    return deployment.replica()
+
+
+@pytest.fixture(scope="session")
+def trained(backbone, tasks, tmp_path_factory):
+    """A checkpoint that `handful train` has just made."""
+    folder = tmp_path_factory.mktemp("trained")
+    config = write_config(folder, backbone, tasks)
+    return Path(handful("train", config).stdout.strip())

@@ -1,0 +1,114 @@
+"""Replicas and workers that share one database, in this process or as commands."""
+
+import json
+from contextlib import ExitStack
+
+from fastapi.testclient import TestClient
+from sqlalchemy import func, select
+
+from handful.service.http.app import create_app
+from handful.service.metrics import Metrics
+from handful.service.settings import Settings
+from handful.service.startup import open_database
+from handful.service.storage import tables
+from handful.service.usecases.keys import create_key
+from handful.service.wiring import open_service, open_worker
+from tests import tiny
+from tests.servers import Process, eventually, free_port
+
+CLASSIFIERS = "/v1/classifiers"
+
+
+class Deployment(ExitStack):
+    def __init__(self, folder, checkpoint, **settings):
+        super().__init__()
+        self.folder = folder
+        self.settings = {
+            "data_dir": str(folder),
+            "models": {"default": str(checkpoint)},
+            **settings,
+        }
+        self.database = self.enter_context(open_database(Settings(**self.settings)))
+
+    def _open(self, changes):
+        settings = Settings(**self.settings | changes)
+        return settings, self.enter_context(open_database(settings))
+
+    def replica(self, **changes):
+        """A client of a new replica in this process, which is `client.service`."""
+        service = self.enter_context(open_service(*self._open(changes)))
+        client = self.enter_context(TestClient(create_app(service), "http://localhost"))
+        client.service = service
+        return client
+
+    def worker(self, **changes):
+        return self.enter_context(open_worker(*self._open(changes), Metrics()))
+
+    def command(self, *arguments, **changes):
+        settings = self.settings | {"port": free_port()} | changes
+        environment = {
+            f"HANDFUL_{name.upper()}": value if isinstance(value, str) else json.dumps(value)
+            for name, value in settings.items()
+        }
+        process = Process(["handful", *arguments], environment, self.folder)
+        self.callback(process.stop)
+        return process
+
+    def serve(self, **changes):
+        return self.command("serve", **changes).says("serving on")
+
+    def key(self, tenant="acme", scope="write"):
+        return {"Authorization": f"Bearer {create_key(self.database, tenant, scope)}"}
+
+    def rows(self):
+        """How many rows of each kind the classifiers own."""
+        owned = ("Classifier", "Label", "StoredExample", "ExampleLabel", "Version", "Job")
+        with self.database.read() as session:
+            return {
+                x: session.scalar(select(func.count()).select_from(getattr(tables, x)))
+                for x in owned
+            }
+
+
+def definition(name="tickets", labels=tiny.KEYWORDS[:3], each=4, **options):
+    examples = [{"text": x.text, "label": x.label} for x in tiny.examples(labels, each)]
+    return {"name": name, "examples": examples, **options}
+
+
+def slow_definition(name="slow"):
+    """Takes seconds to build, which leaves time to interfere."""
+    return definition(name, steps=200, examples=definition(each=1)["examples"] * 3000)
+
+
+def create(client, body=None, status=201, wait=100, **request):
+    response = client.post(f"{CLASSIFIERS}?wait={wait}", json=body or definition(), **request)
+    assert response.status_code == status, response.text
+    return response.json()
+
+
+def predict(client, name="tickets", inputs=("refund w1", "crash w2 w3"), headers=None, **options):
+    body = {"inputs": inputs, **options}
+    return client.post(f"{CLASSIFIERS}/{name}/predict", json=body, headers=headers)
+
+
+def answers(client, name="tickets", **options):
+    response = predict(client, name, **options)
+    assert response.status_code == 200, response.text
+    return response.json()["predictions"]
+
+
+def job_when(client, job_id, status):
+    def reached():
+        job = client.get(f"/v1/jobs/{job_id}").json()
+        assert job["status"] in (status, "queued", "running", 503), job
+        return job["status"] == status and job
+
+    return eventually(reached)
+
+
+def assert_problem(response, status, words=""):
+    assert response.status_code == status, response.text
+    assert response.headers["content-type"] == "application/problem+json"
+    assert response.json()["status"] == status
+    assert words in response.json()["detail"]
+    assert len(response.content) < 1500

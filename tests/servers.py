@@ -1,0 +1,152 @@
+"""Throwaway PostgreSQL, Redis and Handful processes, on loopback."""
+
+import os
+import shutil
+import signal
+import socket
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+from urllib.parse import quote
+from uuid import uuid4
+
+import httpx
+import psycopg
+import pytest
+import redis
+
+BIN = Path(sys.executable).parent
+# Generous, since it only bounds how long a broken test hangs.
+PATIENCE_SECONDS = 120
+
+
+def free_port():
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]
+
+
+def eventually(condition, tolerate=()):
+    """The first true value of `condition`."""
+    deadline = time.monotonic() + PATIENCE_SECONDS
+    while time.monotonic() < deadline:
+        try:
+            if value := condition():
+                return value
+        except tolerate:
+            pass
+        time.sleep(0.02)
+    return pytest.fail("The awaited condition never held.")
+
+
+def program(name, package):
+    debian = sorted(Path("/usr/lib/postgresql").glob(f"*/bin/{name}"))
+    if not (found := debian[-1] if debian else shutil.which(name)):
+        pytest.skip(f"{name} is not installed; it comes with {package}")
+    return str(found)
+
+
+class Postgres:
+    def __init__(self, user="handful", password="only-for-tests"):
+        initdb = program("initdb", "Debian's postgresql")
+        self.port, self.user, self.password = free_port(), user, password
+        # PostgreSQL refuses to run as root, and could not enter pytest's own folders.
+        self._owner = "postgres" if os.geteuid() == 0 else None
+        self._folder = Path(tempfile.mkdtemp(prefix="handful-postgres-"))
+        (self._folder / "password").write_text(password)
+        if self._owner:
+            shutil.chown(self._folder, self._owner)
+        options = ("--auth=scram-sha-256", "--pwfile=password", "--encoding=UTF8", "--no-sync")
+        self._run(initdb, "--pgdata=data", f"--username={user}", *options)
+        self.start()
+
+    def _run(self, *command, check=True):
+        quiet = subprocess.DEVNULL
+        subprocess.run(command, cwd=self._folder, user=self._owner, stdout=quiet, check=check)
+
+    def _control(self, *arguments, check=True):
+        pg_ctl = program("pg_ctl", "Debian's postgresql")
+        self._run(pg_ctl, "--pgdata=data", "--log=log", "--wait", *arguments, check=check)
+
+    def start(self):
+        options = f"-h 127.0.0.1 -p {self.port} -k {self._folder} -c fsync=off"
+        self._control("start", f"--options={options}")
+
+    def stop(self):
+        self._control("stop", "--mode=fast")
+
+    def remove(self):
+        self._control("stop", "--mode=immediate", check=False)
+        shutil.rmtree(self._folder)
+
+    def new_database(self, name=None):
+        name = name or f"test_{uuid4().hex}"
+        base = f"postgresql://{self.user}:{quote(self.password, safe='')}@127.0.0.1:{self.port}"
+        with psycopg.connect(f"{base}/postgres", autocommit=True) as connection:
+            connection.execute(f"CREATE DATABASE {name}")
+        return f"{base}/{name}"
+
+
+class Redis:
+    def __init__(self, *options, password=None):
+        self.port = free_port()
+        self.url = f"redis://127.0.0.1:{self.port}/0"
+        self.client = redis.Redis("127.0.0.1", self.port, password=password, retry=None)
+        self._command = [program("redis-server", "Debian's redis-server"), "--save", "", *options]
+        self.start()
+
+    def start(self):
+        command = [*self._command, "--bind", "127.0.0.1", "--port", str(self.port)]
+        self.process = subprocess.Popen(command, stdout=subprocess.DEVNULL)
+        eventually(self.client.ping, tolerate=redis.ConnectionError)
+
+    def stop(self):
+        self.process.kill()
+        self.process.wait()
+
+
+class Process:
+    """One `handful` command, with its output in a file."""
+
+    def __init__(self, command, environment, folder):
+        self._log = folder / f"{uuid4().hex}.log"
+        path = {"PATH": f"{BIN}{os.pathsep}{os.environ['PATH']}", "OMP_NUM_THREADS": "1"}
+        with self._log.open("w") as log:
+            self.process = subprocess.Popen(
+                command, env=os.environ | path | environment, cwd=folder, stdout=log, stderr=log
+            )
+        self.url = f"http://127.0.0.1:{environment.get('HANDFUL_PORT', 0)}"
+        self.client = httpx.Client(base_url=self.url, timeout=PATIENCE_SECONDS, trust_env=False)
+
+    @property
+    def log(self):
+        return self._log.read_text()
+
+    def says(self, words):
+        def found():
+            alive = self.process.poll() is None
+            if words in self.log:
+                return True
+            assert alive, self.log
+            return False
+
+        eventually(found)
+        return self
+
+    def send(self, number):
+        self.process.send_signal(number)
+
+    def peak_memory(self):
+        status = Path(f"/proc/{self.process.pid}/status").read_text()
+        return int(status.partition("VmHWM:")[2].split()[0]) * 1024
+
+    def children(self):
+        threads = Path(f"/proc/{self.process.pid}/task").iterdir()
+        return [child for thread in threads for child in (thread / "children").read_text().split()]
+
+    def stop(self, number=signal.SIGKILL):
+        """Returns the exit status."""
+        self.send(number)
+        return self.process.wait(PATIENCE_SECONDS)

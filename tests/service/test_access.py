@@ -1,0 +1,142 @@
+import pytest
+from sqlalchemy import select
+
+from handful.service.storage.tables import Key
+from handful.service.usecases.keys import create_key, list_keys, revoke_key
+from tests.deployments import CLASSIFIERS, answers, assert_problem, create, definition, predict
+
+OPEN = {"/", "/docs", "/openapi.json", "/healthz", "/readyz"}
+BODIES = {
+    "create_classifier": definition("theirs"),
+    "create_or_replace_classifier": definition(labels=["rain", "snow"]),
+    "change_classifier": {"version": 1},
+    "add_examples": {"examples": [{"text": "rain", "label": "rain"}]},
+    "relabel_example": {"label": "rain"},
+    "predict": {"inputs": "rain"},
+}
+
+
+def every_route(client, **ids):
+    """(name, verb, path) of each route that the application has, documented or not."""
+
+    def flatten(routes):
+        for route in routes:
+            nested = getattr(route, "original_router", None)
+            yield from flatten(nested.routes) if nested else [route]
+
+    found = [
+        (route.name, verb, route.path_format.format(name="tickets", id=ids.get(route.name, "x")))
+        for route in flatten(client.app.routes)
+        for verb in route.methods
+    ]
+    assert {"predict", "metrics", "cancel_job", "openapi"} <= {name for name, _, _ in found}
+    return found
+
+
+def test_every_route_but_the_open_ones_needs_a_live_key(deployment):
+    revoked = deployment.key()
+    revoke_key(deployment.database, list_keys(deployment.database)[0].id)
+    client = deployment.replica()
+    wrong = [{}, revoked, {"Authorization": "Bearer guess"}, {"Authorization": "Basic eDp5"}]
+    for name, verb, path in every_route(client):
+        for headers in wrong:
+            response = client.request(verb, path, json=BODIES.get(name), headers=headers)
+            if path in OPEN:
+                assert response.status_code == 200
+            else:
+                assert_problem(response, 401)
+                assert response.headers["WWW-Authenticate"] == "Bearer"
+
+
+def test_no_route_reaches_across_tenants(deployment):
+    owner, stranger = deployment.key("acme"), deployment.key("other", "admin")
+    client = deployment.replica()
+    ours = create(client, headers=owner)
+    before = answers(client, headers=owner)
+    example = client.get(f"{CLASSIFIERS}/tickets/examples", headers=owner).json()["items"][0]
+    ids = dict.fromkeys(["show_job", "cancel_job"], ours["job"])
+    ids |= dict.fromkeys(["relabel_example", "remove_example"], example["id"])
+
+    # Last, since it rightly gives the stranger a classifier of that name.
+    routes = sorted(every_route(client, **ids), key=lambda route: route[1] == "PUT")
+    for name, verb, path in routes:
+        response = client.request(verb, path, json=BODIES.get(name), headers=stranger)
+        assert not any(x in response.text for x in (ours["id"], ours["job"], example["text"]))
+        if verb == "PUT":
+            assert response.status_code == 201
+        elif "tickets" in path or "jobs" in path:
+            assert_problem(response, 404)
+    assert client.get(f"{CLASSIFIERS}/tickets", headers=owner).json() == ours
+    assert answers(client, headers=owner) == before != answers(client, headers=stranger)
+
+
+def test_scopes_on_every_route(embedded):
+    keys = {scope: embedded.key(scope=scope) for scope in ("predict", "write", "admin")}
+    client = embedded.replica()
+    for name, verb, path in every_route(client):
+        refused = {
+            scope
+            for scope, key in keys.items()
+            if client.request(verb, path, json=BODIES.get(name), headers=key).status_code == 403
+        }
+        if path in OPEN or name == "predict":
+            assert not refused
+        else:
+            assert refused == ({"predict", "write"} if name == "metrics" else {"predict"}), name
+
+
+def test_classifiers_made_before_any_key_belong_to_the_default_tenant(embedded):
+    create(embedded.replica())
+    key = embedded.key("default", "predict")
+    assert answers(embedded.replica(), headers=key)
+
+
+def test_keys_are_stored_hashed(embedded):
+    key = create_key(embedded.database, "acme", "write")
+    with embedded.database.read() as session:
+        [row] = session.execute(select(Key.__table__)).all()
+    assert key.rpartition("_")[2] not in repr(row)
+
+
+def test_the_admin_key_from_the_environment_stays_revoked(deployment):
+    secret = "s" * 24
+    header = {"Authorization": f"Bearer {secret}"}
+    assert deployment.replica(admin_key=secret).get("/metrics", headers=header).status_code == 200
+    revoke_key(deployment.database, secret)
+    assert_problem(deployment.replica(admin_key=secret).get("/metrics", headers=header), 401)
+
+
+@pytest.mark.parametrize(
+    ("headers", "allowed"),
+    [
+        ({"Host": "127.0.0.1:8000", "Origin": "http://127.0.0.1:8000"}, True),
+        ({"Host": "[::1]:8000"}, True),
+        ({"Host": "Handful.Example"}, True),
+        ({"Sec-Fetch-Site": "same-origin"}, True),
+        ({"Host": "rebound.example", "Origin": "http://rebound.example"}, False),
+        ({"Host": "localhost.rebound.example"}, False),
+        ({"Host": "["}, False),
+        ({"Origin": "https://other.example"}, False),
+        ({"Origin": "http://localhost:3000"}, False),
+        ({"Origin": "null"}, False),
+        ({"Sec-Fetch-Site": "cross-site"}, False),
+    ],
+)
+def test_without_keys_other_sites_are_refused(embedded, headers, allowed):
+    client = embedded.replica(allowed_hosts=["handful.example"])
+    # A form needs no preflight, so any page can send one.
+    upload = {"file": ("t.csv", b"text,label\nrain,a\nsnow,b\n")}
+    response = client.post(CLASSIFIERS, data={"name": "c"}, files=upload, headers=headers)
+    assert response.status_code == (201 if allowed else 403)
+    assert embedded.rows()["Classifier"] == allowed
+
+
+def test_cors_is_off(embedded):
+    key = embedded.key()
+    asks = {"Origin": "https://other.example", "Access-Control-Request-Method": "POST"}
+    client = embedded.replica()
+    for response in (
+        client.options(CLASSIFIERS, headers=asks),
+        predict(client, headers=key | asks),
+    ):
+        assert not any(name.startswith("access-control") for name in response.headers)

@@ -1,0 +1,55 @@
+import pytest
+
+from handful.core.errors import CheckpointError
+from tests import tiny
+from tests.deployments import CLASSIFIERS, answers, assert_problem, create, definition
+
+URL = f"{CLASSIFIERS}/tickets"
+
+
+def test_replacing_the_default_checkpoint_changes_no_stored_classifier(
+    deployment, backbone, tmp_path
+):
+    old = deployment.replica()
+    checkpoint = create(old)["checkpoint"]
+    before = answers(old)
+
+    tiny.shaken(tiny.new_model(backbone), seed=5).checkpoint().save(tmp_path / "newer")
+    new = deployment.replica(models={"default": tmp_path / "newer"})
+    assert answers(new) == before
+    assert create(new, definition("fresh"))["checkpoint"] != checkpoint
+    assert answers(new, "fresh") != before
+
+    edit = {"examples": [{"id": "x", "text": "rain", "label": "crash"}]}
+    assert new.post(f"{URL}/examples", json=edit).json()["checkpoint"] == checkpoint
+    new.delete(f"{URL}/examples/x")
+    assert answers(new) == before
+    assert new.patch(URL, json={"model": "default"}).json()["checkpoint"] != checkpoint
+    assert answers(new) == answers(new, "fresh")
+    assert answers(new, version=1) == before
+
+
+def test_a_bare_encoder_of_another_family_can_be_listed(embedded, checkpoint, tmp_path):
+    tiny.write_backbone(tmp_path / "encoder", "xlm-roberta")
+    bare = {"name": str(tmp_path / "encoder")}
+    client = embedded.replica(models={"default": checkpoint, "multilingual": bare})
+    listed = client.get("/v1/models").json()["items"]
+    assert [(x["name"], len(x["methods"])) for x in listed] == [("default", 3), ("multilingual", 3)]
+    assert create(client, definition(model="multilingual"))["checkpoint"] == listed[1]["checkpoint"]
+    assert [x["label"] for x in answers(client)] == ["refund", "crash"]
+
+
+def test_a_checkpoint_that_adapts_the_backbone_is_refused(embedded, backbone, tmp_path):
+    tiny.new_model(backbone, "published").checkpoint().save(tmp_path / "paper")
+    with pytest.raises(CheckpointError, match=r"default cannot be served.*whole backbone"):
+        embedded.replica(models={"default": tmp_path / "paper"})
+
+
+def test_a_method_that_the_checkpoint_lacks_is_refused(embedded, backbone, tmp_path):
+    model = tiny.new_model(backbone, "published")
+    del model.parts["leopard"]
+    model.checkpoint().save(tmp_path / "paper")
+    client = embedded.replica(models={"default": tmp_path / "paper"})
+    assert_problem(client.post(CLASSIFIERS, json=definition()), 422, "prototype, grad2task, not")
+    assert create(client, definition(method="grad2task"))["status"] == "ready"
+    assert answers(client)
