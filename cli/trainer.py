@@ -137,6 +137,6 @@ def _config(
     config = load_config(source)
     tasks = config.tasks
     if folders:
-        tasks = tasks.model_copy(update={"folders": tuple(folders)})
+        tasks = tasks.model_copy(update={"folders": tuple(folders), "hub": ()})
     flags = {"tasks": tasks, "output": output or config.output, "device": device or config.device}
     return config.model_copy(update=flags)

@@ -131,12 +131,12 @@ def texts(model, labels=KEYWORDS[:3], each=2, seed=99):
     return model.backbone.tokenizer([example.input for example in found], MAX_TOKENS)
 
 
-def write_tasks(folder, count=5, each=30):
+def write_tasks(folder, count=5, each=30, seed=0):
     """task0.csv and so on, with three labels each, and noisy enough to leave something to learn."""
     folder.mkdir(exist_ok=True)
     for number in range(count):
         labels = Random(number).sample(KEYWORDS, 3)
         with (folder / f"task{number}.csv").open("w", newline="") as file:
-            rows = [(x.text, x.label) for x in examples(labels, each, number, noise=16)]
+            rows = [(x.text, x.label) for x in examples(labels, each, seed + number, noise=16)]
             csv.writer(file).writerows([("text", "label"), *rows])
     return folder

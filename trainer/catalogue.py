@@ -45,7 +45,7 @@ def find_objective(name: str, tasks: Sequence[Task], sampler: Sampler) -> Object
 
 
 def find_system(name: str, model: Model, other_task: Support | None) -> tuple[Method, Model]:
-    """A method and the model to run it on. `leopard:0` sets steps; `multitask-reuse:rte`, a task."""
+    """A method and its model. `leopard:0` sets the steps, and `multitask-reuse:rte` a task."""
     kind, _, argument = name.partition(":")
     method: Method
     if kind == REUSE:

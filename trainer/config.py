@@ -88,7 +88,7 @@ class StageConfig(Spec):
     also_trains: tuple[Literal["adapters", "norms", "backbone"], ...] = ()
     """Beyond the method's own weights."""
     rate: PositiveFloat = 1e-3
-    rates: dict[str, NonNegativeFloat] = {}
+    rates: dict[str, NonNegativeFloat] = Field(default_factory=dict)
     """Other rates, for the weights whose names start with each key."""
     log_step_rates: bool = True
     """Learn LEOPARD's rates as logarithms; otherwise directly, clamped after each update."""

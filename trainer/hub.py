@@ -1,9 +1,13 @@
 """Tasks from Hugging Face data sets."""
 
+import logging
+
 from handful.core.errors import InputError
 from handful.core.tables import to_example
 from handful.trainer.config import HubTask
 from handful.trainer.tasks import About, Task
+
+logger = logging.getLogger(__name__)
 
 
 def _glue(name: str, kind: str, text: str, text_pair: str | None = None) -> HubTask:
@@ -60,9 +64,13 @@ def read_hub_task(entry: HubTask) -> Task:
     examples = []
     for number, record in enumerate(data, start=1):
         row = {ours: record[theirs] for ours, theirs in columns.items() if theirs}
-        if row["label"] is None or (names and row["label"] < 0):
-            continue  # Unlabelled, as SNLI marks pairs without a majority.
+        # SNLI marks a pair on which its annotators did not agree as -1.
+        unlabelled = row["label"] is None or (names and row["label"] < 0)
+        if unlabelled or not str(row["text"] or "").strip():
+            continue
         if names:
             row["label"] = names[row["label"]]
         examples.append(to_example(f"{entry.path}, row {number}", row))
+    if skipped := len(data) - len(examples):
+        logger.warning("%s: left out %d rows without a label or a text.", entry.name, skipped)
     return Task(entry.name, examples, About(kind=entry.kind, source=entry.path))

@@ -49,7 +49,7 @@ def cancel_job(database: Database, tenant: str, job_id: str) -> JobReply:
 def count_active(database: Database) -> dict[str, int]:
     with database.read() as session:
         active = select(Job.status, func.count()).where(Job.status.in_(("queued", "running")))
-        counts = {status: count for status, count in session.execute(active.group_by(Job.status))}
+        counts = dict(session.execute(active.group_by(Job.status)).all())
     return {status: counts.get(status, 0) for status in ("queued", "running")}
 
 

@@ -1,0 +1,36 @@
+"""Do the README's job with an installed `handful`, away from the checkout."""
+
+import json
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+import httpx
+
+EXAMPLE = json.loads((Path(__file__).parents[1] / "examples" / "tickets.json").read_text())
+
+
+def check(url: str) -> None:
+    with httpx.Client(base_url=f"{url}/v1", timeout=120, trust_env=False) as client:
+        for method in ("leopard", "grad2task", "prototype"):
+            client.post("/classifiers", json=EXAMPLE | {"name": method, "method": method})
+            inputs = {"inputs": "Why are there two payments on my card?"}
+            answer = client.post(f"/classifiers/{method}/predict", json=inputs).raise_for_status()
+            assert answer.json()["predictions"][0]["label"] == "billing", answer.text
+
+
+with tempfile.TemporaryDirectory() as folder:
+    command = [sys.argv[1], "serve", "--port", "0"]
+    with subprocess.Popen(command, cwd=folder, stderr=subprocess.PIPE, text=True) as server:
+        try:
+            for line in server.stderr:
+                print(line, end="")
+                if "serving on" in line:
+                    check(json.loads(line)["message"].removeprefix("serving on "))
+                    break
+            else:
+                sys.exit("The installed server did not start.")
+        finally:
+            server.terminate()
+print("The installed package creates and predicts with every method.")
