@@ -44,7 +44,7 @@ def new_encoder_weights(
     architecture: Architecture, spec: EncoderSpec, generator: torch.Generator
 ) -> dict[str, Tensor]:
     """What the encoder needs beyond the backbone: adapters and output layers."""
-    weights = {}
+    weights: dict[str, Tensor] = {}
     wide, narrow = architecture.width, spec.adapter_width
     up_deviation = 0.0 if spec.adapter_start == "identity" else INITIAL_DEVIATION
     for name in adapter_names(architecture) if narrow else []:
@@ -72,11 +72,33 @@ class Encoder:
 
     def __call__(self, texts: Sequence[Tokens]) -> Tensor:
         """Features [len(texts), D]."""
+        return self.features(self.pool([x for text in texts for x in text.chunks]), texts)
+
+    def pool(self, chunks: Sequence[Tokens]) -> Tensor:
+        """[len(chunks), P]: the state of [CLS], or each view's sums over the tokens."""
         device = self.weights["embeddings.words"].device
-        groups = list(by_length(texts, TOKEN_BUDGETS[device.type]))
-        features = [self._encode([texts[i] for i in group], device) for group in groups]
+        groups = list(by_length(chunks, TOKEN_BUDGETS[device.type]))
+        pooled = [self._pool([chunks[i] for i in group], device) for group in groups]
         order = torch.tensor([i for group in groups for i in group], device=device)
-        return torch.cat(features)[order.argsort()]
+        return torch.cat(pooled)[order.argsort()]
+
+    def features(self, pooled: Tensor, texts: Sequence[Tokens]) -> Tensor:
+        """The pooled chunks of the texts, in order -> [len(texts), D]."""
+        if len(pooled) > len(texts):
+            parts = pooled.split([1 + len(text.rest) for text in texts])
+            pooled = torch.stack([part.mean(0) for part in parts])
+        if self.spec.pooling == "means":
+            # Scaling to unit length makes dividing by the counts needless.
+            blocks = F.normalize(pooled.unflatten(1, (len(self.spec.views), 2, -1)), dim=3)
+            scales = blocks.new_tensor([view.weight for view in self.spec.views])
+            pooled = (blocks * scales[:, None, None]).flatten(1)
+        elif self.spec.pooling == "pooler":
+            pooled = linear(self.weights, "pooler", pooled).tanh()
+        features = self._drop(pooled, self.spec.dropout.output)
+        for index in range(len(self.spec.output_widths)):
+            features = features.tanh() if index else features
+            features = linear(self.weights, f"output.{index}", features)
+        return features
 
     def states(self, batch: Batch) -> list[Tensor]:
         """The embeddings and each layer's output, [T, H] each."""
@@ -100,36 +122,23 @@ class Encoder:
             states.append(state)
         return states
 
-    def _encode(self, texts: list[Tokens], device: torch.device) -> Tensor:
+    def _pool(self, texts: list[Tokens], device: torch.device) -> Tensor:
         if self.interrupt:
             self.interrupt()
-        # oneDNN compiles a bf16 kernel for each new shape, a third of the time if sizes vary freely.
+        # oneDNN compiles a bf16 kernel for each new shape: a third of the time, if sizes vary.
         compiles = device.type == "cpu" and self.precision == torch.bfloat16
         batch = Batch.of(texts + filler(texts, multiple=64) if compiles else texts, device)
         states = self.states(batch)
-        if self.spec.pooling == "means":
-            features = self._means(states, batch)
-        else:
-            features = states[-1][batch.starts]
-        if self.spec.pooling == "pooler":
-            features = linear(self.weights, "pooler", features).tanh()
-        features = self._drop(features, self.spec.dropout.output)
-        for index in range(len(self.spec.output_widths)):
-            features = features.tanh() if index else features
-            features = linear(self.weights, f"output.{index}", features)
-        return features[: len(texts)]
-
-    def _means(self, states: list[Tensor], batch: Batch) -> Tensor:
+        if self.spec.pooling != "means":
+            return states[-1][batch.starts[: len(texts)]]
         blocks = []
         for view in self.spec.views:
             first, *rest = (states[depth] for depth in view.depths(self.architecture.layers))
             state = sum(rest, first)
             zeros = state.new_zeros(len(batch.starts), state.shape[1])
-            whole = zeros.index_add(0, batch.rows, state)
-            second = zeros.index_add(0, batch.rows[batch.second], state[batch.second])
-            # Scaling to unit length makes dividing by the counts needless.
-            blocks += [view.weight * F.normalize(block, dim=1) for block in (whole, second)]
-        return torch.cat(blocks, dim=1)
+            blocks.append(zeros.index_add(0, batch.rows, state))
+            blocks.append(zeros.index_add(0, batch.rows[batch.second], state[batch.second]))
+        return torch.cat(blocks, dim=1)[: len(texts)]
 
     def _attend(self, layer: str, state: Tensor, batch: Batch) -> Tensor:
         rows, length = batch.mask.shape

@@ -85,6 +85,11 @@ class Model:
     def learned(self, method: str) -> dict[str, Tensor]:
         return {**self.parts.get(BASE, {}), **self.parts.get(method, {})}
 
+    def starts_from_base(self, method: str) -> bool:
+        """Whether the method's encoder, before it meets a task, is the first stage's."""
+        own = {} if method == BASE else self.parts[method]
+        return not any(name.startswith(("embeddings.", "layer.", "pooler.")) for name in own)
+
     def encoder(self, method: str, random: Random | None = None) -> Encoder:
         """The encoder as a method starts from it. Dropout, where it is on, draws from `random`."""
         noise = None

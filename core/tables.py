@@ -16,7 +16,7 @@ from typing import IO
 from charset_normalizer import from_bytes
 
 from handful.core.errors import InputError, TooLargeError
-from handful.core.support import Example
+from handful.core.examples import Example, Tagged
 
 SUFFIXES = (".csv", ".tsv", ".jsonl", ".ndjson")
 BLOCK = 2**20
@@ -81,6 +81,14 @@ def to_example(place: str, row: Row, text: str = "text", label: str = "label") -
         if not cell(column):
             raise InputError(f"{place}: {column[:40]} is empty. Fill it in or remove the row.")
     return Example(cell(text), cell(label), cell("text_pair") or None)
+
+
+def to_tagged(place: str, row: Row) -> Tagged:
+    labels = row.get("labels")
+    if not isinstance(labels, list):
+        raise InputError(f"{place}: labels must be a list.")
+    example = to_example(place, {**row, "label": "any"})
+    return Tagged(example.text, tuple(map(spell, labels)), example.text_pair)
 
 
 def spell(value: object) -> str:

@@ -1,8 +1,8 @@
 """Turn texts and pairs into token ids."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from itertools import groupby
+from dataclasses import dataclass, replace
+from itertools import groupby, pairwise
 from pathlib import Path
 
 import tokenizers
@@ -27,9 +27,15 @@ class Tokens:
     second_start: int
     """Where the second segment starts; the length where there is none."""
     truncated: bool
+    rest: tuple["Tokens", ...] = ()
+    """The further chunks of a long text, which are encoded apart and pooled with this one."""
 
     def __len__(self) -> int:
         return len(self.ids)
+
+    @property
+    def chunks(self) -> list["Tokens"]:
+        return [replace(self, rest=()), *self.rest] if self.rest else [self]
 
 
 class Tokenizer:
@@ -59,15 +65,41 @@ class Tokenizer:
                 f"not {max_tokens}."
             )
 
-    def __call__(self, texts: Sequence[Text], max_tokens: int) -> list[Tokens]:
-        """Tokenise, cutting the longer segment first to fit `max_tokens`."""
+    def __call__(
+        self, texts: Sequence[Text], max_tokens: int, *, chunk: bool = False
+    ) -> list[Tokens]:
+        """Tokenise, cutting the longer segment first to fit `max_tokens`.
+
+        With `chunk`, a long `text` is split evenly instead, each part with the prefix and the
+        second segment.
+        """
         self.check(max_tokens)
         firsts = self._encode([self._prefix + x.text for x in texts], max_tokens)
         seconds = iter(self._encode([x.text_pair for x in texts if x.text_pair], max_tokens))
-        return [
-            self._join(first, next(seconds) if text.text_pair else [], max_tokens)
-            for text, first in zip(texts, firsts, strict=True)
-        ]
+        found = []
+        for text, first in zip(texts, firsts, strict=True):
+            second = next(seconds) if text.text_pair else []
+            tokens = self._join(first, second, max_tokens)
+            split = chunk and tokens.truncated
+            found.append(self._split(text.text, second, max_tokens) if split else tokens)
+        return found
+
+    def _split(self, text: str, second: list[int], max_tokens: int) -> Tokens:
+        prefix, ids = (
+            self._tokenizer.encode(x, add_special_tokens=False).ids
+            for x in (self._prefix.rstrip(), text)
+        )
+        room = self._room(second, max_tokens)
+        size = max(1, room - len(prefix) - min(len(second), room // 2))
+        count = max(1, -(-len(ids) // size))
+        bounds = pairwise(len(ids) * index // count for index in range(count + 1))
+        first, *rest = (self._join(prefix + ids[a:b], second, max_tokens) for a, b in bounds)
+        return replace(first, rest=tuple(rest), truncated=any(x.truncated for x in (first, *rest)))
+
+    def _room(self, second: list[int], max_tokens: int) -> int:
+        return (
+            max_tokens - len(self._open) - len(self._between if second else []) - len(self._close)
+        )
 
     def _encode(self, strings: list[str], max_tokens: int) -> list[list[int]]:
         enough = max_tokens * CHARACTERS_PER_TOKEN
@@ -82,8 +114,7 @@ class Tokenizer:
         ]
 
     def _join(self, first: list[int], second: list[int], max_tokens: int) -> Tokens:
-        between = self._between if second else []
-        room = max_tokens - len(self._open) - len(between) - len(self._close)
+        between, room = self._between if second else [], self._room(second, max_tokens)
         kept_second = second[: max(room // 2, room - len(first))]
         start = self._open + first[: room - len(kept_second)] + between
         ids = start + kept_second + self._close

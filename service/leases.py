@@ -11,7 +11,7 @@ from datetime import datetime, timedelta
 from sqlalchemy import ColumnElement, delete, select
 from sqlalchemy.orm import Session
 
-from handful.core.support import Example
+from handful.core.examples import Example
 from handful.service.requests import Options
 from handful.service.settings import Settings
 from handful.service.storage import examples

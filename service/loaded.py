@@ -8,7 +8,8 @@ from sqlalchemy import select
 
 from handful.core.encoder import Encoder
 from handful.core.fitted import Fitted
-from handful.core.methods import METHODS, Method
+from handful.core.methods import METHODS
+from handful.core.methods.base import Method
 from handful.core.model import Model
 from handful.service.directory import Directory
 from handful.service.errors import NotFoundError, NotReadyError, UnavailableError

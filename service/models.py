@@ -14,7 +14,8 @@ from handful.core.backbone import load_backbone
 from handful.core.checkpoint import SHIPPED, Checkpoint
 from handful.core.devices import choose_device
 from handful.core.errors import CheckpointError, InputError
-from handful.core.methods import METHODS, Method, untrained
+from handful.core.methods import METHODS, untrained
+from handful.core.methods.base import Method
 from handful.core.model import BASE, Model
 from handful.core.specs import BackboneSpec, ModelSpec
 from handful.core.tokens import MIN_TOKENS, Text

@@ -69,7 +69,10 @@ class SharedInRedis(Shared):
 
     def count_request(self, key_id: str, minute: int) -> int:
         own, name = super().count_request(key_id, minute), f"handful:requests:{key_id}:{minute}"
-        replies = self._try(lambda: self._redis.pipeline().incr(name).expire(name, 120).execute())
+        commands = self._redis.pipeline()
+        commands.incr(name)
+        commands.expire(name, 120)
+        replies = self._try(commands.execute)
         return max(own, int(replies[0])) if replies else own
 
     def weights(self, classifier_id: str, version: int) -> bytes | None:
@@ -79,8 +82,11 @@ class SharedInRedis(Shared):
     def keep_weights(self, classifier_id: str, version: int, weights: bytes) -> None:
         # One version a classifier, so that frequent edits cannot pile them up.
         name = _cache(classifier_id)
-        commands = self._redis.pipeline().delete(name).hset(name, str(version), weights)
-        self._try(commands.expire(name, CACHE_SECONDS).execute)
+        commands = self._redis.pipeline()
+        commands.delete(name)
+        commands.hset(name, str(version), weights)
+        commands.expire(name, CACHE_SECONDS)
+        self._try(commands.execute)
 
     def forget_weights(self, classifier_id: str) -> None:
         self._try(lambda: self._redis.delete(_cache(classifier_id)))

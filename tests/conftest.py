@@ -97,5 +97,5 @@ def client(deployment):
 def trained(backbone, tasks, tmp_path_factory):
     """A checkpoint that `handful train` has just made."""
     folder = tmp_path_factory.mktemp("trained")
-    config = write_config(folder, backbone, tasks)
+    config = write_config(folder, backbone, tasks, calibrate=True)
     return Path(handful("train", config).stdout.strip())

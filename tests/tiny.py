@@ -8,10 +8,11 @@ import torch
 from tokenizers import models, normalizers, pre_tokenizers, processors
 
 from handful.core.backbone import load_backbone
+from handful.core.examples import Example
 from handful.core.methods import untrained
 from handful.core.model import Model
 from handful.core.specs import ModelSpec
-from handful.core.support import Example, Support
+from handful.core.support import Support
 
 KEYWORDS = (  # noqa: SIM905
     "invoice refund crash freeze parcel courier password login rain snow tennis golf"

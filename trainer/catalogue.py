@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from functools import partial
 
 from handful.core.errors import InputError
-from handful.core.methods import METHODS, Method
+from handful.core.methods import METHODS
+from handful.core.methods.base import Method
 from handful.core.model import BASE, Model
 from handful.core.support import Support
 from handful.trainer.episodes import Sampler

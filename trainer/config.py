@@ -103,6 +103,7 @@ class StageConfig(Spec):
     splits: PositiveInt = 1
     """Prototypes only: how many ways each episode's texts are dealt into support and queries."""
     validate_every: PositiveInt = 250
+    validate_at_start: bool = True
     save_every: PositiveInt = 25
 
 
@@ -115,6 +116,8 @@ class TrainConfig(Spec):
     model: ModelSpec
     tasks: TasksConfig = TasksConfig()
     validation: ValidationConfig = ValidationConfig()
+    calibrate: bool = False
+    """After the last stage, learn each method's corrections on the validation tasks."""
     stages: dict[str, StageConfig] = Field(min_length=1)
     """By method. `prototype` runs first, since the others build on it."""
 

@@ -7,7 +7,7 @@ from functools import cached_property, partial
 from random import Random
 
 from handful.core.errors import InputError
-from handful.core.support import Example
+from handful.core.examples import Example
 from handful.trainer.config import TasksConfig, TrainConfig, ValidationConfig
 from handful.trainer.hub import read_hub_task, resolve
 from handful.trainer.splits import Splits, draw_splits, has_fixed_splits

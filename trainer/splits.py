@@ -4,20 +4,25 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from random import Random
+from typing import TypeVar
 
 from handful.core.errors import InputError
-from handful.core.support import Example
-from handful.core.tables import is_table, read_examples, read_rows, to_example
+from handful.core.examples import AnyExample, Example
+from handful.core.tables import is_table, read_examples, read_rows, to_example, to_tagged
 from handful.trainer.tasks import About, Task, read_about
+
+Item = TypeVar("Item")
 
 
 @dataclass(frozen=True, eq=False)
 class Splits:
     name: str
-    supports: Mapping[int, Sequence[Example]]
+    supports: Mapping[int, Sequence[AnyExample]]
     """By draw."""
-    test: Sequence[Example]
+    test: Sequence[AnyExample]
     about: About
+    out_of_scope: Sequence[Example] = ()
+    multi_label: bool = False
 
     @property
     def two_part(self) -> bool:
@@ -52,7 +57,18 @@ def has_fixed_splits(folder: Path) -> bool:
 
 
 def read_splits(folder: Path, shots: int, draws: int, test_rows: int) -> Splits:
-    """Fixed splits: `test.*`, and `support.*` with the columns `k` and `draw`."""
+    """Fixed splits: `test.*`, and `support.*` with the columns `k` and `draw`.
+
+    `oos.*` may hold texts that are out of scope. Where rows have `labels`, a list, the task is
+    multi-label and `support.*` is its one support set.
+    """
+    rows = list(read_rows(_table(folder, "test")[0]))
+    if not rows:
+        raise InputError(f"Task {folder.name} has no test rows.")
+    if "labels" in rows[0][1]:
+        tagged = [to_tagged(*row) for row in read_rows(_table(folder, "support")[0])]
+        sample = [to_tagged(*row) for row in _sample(rows, test_rows)]
+        return Splits(folder.name, {0: tagged}, sample, read_about(folder), multi_label=True)
     supports: dict[int, list[Example]] = {}
     for place, row in read_rows(_table(folder, "support")[0]):
         try:
@@ -65,12 +81,14 @@ def read_splits(folder: Path, shots: int, draws: int, test_rows: int) -> Splits:
         raise InputError(
             f"Task {folder.name} has {len(supports)} support sets with k = {shots}, not {draws}."
         )
-    test = read_examples(_table(folder, "test")[0])
-    if not test:
-        raise InputError(f"Task {folder.name} has no test rows.")
-    test = Random(0).sample(test, min(len(test), test_rows))
+    test = [to_example(*row) for row in _sample(rows, test_rows)]
+    outside = [example for path in _table(folder, "oos") for example in read_examples(path)]
     first = dict(sorted(supports.items())[:draws])
-    return Splits(folder.name, first, test, read_about(folder))
+    return Splits(folder.name, first, test, read_about(folder), _sample(outside, test_rows))
+
+
+def _sample(rows: Sequence[Item], count: int) -> list[Item]:
+    return Random(0).sample(rows, min(len(rows), count))
 
 
 def _table(folder: Path, stem: str) -> list[Path]:

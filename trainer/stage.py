@@ -64,7 +64,7 @@ class Stage:
         name, folder = self.objective.name, self.state_file.parent
         method = self.objective.method if self.corpus.validation else None
         with monitor(name, folder, progress.updates, config.updates, leads=leads) as report:
-            if method and not progress.updates:
+            if method and config.validate_at_start and not progress.updates:
                 self._validate(method, model, learner, report)
             while progress.updates < config.updates:
                 started = time.monotonic()
@@ -133,7 +133,7 @@ class Stage:
         settings = (
             self.run.model_dump_json(include={"seed", "max_tokens"}),
             self.run.tasks.model_dump_json(include={"label_pairs", "balance_kinds"}),
-            self.config.model_dump_json(exclude={"save_every"}),
+            self.config.model_dump_json(exclude={"save_every", "validate_at_start"}),
             model.spec.model_dump_json(exclude=unused),
             self.corpus.digest,
         )

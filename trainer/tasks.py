@@ -11,7 +11,7 @@ from pathlib import Path
 from pydantic import BaseModel, ValidationError
 
 from handful.core.errors import InputError, explain
-from handful.core.support import Example
+from handful.core.examples import Example
 from handful.core.tables import is_table, read_examples
 
 

@@ -13,6 +13,7 @@ from handful.core.errors import InputError
 from handful.core.files import write_atomically
 from handful.core.methods.prototype import Prototype
 from handful.core.model import BASE, Model
+from handful.trainer.calibration import calibrated
 from handful.trainer.catalogue import find_objective
 from handful.trainer.config import TrainConfig
 from handful.trainer.corpus import Corpus, load_corpus
@@ -30,6 +31,8 @@ def train(config: TrainConfig, only: Collection[str] = ()) -> Path:
     if unknown := set(only) - set(config.stages):
         raise InputError(f"The config has no stage {', '.join(sorted(unknown))}.")
     corpus = load_corpus(config.tasks, config.validation)
+    if config.calibrate and not corpus.validation:
+        raise InputError("calibrate: it needs validation tasks. Set validation.tasks.")
     with join_processes(config.device) as processes:
         backbone = load_backbone(config.model.backbone)
         precision = choose_precision(config.precision, processes.device)
@@ -66,6 +69,8 @@ def train(config: TrainConfig, only: Collection[str] = ()) -> Path:
             if processes.leads:
                 model.checkpoint().save(folder)
                 _write_record(folder / "training.json", config, corpus, history)
+        if config.calibrate and len(history) == len(stages) and processes.leads:
+            calibrated(model, corpus.validation, config.max_tokens).checkpoint().save(folder)
         return folder
 
 

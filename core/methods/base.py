@@ -11,7 +11,7 @@ from torch import Tensor
 from handful.core.encoder import Encoder
 from handful.core.errors import InputError
 from handful.core.fitted import Fitted
-from handful.core.head import head_logits
+from handful.core.head import SUPPORT_FEATURES, head_logits
 from handful.core.model import Model
 from handful.core.support import Support
 from handful.core.tokens import Tokens
@@ -22,6 +22,11 @@ class Method(ABC):
     """Turns a support set into a classifier. Holds no state, so one serves every thread."""
 
     name: str
+
+    @property
+    def adapts(self) -> bool:
+        """Whether a classifier's encoder depends on its examples."""
+        return True
 
     @abstractmethod
     def new_weights(self, model: Model, generator: torch.Generator) -> dict[str, Tensor]:
@@ -44,8 +49,9 @@ class Method(ABC):
 
     def fit(self, model: Model, support: Support, seed: int = 0) -> Fitted:
         with torch.no_grad():
-            weights = self.build(replace(model, dropout=False), support, Random(seed))
-        return Fitted(self.name, support.labels, rounded(weights))
+            weights = dict(self.build(replace(model, dropout=False), support, Random(seed)))
+        features, multi_label = weights.pop(SUPPORT_FEATURES, None), support.label_sets is not None
+        return Fitted(self.name, support.labels, rounded(weights), multi_label, features)
 
     def logits(self, model: Model, fitted: Fitted, texts: Sequence[Tokens]) -> Tensor:
         """[len(texts), N], in the order of `fitted.labels`."""

@@ -41,7 +41,7 @@ class Normalised:
             scaled = self._means[name] / (self._squares[name].sqrt() + 1e-8)
             groups.setdefault(self._group_of(name), {})[name] = scaled
         # Each rate group gets an equal share, so the number of classes does not dilute the rest.
-        direction = {}
+        direction: dict[str, Tensor] = {}
         for members in groups.values():
             norm = torch.nn.utils.get_total_norm(members.values()) * len(groups) ** 0.5
             direction |= {name: tensor / norm.clamp(min=1) for name, tensor in members.items()}

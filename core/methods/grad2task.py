@@ -45,7 +45,7 @@ class Grad2Task(Method):
         wide = model.backbone.architecture.width
         inputs = self.embedding_width(model) + (wide if self.per_input(model) else 0)
         outputs = 2 * (model.spec.encoder.adapter_width + wide)
-        weights = {}
+        weights: dict[str, Tensor] = {}
         for adapter in adapter_names(model.backbone.architecture):
             weights |= new_linear(f"modulate.{adapter}", inputs, outputs, generator, 0)
         return weights
@@ -79,8 +79,9 @@ class Grad2Task(Method):
             features = factor(features, model.spec.encoder.adapter_width)
         learned = under(model.learned(self.name), "task.")
         weights = {name.removeprefix("task."): tensor for name, tensor in learned.items()}
-        embedding: Tensor
-        embedding, _ = torch.func.functional_call(_recurrent_network(model), weights, features)
+        embedding: Tensor = torch.func.functional_call(
+            _recurrent_network(model), weights, features
+        )[0]
         return embedding
 
     def encoder(self, model: Model, weights: Weights, random: Random | None = None) -> Encoder:

@@ -44,8 +44,8 @@ def chunks(support: Support, max_examples: int, random: Random) -> Iterator[Supp
     for start in [0] if whole else range(0, max(1, smallest - 1), CHUNK_SHOTS):
         part = classes if whole else [rows[start : start + CHUNK_SHOTS] for rows in classes]
         yield Support(
-            labels=tuple(support.labels[support.targets[rows[0]]] for rows in part),
-            texts=[support.texts[row] for rows in part for row in rows],
+            labels=tuple(map(str, range(len(part)))),
+            texts=[support.texts[row].chunks[0] for rows in part for row in rows],
             targets=[target for target, rows in enumerate(part) for _ in rows],
             names={},
         )

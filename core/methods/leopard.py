@@ -1,6 +1,7 @@
 """LEOPARD (Bansal, Jha and McCallum 2020): generate a head, then take G steps at learned rates."""
 
 import math
+from collections import Counter
 from dataclasses import replace
 from functools import partial
 from itertools import chain
@@ -10,9 +11,10 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from handful.core.encoder import Encoder
+from handful.core.batch import by_length
+from handful.core.encoder import TOKEN_BUDGETS, Encoder
 from handful.core.errors import InputError
-from handful.core.head import Embedded, frame, standardise, whitened_head
+from handful.core.head import SUPPORT_FEATURES, Embedded, frame, standardise, whitened_head
 from handful.core.methods.base import Method
 from handful.core.methods.directions import Normalised, Steer, clipped
 from handful.core.model import BASE, Model
@@ -28,6 +30,10 @@ class Leopard(Method):
 
     def __init__(self, steps: int | None = None) -> None:
         self.steps = steps
+
+    @property
+    def adapts(self) -> bool:
+        return self.steps != 0
 
     def with_steps(self, steps: int) -> "Leopard":
         if not 0 <= steps <= MAX_STEPS:
@@ -75,7 +81,8 @@ class Leopard(Method):
             batches, source = support.batches(spec.batch_size, random), support
         regenerates = spec.regenerate and bool(schedule)
         with torch.set_grad_enabled(torch.is_grad_enabled() and not regenerates):
-            start = generate(model, encoder, source)
+            known = source.features if model.starts_from_base(self.name) else None
+            start = generate(model, encoder, source, known)
 
         available = {**encoder.weights, **start}
         adapted = model.place({name: available[name] for name in adapted_names(model)})
@@ -89,7 +96,9 @@ class Leopard(Method):
                 for name, weight in adapted.items()
             }
         if not regenerates:
-            return start | adapted
+            # The features that the head was generated from predate any steps.
+            stale = {SUPPORT_FEATURES} if schedule else set()
+            return {name: x for name, x in (start | adapted).items() if name not in stale}
         # The steps' own movement of the head is kept, on top of the head generated anew.
         end = generate(model, encoder.overlaid(adapted), source)
         return adapted | end | {name: end[name] + adapted[name] - start[name] for name in HEAD}
@@ -114,25 +123,34 @@ class Leopard(Method):
         # Detached, so that nothing flows through the generator or into the outer loop's graph.
         fixed = {name: x.detach() for name, x in {**model.learned(self.name), **start}.items()}
         weights = fixed | free
-        targets = torch.tensor(batch.targets, device=model.device)
-        with torch.enable_grad():
-            logits = self.score(model, weights, self.encoder(model, weights, random)(batch.texts))
-            counts = targets.bincount(minlength=len(batch.labels)).clamp(min=1).to(logits)
-            return gradients(F.cross_entropy(logits, targets, weight=1 / counts), free)
+        truth, counts = batch.truth(start["head.bias"]), Counter(batch.targets)
+        shares = truth.new_tensor([1 / counts[target] / len(counts) for target in batch.targets])
+        # One chunk of a long text, and a few texts at a time, keep the graph's memory bounded.
+        texts = [random.choice(text.chunks) if text.rest else text for text in batch.texts]
+        total = {name: torch.zeros_like(tensor) for name, tensor in free.items()}
+        for rows in by_length(texts, TOKEN_BUDGETS[model.device.type]):
+            with torch.enable_grad():
+                features = self.encoder(model, weights, random)([texts[row] for row in rows])
+                losses = _losses(self.score(model, weights, features), truth[rows], batch)
+                for name, gradient in gradients(losses @ shares[rows], free).items():
+                    total[name] += gradient
+        return total
 
 
-def generate(model: Model, encoder: Encoder, source: Support) -> dict[str, Tensor]:
+def generate(
+    model: Model, encoder: Encoder, source: Support, known: Tensor | None = None
+) -> dict[str, Tensor]:
     """The head whose rows are each class's mean of g."""
     weights = encoder.weights
-    embedded = Embedded.of(source, encoder, model.spec.head)
+    embedded = Embedded.of(source, encoder, model.spec.head, known)
     if model.spec.leopard.form == "published":
-        rows = embedded.class_means(_network(weights, "g", embedded.features))
+        rows = embedded.label_means(_network(weights, "g", embedded.features))
         return {"head.weight": rows[:, :-1], "head.bias": rows[:, -1]}
-    head = frame(embedded)
+    head = frame(embedded) | {SUPPORT_FEATURES: embedded.features}
     embedded = embedded.through(partial(standardise, head))
     generated = embedded.through(lambda x: x + _network(weights, "g", x)[:, :-1])
     head |= whitened_head(generated, _project(model, weights, embedded.features), weights)
-    bias = embedded.class_means(_network(weights, "g", embedded.features))[:, -1]
+    bias = embedded.label_means(_network(weights, "g", embedded.features))[:, -1]
     return head | {"head.bias": head["head.bias"] + bias}
 
 
@@ -163,6 +181,12 @@ def rate_groups(model: Model) -> list[str]:
     layers = [f"layer.{i}" for i in range(model.backbone.architecture.layers)]
     present = set(map(group_of, adapted_names(model)))
     return [x for x in ("embeddings", *layers, "pooler", "h.0", "h.1", "head") if x in present]
+
+
+def _losses(logits: Tensor, truth: Tensor, batch: Support) -> Tensor:
+    if batch.label_sets is None:
+        return F.cross_entropy(logits, truth, reduction="none")
+    return F.binary_cross_entropy_with_logits(logits, truth, reduction="none").sum(1)
 
 
 def _project(model: Model, weights: Weights, features: Tensor) -> Tensor:

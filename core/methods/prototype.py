@@ -16,10 +16,15 @@ from handful.core.weights import Weights
 class Prototype(Method):
     name = BASE
 
+    @property
+    def adapts(self) -> bool:
+        return False
+
     def new_weights(self, model: Model, generator: torch.Generator) -> dict[str, Tensor]:
         weights = new_encoder_weights(model.backbone.architecture, model.spec.encoder, generator)
         return weights | new_metric(model.spec.head)
 
     def build(self, model: Model, support: Support, random: Random) -> Weights:
-        embedded = Embedded.of(support, model.encoder(self.name, random), model.spec.head)
+        encoder = model.encoder(self.name, random)
+        embedded = Embedded.of(support, encoder, model.spec.head, support.features)
         return prototype_head(embedded, model.spec.head, model.learned(self.name))

@@ -31,7 +31,7 @@ STATUSES: Mapping[type[Exception], int] = {
     BackboneError: 503,
     CheckpointError: 503,
 }
-EXPECTED = (*STATUSES, HTTPException, RequestValidationError)
+EXPECTED: tuple[type[Exception], ...] = (*STATUSES, HTTPException, RequestValidationError)
 
 REWORDED = {
     "extra_forbidden": "not a field here; check its spelling against /docs",

@@ -8,10 +8,11 @@ import torch
 from torch.testing import assert_close
 
 from handful.core.errors import InputError
+from handful.core.examples import Example
 from handful.core.fitted import Fitted
 from handful.core.methods import METHODS
 from handful.core.model import Model
-from handful.core.support import Example, Support
+from handful.core.support import Support
 from tests import tiny
 
 

@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from handful.core.errors import InputError, TooLargeError
-from handful.core.support import Example
+from handful.core.examples import Example
 from handful.core.tables import stream_rows, to_example
 
 CSV = 'text,label\n"The café is closed, again",NA\n"Two\nlines",007\n'

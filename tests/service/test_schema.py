@@ -29,9 +29,8 @@ def test_several_processes_may_migrate_at_once(request, kind, tmp_path, checkpoi
     environment = {"HANDFUL_DATABASE_URL": url, "HANDFUL_ADMIN_KEY": "s" * 24}
     started = [Process(["handful", "migrate"], environment, tmp_path) for _ in range(5)]
     assert [x.process.wait() for x in started] == [0] * 5, [x.log for x in started]
-    with Deployment(tmp_path, checkpoint, database_url=url) as deployment:
-        with deployment.database.read() as session:
-            assert session.scalar(text("SELECT count(*) FROM keys")) == 1
+    with Deployment(tmp_path, checkpoint, database_url=url) as x, x.database.read() as session:
+        assert session.scalar(text("SELECT count(*) FROM keys")) == 1
 
 
 def test_a_newer_schema_is_refused(deployment):
@@ -43,7 +42,7 @@ def test_a_newer_schema_is_refused(deployment):
 
 def test_an_unreachable_database_is_named_without_its_password():
     url = f"postgresql://handful:hunter2@127.0.0.1:{free_port()}/handful"
-    with closing(Database(Settings(database_url=url))) as database:
-        with pytest.raises(SetupError, match="cannot be used") as raised:
-            migrate(database)
+    database = Database(Settings(database_url=url))
+    with closing(database), pytest.raises(SetupError, match="cannot be used") as raised:
+        migrate(database)
     assert "hunter2" not in str(raised.value)

@@ -9,19 +9,21 @@ from handful.core.model import Model
 from handful.trainer.evaluation import run
 from handful.trainer.evaluation.report import table
 from handful.trainer.evaluation.results import Result, over_tasks, paired_difference
-from handful.trainer.scoring import Score, accuracy, macro_f1
+from handful.trainer.scoring import Score, f1_scores
 from tests import tiny
 from tests.runs import handful
 
 
 def test_accuracy_and_macro_f1():
     truth, predicted = "aaaabbc", "aaabbba"
-    assert accuracy(truth, predicted) == pytest.approx(500 / 7)
-    assert macro_f1(truth, predicted) == pytest.approx(100 * (3 / 4 + 4 / 5 + 0) / 3)
+    assert f1_scores(truth, predicted) == pytest.approx((500 / 7, 100 * (3 / 4 + 4 / 5 + 0) / 3))
+    assert f1_scores(["ab", "", "b"], ["a", "a", "b"]) == pytest.approx((200 * 2 / 6, 200 / 3))
 
 
 def results(*tasks):
-    return [Result("m", 8, "t", False, [Score(i, x, x) for i, x in enumerate(row)]) for row in tasks]
+    return [
+        Result("m", 8, "t", False, [Score(i, x, x) for i, x in enumerate(row)]) for row in tasks
+    ]
 
 
 def test_spreads_are_over_draws_and_standard_errors_over_tasks():

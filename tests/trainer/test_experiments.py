@@ -17,15 +17,22 @@ from handful.trainer.train import train
 from tests import tiny
 from tests.runs import write_config
 
+# At this width a random output layer shrinks every feature below what fp16 weights tell apart.
+NO_OUTPUT_LAYER = {"encoder": {"output_widths": []}}
 FAST = {"rate": 0.02}
-STAGES = {BASE: {}, "leopard": FAST, "multitask": FAST, "grad2task": FAST}
+STAGES = {
+    BASE: {},
+    "leopard": FAST | {"rates": {"step_rates": 0.5}},
+    "multitask": FAST,
+    "grad2task": FAST,
+}
 STAGES |= {"same-different": {"updates": 1}} | {method.name: FAST for method in ABLATIONS}
 
 
 @pytest.fixture(scope="module", params=list(tiny.FORMS))
 def model(request, tmp_path_factory, backbone, tasks):
     folder = tmp_path_factory.mktemp("experiments")
-    config = write_config(folder, backbone, tasks, STAGES, request.param)
+    config = write_config(folder, backbone, tasks, STAGES, request.param, NO_OUTPUT_LAYER)
     return Model.load(Checkpoint.load(train(load_config(config))))
 
 
@@ -46,7 +53,8 @@ def test_an_ablation_starts_as_the_first_stage_and_learns_to_differ(model, ablat
 
 
 @pytest.mark.parametrize(
-    ("name", "tunes_encoder"), [("finetune", True), ("multitask", True), ("multitask-softmax", False)]
+    ("name", "tunes_encoder"),
+    [("finetune", True), ("multitask", True), ("multitask-softmax", False)],
 )
 def test_fine_tuning_fits_the_support_set(model, name, tunes_encoder):
     support = tiny.support(model)
@@ -72,7 +80,13 @@ def test_a_reused_head_starts_from_the_named_tasks_rows(model):
 
 @pytest.mark.parametrize(
     "control",
-    ["leopard:0", "leopard-fixed-rates", "leopard-untrained", "prototype-untrained", "grad2task-borrowed"],
+    [
+        "leopard:0",
+        "leopard-fixed-rates",
+        "leopard-untrained",
+        "prototype-untrained",
+        "grad2task-borrowed",
+    ],
 )
 def test_a_control_differs_from_its_method(model, control):
     method = control.replace(":", "-").partition("-")[0]
@@ -90,7 +104,9 @@ def test_prototypes_without_adapters_train_the_whole_backbone(tmp_path, backbone
 def test_the_nu_study_trains_leopard_for_each_threshold(tmp_path, backbone, tasks):
     found = dict(studies.nu_study(load_config(write_config(tmp_path, backbone, tasks)), [0, 2]))
     assert list(found) == ["ν = 0", "ν = 2"]
-    rates = [Checkpoint.load(tmp_path / f"run/nu-{x}/checkpoint").read()[1]["leopard"] for x in (0, 2)]
+    rates = [
+        Checkpoint.load(tmp_path / f"run/nu-{x}/checkpoint").read()[1]["leopard"] for x in (0, 2)
+    ]
     assert [len(part["step_rates"]) for part in rates] == [6, 4]
 
 

@@ -34,17 +34,25 @@ def at_start(model, stage):
 @pytest.mark.parametrize("form", tiny.FORMS)
 @pytest.mark.parametrize("stage", METHODS)
 def test_each_stage_lowers_the_loss_on_unseen_episodes(tmp_path, backbone, tasks, stage, form):
-    settings = {stage: {"updates": 50, "rate": 0.01}}
-    model, config = trained_model(tmp_path, backbone, tasks, settings, form, validation=NO_VALIDATION)
+    # The published forms start from random networks, which take longer to get going.
+    settings = {stage: {"updates": 50 if form == "shipped" else 100, "rate": 0.01}}
+    changes = {"encoder": {"output_widths": []}} if stage == "leopard" else {}
+    model, config = trained_model(
+        tmp_path, backbone, tasks, settings, form, changes, validation=NO_VALIDATION
+    )
     # Sentences that training never saw.
     unseen = tiny.write_tasks(tmp_path / "unseen", seed=1000)
     fresh = [read_task(path.stem, path) for path in sorted(unseen.iterdir())]
-    sampler = Sampler(fresh, config.tasks, config.stages[stage].episode, model.backbone.tokenizer, 32)
+    sampler = Sampler(
+        fresh, config.tasks, config.stages[stage].episode, model.backbone.tokenizer, 32
+    )
 
     @torch.no_grad()
     def loss(model):
         draws = map(Random, range(40))
-        return fmean(float(query_loss(METHODS[stage], model, sampler.episode(x), None, x)) for x in draws)
+        return fmean(
+            float(query_loss(METHODS[stage], model, sampler.episode(x), None, x)) for x in draws
+        )
 
     assert loss(model) < 0.97 * loss(at_start(model, stage))
 
@@ -68,7 +76,15 @@ def test_each_stage_changes_exactly_its_stated_weights(tmp_path, backbone, tasks
     model, _ = trained_model(tmp_path / "all", backbone, tasks, first | later, "published")
     assert changed(model, BASE) == {"adapter", "norm", "output"}
     assert changed(model, "grad2task") == {"task", "modulate"}
-    assert changed(model, "leopard") == {"g", "h", "step_rates", "embeddings", "layer", "norm", "pooler"}
+    assert changed(model, "leopard") == {
+        "g",
+        "h",
+        "step_rates",
+        "embeddings",
+        "layer",
+        "norm",
+        "pooler",
+    }
     assert model.parts["leopard"]["step_rates"].min() >= 1e-8
     assert all(x.equal(model.parts[BASE][name]) for name, x in alone.parts[BASE].items())
 
@@ -76,7 +92,9 @@ def test_each_stage_changes_exactly_its_stated_weights(tmp_path, backbone, tasks
 def test_the_anchor_holds_single_texts_near_the_backbone(tmp_path, backbone, tasks):
     def drift(anchor):
         stage = {BASE: {"updates": 30, "rate": 0.01, "anchor": anchor, "splits": 3}}
-        model, _ = trained_model(tmp_path / str(anchor), backbone, tasks, stage, validation=NO_VALIDATION)
+        model, _ = trained_model(
+            tmp_path / str(anchor), backbone, tasks, stage, validation=NO_VALIDATION
+        )
         texts = tiny.texts(model)
         return torch.dist(model.encoder(BASE)(texts), at_start(model, BASE).encoder(BASE)(texts))
 

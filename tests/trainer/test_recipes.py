@@ -55,4 +55,6 @@ def test_a_paper_recipe_takes_real_steps_on_bert_base(recipe, tmp_path):
         assert rates.shape == (16, 5)  # The authors' code has a pooler too, and so 17.
         assert len(rates.unique()) > 1
     if "grad2task" in config.stages:
-        assert METHODS["grad2task"].features(model, tiny.support(model, each=2), Random(0)).shape == (24, 24_576)
+        assert METHODS["grad2task"].features(
+            model, tiny.support(model, each=2), Random(0)
+        ).shape == (24, 24_576)

@@ -35,13 +35,15 @@ def test_a_killed_run_resumes_to_the_very_same_checkpoint(tmp_path, backbone, ta
 
 
 def test_two_processes_train_what_one_does(tmp_path, backbone, tasks, trained):
-    config = write_config(tmp_path, backbone, tasks)
+    config = write_config(tmp_path, backbone, tasks, calibrate=True)
     launch = ["--nproc-per-node=2", "--master-addr=127.0.0.1", f"--master-port={free_port()}"]
     command = ["torchrun", *launch, "--no-python", "handful", "train", config]
     process = Process(command, {"GLOO_SOCKET_IFNAME": "lo"}, tmp_path)
     assert process.process.wait() == 0, process.log
     folder = tmp_path / "run/checkpoint"
-    assert_close(Checkpoint.load(folder).read()[1], Checkpoint.load(trained).read()[1], atol=1e-4, rtol=0)
+    assert_close(
+        Checkpoint.load(folder).read()[1], Checkpoint.load(trained).read()[1], atol=1e-4, rtol=0
+    )
     two, one = (json.loads((x / "training.json").read_text())["stages"] for x in (folder, trained))
     assert [stage["texts"] for stage in two.values()] == [stage["texts"] for stage in one.values()]
 
@@ -55,7 +57,9 @@ def test_the_checkpoint_holds_the_weights_that_validated_best(tmp_path, backbone
     best = max(accuracy for update, accuracy in curve.items() if update)
     assert curve[12] < best
     [task], model = load_validation(config), Model.load(Checkpoint.load(folder))
-    assert fmean(x.accuracy for x in score_draws(METHODS[BASE], model, task, 32)) == pytest.approx(best)
+    assert fmean(x.accuracy for x in score_draws(METHODS[BASE], model, task, 32)) == pytest.approx(
+        best
+    )
 
 
 def test_a_run_leaves_curves_and_a_record(trained):
@@ -73,8 +77,10 @@ def test_a_progress_bar_is_shown_on_a_terminal(tmp_path, backbone, tasks):
     assert "4/4" in Process(["handful", "train", config], terminal, tmp_path).says("100%").log
 
 
-def test_stages_can_be_run_apart_and_changed_settings_do_not_resume(tmp_path, backbone, tasks, trained):
-    config = load_config(write_config(tmp_path, backbone, tasks))
+def test_stages_can_be_run_apart_and_changed_settings_do_not_resume(
+    tmp_path, backbone, tasks, trained
+):
+    config = load_config(write_config(tmp_path, backbone, tasks, calibrate=True))
     with pytest.raises(InputError, match="Finish that one first"):
         train(config, only=["leopard"])
     for stage in (BASE, "leopard", "grad2task"):
@@ -96,10 +102,13 @@ def test_stages_can_be_run_apart_and_changed_settings_do_not_resume(tmp_path, ba
         ({"model": {"encoder": {"adapter_width": 0}}}, "Grad2Task needs adapters"),
         ({"validation": {"tasks": ["typo*"]}}, "no task matches 'typo"),
         ({"validation": {"tasks": ["*"]}}, "No task is left"),
+        ({"validation": {}, "calibrate": True}, "needs validation tasks"),
         ({"max_tokens": 500}, "from 16 to 64"),
     ],
 )
-def test_a_bad_config_is_refused_before_training_starts(tmp_path, backbone, tasks, changes, message):
+def test_a_bad_config_is_refused_before_training_starts(
+    tmp_path, backbone, tasks, changes, message
+):
     with pytest.raises(InputError, match=message):
         train(load_config(write_config(tmp_path, backbone, tasks, **changes)))
     assert not (tmp_path / "run").exists()

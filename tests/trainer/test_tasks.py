@@ -7,7 +7,7 @@ import datasets
 import pytest
 
 from handful.core.errors import InputError
-from handful.core.support import Example
+from handful.core.examples import Example
 from handful.trainer.config import EpisodeConfig, HubTask, TasksConfig, ValidationConfig
 from handful.trainer.corpus import load_corpus
 from handful.trainer.episodes import Sampler
@@ -112,7 +112,10 @@ def snli(tmp_path, monkeypatch):
 @pytest.mark.usefixtures("snli")
 def test_a_hub_data_set_is_read_by_name_without_its_unlabelled_rows():
     [found] = load_corpus(TasksConfig(hub=["snli"]), ValidationConfig()).training
-    assert found.examples == [Example("p1", "entailment", "h1"), Example("p3", "contradiction", "h3")]
+    assert found.examples == [
+        Example("p1", "entailment", "h1"),
+        Example("p3", "contradiction", "h3"),
+    ]
     with pytest.raises(InputError, match="no column text; it has premise"):
         read_hub_task(HubTask(name="x", path=READY["snli"].path))
     with pytest.raises(InputError, match="'snl' is not one of"):

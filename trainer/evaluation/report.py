@@ -12,9 +12,11 @@ from handful.trainer.evaluation.results import (
     Figure,
     Published,
     Result,
+    mean_measures,
     over_tasks,
     paired_difference,
 )
+from handful.trainer.measures import MEASURES
 
 Grid = dict[str, list[Result]]
 """For one k: each method's results, all in the same order of tasks."""
@@ -68,6 +70,18 @@ def _summary(grid: Grid) -> Iterator[str]:
         whole = over_tasks(results, "accuracy")
         rows.append([method, len(results), whole, *parts, over_tasks(results, "macro_f1")])
     yield table(["Method", "Tasks", "Accuracy", "Single-text", "Two-part", "Macro-F1"], rows)
+    measured = {method: mean_measures(results) for method, results in grid.items()}
+    if names := [name for name in MEASURES if any(name in x for x in measured.values())]:
+        yield table(
+            ["Measure", *grid],
+            (
+                [
+                    MEASURES[name],
+                    *(f"{x[name]:.1f}" if name in x else "" for x in measured.values()),
+                ]
+                for name in names
+            ),
+        )
     first, *others = grid
     if others:
         gains = {other: paired_difference(grid[first], grid[other]) for other in others}

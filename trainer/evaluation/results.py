@@ -56,6 +56,15 @@ def over_tasks(results: Sequence[Result], metric: str) -> Figure:
     return Figure.of(fmean(getattr(score, metric) for score in draw) for draw in draws)
 
 
+def mean_measures(results: Sequence[Result]) -> dict[str, float]:
+    """Each measure of trust, over the fits that have it."""
+    values: dict[str, list[float]] = {}
+    for score in (score for result in results for score in result.scores):
+        for name, value in score.measures.items():
+            values.setdefault(name, []).append(value)
+    return {name: fmean(found) for name, found in values.items()}
+
+
 def paired_difference(results: Sequence[Result], others: Sequence[Result]) -> Figure:
     """The mean gain in accuracy, with its standard error over tasks."""
     gains = Figure.of(

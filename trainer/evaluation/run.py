@@ -73,7 +73,8 @@ def evaluate(
     with progress_bar() as bar:
         for method, shots, task, other in bar.track(work, description="evaluating"):
             other = other if method == BORROWED else None
-            data = (task.supports, task.test, task.about.descriptions, other and other.supports)
+            texts = (task.supports, task.test, task.out_of_scope)
+            data = (texts, task.about.descriptions, other and other.supports)
             causes = (checkpoint.hash, str(model.precision), method, protocol, data)
             file = output / "scores" / f"{hashlib.sha256(ascii(causes).encode()).hexdigest()}.json"
             if not file.exists():

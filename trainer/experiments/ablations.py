@@ -116,7 +116,7 @@ class Hypernetwork(Grad2Task):
 
     def new_modulators(self, model: Model, generator: torch.Generator) -> dict[str, Tensor]:
         inputs = self.embedding_width(model) + len(adapter_names(model.backbone.architecture))
-        weights = {}
+        weights: dict[str, Tensor] = {}
         for name, shape in _written_shapes(model).items():
             weights |= new_linear(f"write.{name}", inputs, shape.numel(), generator, 0)
         return weights

@@ -16,7 +16,7 @@ from torch.nn import functional as F
 from handful.core.encoder import Encoder
 from handful.core.errors import InputError
 from handful.core.head import head_logits
-from handful.core.methods import Method
+from handful.core.methods.base import Method
 from handful.core.model import Model
 from handful.core.support import Support
 from handful.core.weights import Weights, linear, new_linear, under

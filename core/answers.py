@@ -1,0 +1,108 @@
+"""From a text's features to what a classifier says of it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+import torch
+from pydantic import BaseModel, ConfigDict, Field
+from torch import Tensor
+
+from handful.core.fitted import Fitted
+from handful.core.methods import METHODS
+from handful.core.model import Model
+from handful.core.tokens import Text, Tokens
+from handful.core.trust.confidence import probabilities
+from handful.core.trust.quality import TAG_THRESHOLD
+from handful.core.trust.scope import in_scope
+
+DEFAULT_MIN_IN_SCOPE = 0.5
+Abstention = Literal["out_of_scope", "low_confidence", "empty"]
+
+
+class Prediction(BaseModel):
+    model_config = ConfigDict(use_attribute_docstrings=True)
+
+    label: str
+    """Always the best label, whatever `abstain` says."""
+    labels: list[str] | None = Field(None, exclude_if=lambda value: value is None)
+    """When multi-label: those that reach the threshold, which may be none."""
+    confidence: float
+    scores: dict[str, float]
+    """From high to low."""
+    in_scope: float
+    """How like the examples the text is, from 0 to 1."""
+    abstain: Abstention | None
+    """Why not to act on `label`, if there is a reason."""
+    truncated: bool
+
+
+@dataclass(frozen=True)
+class Rules:
+    """What a classifier's owner and a caller may choose without a rebuild."""
+
+    min_confidence: float | None = None
+    """When multi-label, each label's threshold."""
+    min_in_scope: float = DEFAULT_MIN_IN_SCOPE
+    choices: Sequence[int] | None = None
+    """The only labels that may be given, by index."""
+    top_k: int | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Scores:
+    chances: Tensor  # [B, N]
+    in_scope: Tensor  # [B]
+
+
+@torch.no_grad()
+def score(
+    model: Model, fitted: Fitted, features: Tensor, choices: Sequence[int] | None = None
+) -> Scores:
+    """Labels beyond `choices` get a probability of 0."""
+    logits = METHODS[fitted.method].score(model, fitted.weights, features)
+    if choices is not None:
+        barred = torch.full_like(logits[0], -torch.inf)
+        barred[list(choices)] = 0
+        logits = logits + barred
+    chances = probabilities(fitted.weights, logits, fitted.multi_label)
+    return Scores(chances, in_scope(fitted.weights, features))
+
+
+def answer(
+    model: Model,
+    fitted: Fitted,
+    texts: Sequence[tuple[Text, Tokens]],
+    features: Tensor,
+    rules: Rules,
+) -> list[Prediction]:
+    scores = score(model, fitted, features, rules.choices)
+    choices = list(range(len(fitted.labels)) if rules.choices is None else rules.choices)
+    ranked, order = scores.chances[:, choices].sort(dim=1, descending=True, stable=True)
+    threshold = rules.min_confidence
+    if threshold is None:
+        threshold = TAG_THRESHOLD if fitted.multi_label else 0
+    predictions = []
+    for (text, tokens), chances, columns, scope in zip(
+        texts, ranked.tolist(), order.tolist(), scores.in_scope.tolist(), strict=True
+    ):
+        pairs = [(fitted.labels[choices[x]], p) for x, p in zip(columns, chances, strict=True)]
+        abstain: Abstention | None = None
+        if not text.text.strip() and not (text.text_pair or "").strip():
+            abstain = "empty"
+        elif scope < rules.min_in_scope:
+            abstain = "out_of_scope"
+        elif chances[0] < threshold and not fitted.multi_label:
+            abstain = "low_confidence"
+        predictions.append(
+            Prediction(
+                label=pairs[0][0],
+                labels=[x for x, p in pairs if p >= threshold] if fitted.multi_label else None,
+                confidence=chances[0],
+                scores=dict(pairs[: rules.top_k]),
+                in_scope=scope,
+                abstain=abstain,
+                truncated=tokens.truncated,
+            )
+        )
+    return predictions

@@ -1,0 +1,63 @@
+"""How a finished classifier differs from what cross-validation before adaptation suggests."""
+
+import math
+from dataclasses import asdict, dataclass
+
+import torch
+
+from handful.core.model import Model
+from handful.core.weights import Weights
+
+PART = "calibration"
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """What a classifier's own examples say about its confidence and scope."""
+
+    scale: float
+    """The factor on the logits that calibrates held-out examples."""
+    sharpening: float
+    """How many times farther apart adaptation has put the examples' logits."""
+    closeness: float
+    deviation: float
+    """With `closeness`, the mean and deviation of held-out examples' closeness to their classes."""
+    tightening: float
+    """How much closer adaptation has brought the examples to their classes."""
+
+
+@dataclass(frozen=True)
+class Correction:
+    """Learned for each method on tasks that meta-training never saw. The defaults serve a model
+    that has none."""
+
+    log_scale: float = 0.0
+    scale_trust: float = 1.0
+    sharpening_distrust: float = 0.5
+    smoothing: float = 0.5
+    """The weight of held-out confidence, against held-out hits, in the estimated accuracy."""
+    gain: float = 0.0
+    """The share of held-out errors that the finished classifier does not make."""
+    tightening_trust: float = 0.0
+    scope_margin: float = 2.0
+
+    @classmethod
+    def of(cls, model: Model, method: str) -> "Correction":
+        prefix = f"{method}."
+        learned = model.parts.get(PART, {}).items()
+        return cls(**{k.removeprefix(prefix): float(x) for k, x in learned if k.startswith(prefix)})
+
+    def scale(self, evidence: Evidence) -> float:
+        found = evidence.scale**self.scale_trust / evidence.sharpening**self.sharpening_distrust
+        return float(math.exp(self.log_scale) * found)
+
+    def scope_edge(self, evidence: Evidence) -> float:
+        expected = evidence.closeness + self.tightening_trust * evidence.tightening
+        return expected - self.scope_margin * evidence.deviation
+
+    def accuracy(self, hits: float, confidence: float) -> float:
+        value = hits + self.smoothing * (confidence - hits)
+        return min(1, max(0, value + self.gain * (1 - value)))
+
+    def weights(self, method: str) -> Weights:
+        return {f"{method}.{name}": torch.tensor(value) for name, value in asdict(self).items()}

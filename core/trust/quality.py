@@ -1,0 +1,180 @@
+"""How good a classifier is, from its probabilities [h, N] for examples that it had not seen.
+
+`truth` [h, N] is 1 where an example has a label. Figures run from 0 to 1.
+"""
+
+import math
+from collections import Counter
+from collections.abc import Sequence
+
+import torch
+from pydantic import BaseModel, ConfigDict
+from torch import Tensor
+
+from handful.core.trust.correction import Correction
+
+TAG_THRESHOLD = 0.4
+"""A multi-label classifier's default. F1 peaks below 0.5, at half its own value."""
+Z_INTERVAL, Z_LOWER_BOUND = 1.645, 1.282  # 90%, two-sided and one-sided
+# However many are held out, an estimate is no surer than from this many real tests.
+MOST_EVIDENCE = 200
+CURVE_POINTS, MAX_CONFUSIONS = 40, 2_000
+
+
+class Finding(BaseModel):
+    model_config = ConfigDict(frozen=True, use_attribute_docstrings=True)
+
+
+class Estimate(Finding):
+    value: float
+    low: float
+    high: float
+    """With `low`, a 90% interval."""
+
+
+class LabelQuality(Finding):
+    name: str
+    tested: int
+    """Examples of this label that were scored. With none, its figures are null."""
+    precision: float | None
+    recall: float | None
+    f1: float | None
+
+
+class Confusion(Finding):
+    label: str
+    predicted: str
+    count: int
+
+
+class Threshold(Finding):
+    min_confidence: float
+    answered: float
+    """The share of texts that reach it."""
+    precision: float
+    precision_at_least: float
+    """With 90% confidence."""
+
+
+class Quality(Finding):
+    tested: int
+    accuracy: Estimate | None
+    """Every label counts alike. When multi-label, this is micro-F1."""
+    macro_f1: Estimate | None
+    labels: list[LabelQuality]
+    confusions: list[Confusion]
+    """The commonest first."""
+    thresholds: list[Threshold]
+    """Precision against the share answered, from the lowest threshold up."""
+
+
+def measure(
+    labels: Sequence[str],
+    chances: Tensor,
+    truth: Tensor,
+    multi_label: bool,
+    correction: Correction | None = None,
+) -> Quality:
+    """With a correction, the figures are forecasts from cross-validation; without, plain counts."""
+    chances, truth = chances.cpu().float(), truth.cpu().float()
+    predicted = decide(chances, multi_label)
+    hits, given, tested = (predicted * truth).sum(0), predicted.sum(0), truth.sum(0)
+    figures = [
+        LabelQuality(
+            name=name,
+            tested=int(total),
+            precision=hit / guesses if total and guesses else None,
+            recall=hit / total if total else None,
+            f1=2 * hit / (guesses + total) if total else None,
+        )
+        for name, hit, guesses, total in zip(
+            labels, hits.tolist(), given.tolist(), tested.tolist(), strict=True
+        )
+    ]
+    accuracy = macro_f1 = None
+    if scores := [x.f1 for x in figures if x.f1 is not None]:
+        if multi_label:
+            counted = value = float(2 * hits.sum() / (given + tested).sum())
+            evidence = float(len(truth))
+        else:
+            counted, sureness, evidence = balanced_means(chances, truth)
+            value = correction.accuracy(counted, sureness) if correction else counted
+        evidence = 1 / (1 / evidence + 1 / MOST_EVIDENCE) if correction else evidence
+        accuracy = wilson(value, evidence)
+        macro_f1 = wilson(min(1, max(0, sum(scores) / len(scores) + value - counted)), evidence)
+    return Quality(
+        tested=len(truth),
+        accuracy=accuracy,
+        macro_f1=macro_f1,
+        labels=figures,
+        confusions=_confusions(labels, predicted, truth),
+        thresholds=_thresholds(chances, truth, multi_label),
+    )
+
+
+def decide(chances: Tensor, multi_label: bool) -> Tensor:
+    """[h, N]: 1 where a label is given."""
+    if multi_label:
+        return (chances >= TAG_THRESHOLD).to(chances)
+    return torch.zeros_like(chances).scatter(1, chances.argmax(1, keepdim=True), 1)
+
+
+def balanced_means(chances: Tensor, truth: Tensor) -> tuple[float, float, float]:
+    """Accuracy and confidence with every label counting alike, and the examples they are worth."""
+    shares = truth @ truth.sum(0).clamp(min=1).reciprocal()
+    shares /= shares.sum()
+    hits = (decide(chances, multi_label=False) * truth).sum(1)
+    return float(shares @ hits), float(shares @ chances.amax(1)), 1 / float(shares @ shares)
+
+
+def wilson(share: float, count: float, z: float = Z_INTERVAL) -> Estimate:
+    share, pull = min(share, 1), z * z / count
+    centre = (share + pull / 2) / (1 + pull)
+    reach = z * math.sqrt(share * (1 - share) / count + pull / (4 * count)) / (1 + pull)
+    low, high = max(0, centre - reach), min(1, centre + reach)
+    return Estimate(value=share, low=min(low, share), high=max(high, share))
+
+
+def for_precision(thresholds: Sequence[Threshold], target: float) -> Threshold | None:
+    """The lowest threshold shown to reach the target, or else the one that comes nearest."""
+    enough = (x for x in thresholds if x.precision_at_least >= target)
+    return next(enough, max(thresholds, key=lambda x: x.precision_at_least, default=None))
+
+
+def _confusions(labels: Sequence[str], predicted: Tensor, truth: Tensor) -> list[Confusion]:
+    """Pairs of a label that was missed and one that was wrongly given to the same text."""
+    pairs = Counter[tuple[int, int]]()
+    for missed, wrong in zip(truth > predicted, predicted > truth, strict=True):
+        if missed.any():
+            instead = wrong.nonzero()[:3, 0].tolist()
+            pairs.update((a, b) for a in missed.nonzero()[:3, 0].tolist() for b in instead)
+    return [
+        Confusion(label=labels[a], predicted=labels[b], count=count)
+        for (a, b), count in pairs.most_common(MAX_CONFUSIONS)
+    ]
+
+
+def _thresholds(chances: Tensor, truth: Tensor, multi_label: bool) -> list[Threshold]:
+    if not len(chances):
+        return []
+    best, columns = chances.max(1, keepdim=True)
+    if multi_label:
+        offered = chances >= 0.1
+        scores, right = chances[offered], truth[offered]
+    else:
+        scores, right = best[:, 0], truth.gather(1, columns)[:, 0]
+    ranked = scores.sort().values.tolist()
+    # Rounded down, so that the example which set a threshold reaches it.
+    levels = {math.floor(x * 1e4) / 1e4 for x in ranked[:: len(ranked) // CURVE_POINTS + 1]}
+    found = []
+    for level in sorted(levels):
+        kept = right[scores >= level]
+        found.append(
+            Threshold(
+                min_confidence=level,
+                answered=float((best >= level).float().mean()),
+                precision=float(kept.mean()),
+                precision_at_least=wilson(float(kept.mean()), len(kept), Z_LOWER_BOUND).low,
+            )
+        )
+    return found

@@ -1,0 +1,83 @@
+"""Tell texts that are like a classifier's examples from those that are not.
+
+A text's closeness is its cosine to the nearest class, seen from halfway between the examples'
+centre and that of text in general. From the examples' centre alone, two classes are opposites
+and every text is close to one of them.
+"""
+
+import torch
+from torch import Tensor
+from torch.nn import functional as F
+
+from handful.core.head import Embedded, frame, whiten
+from handful.core.tokens import Text
+from handful.core.trust.correction import Correction, Evidence
+from handful.core.weights import Weights
+
+# Text in general. Model-written, and as unlike each other as may be.
+ANY_TEXTS = tuple(
+    map(
+        Text,
+        (
+            "what time is it over there",
+            "The river floods most springs.",
+            "Loved it, would buy again!",
+            "Senate delays vote on budget",
+            "how do I sort a list",
+            "She never answered his letter.",
+            "Cells divide by mitosis.",
+            "two goals in extra time",
+            "please send me the form",
+            "Stir in the flour slowly.",
+            "ugh this is so boring",
+            "Shares fell 3% on Monday.",
+        ),
+    )
+)
+RIDGE = 1.0
+NEGATIVE_WEIGHT = 0.5
+# Where few examples can be held out, these stand in: they put the edge near 0, turning little away.
+PRIOR_MEAN, PRIOR_DEVIATION, PRIOR_EXAMPLES = 0.2, 0.1, 3
+
+
+def mean_and_deviation(held_out: Tensor) -> tuple[float, float]:
+    """Of good texts' closeness, from that of held-out examples."""
+    count = len(held_out)
+    mean = float(held_out.mean()) if count else PRIOR_MEAN
+    squares = float((held_out - mean).square().sum()) + PRIOR_EXAMPLES * PRIOR_DEVIATION**2
+    variance = squares / (max(count - 1, 0) + PRIOR_EXAMPLES)
+    # A new text also differs from this mean by the mean's own error.
+    return mean, (variance * (1 + 1 / count if count else 1)) ** 0.5
+
+
+def scope_directions(support: Embedded, general: Tensor, negatives: Tensor) -> dict[str, Tensor]:
+    """`general` [g, D] are the features of ANY_TEXTS, and `negatives` [0 or more, D]."""
+    around, means = frame(support), support.class_means(support.features)
+    origin = (around["head.centre"] + general.mean(0)) / 2
+    residuals = (support.features - means[support.targets]) / around["head.spread"]
+    directions, _ = whiten(means - origin, residuals, RIDGE)
+    weights = {"scope.origin": origin, "scope.directions": F.normalize(directions, dim=1)}
+    if len(negatives):
+        weights["scope.negative"] = NEGATIVE_WEIGHT * F.normalize(negatives.mean(0) - origin, dim=0)
+    return weights
+
+
+def scope_edge(evidence: Evidence, correction: Correction, like: Tensor) -> dict[str, Tensor]:
+    return {
+        "scope.edge": like.new_tensor(correction.scope_edge(evidence)),
+        "scope.softness": like.new_tensor(evidence.deviation / 1.5),
+    }
+
+
+def closeness(weights: Weights, features: Tensor) -> Tensor:
+    """Features [B, D] -> [B]."""
+    offsets = F.normalize(features - weights["scope.origin"], dim=1)
+    nearest = (offsets @ weights["scope.directions"].T).amax(1)
+    return nearest - offsets @ weights["scope.negative"] if "scope.negative" in weights else nearest
+
+
+def in_scope(weights: Weights, features: Tensor) -> Tensor:
+    """From 0 to 1, and 0.5 at the edge."""
+    return torch.sigmoid(
+        (closeness(weights, features) - weights["scope.edge"]) / weights["scope.softness"]
+    )

@@ -1,0 +1,101 @@
+"""Learn each method's `Correction` from classifiers made for the validation tasks."""
+
+import logging
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from itertools import product
+from statistics import fmean
+
+import torch
+from torch import Tensor
+from torch.nn import functional as F
+
+from handful.core.making import Made
+from handful.core.methods import METHODS
+from handful.core.model import Model
+from handful.core.trust.correction import PART, Correction, Evidence
+from handful.core.trust.quality import balanced_means
+from handful.core.trust.scope import closeness
+from handful.trainer.scoring import Trial, trials
+from handful.trainer.splits import Splits
+
+logger = logging.getLogger(__name__)
+
+TURNED_AWAY = 0.04
+"""The share of good texts that the default threshold aims to call out of scope."""
+
+
+@dataclass(frozen=True, eq=False)
+class Outcome:
+    """What a classifier's examples promised, and what it did on T test rows."""
+
+    evidence: Evidence
+    held_out_hits: float
+    held_out_confidence: float
+    logits: Tensor  # [T, N]
+    truth: Tensor  # [T, N]
+    closeness: Tensor  # [T]
+    accuracy: float
+
+    @classmethod
+    def of(cls, trial: Trial, made: Made) -> "Outcome":
+        hits, confidence, _ = balanced_means(made.chances, made.held_out.truth)
+        near = closeness(made.fitted.weights, trial.features[: len(trial.truth)])
+        accuracy = balanced_means(trial.logits, trial.truth)[0]
+        return cls(made.evidence, hits, confidence, trial.logits, trial.truth, near, accuracy)
+
+
+def calibrated(model: Model, tasks: Sequence[Splits], max_tokens: int) -> Model:
+    weights: dict[str, Tensor] = {}
+    for name in (name for name in METHODS if name in model.parts):
+        outcomes = [
+            Outcome.of(trial, trial.made)
+            for task in tasks
+            for trial in trials(METHODS[name], model, task, max_tokens)
+            if trial.made and trial.made.held_out.rows
+        ]
+        if outcomes:
+            correction = learn_correction(outcomes)
+            logger.info("%s: %s", name, correction)
+            weights |= correction.weights(name)
+    return model.with_parts({PART: weights})
+
+
+def learn_correction(outcomes: Sequence[Outcome]) -> Correction:
+    """A search over a grid: there are few constants, and few outcomes to learn them from."""
+
+    def best(
+        start: Correction, loss: Callable[[Correction, Outcome], float], **grid: Sequence[float]
+    ) -> Correction:
+        points = (dict(zip(grid, values, strict=True)) for values in product(*grid.values()))
+        candidates = (replace(start, **point) for point in points)
+        return min(candidates, key=lambda x: fmean(loss(x, outcome) for outcome in outcomes))
+
+    found = best(
+        Correction(),
+        lambda c, x: float(F.cross_entropy(c.scale(x.evidence) * x.logits, x.truth)),
+        log_scale=_steps(-0.6, 0.6, 25),
+        scale_trust=_steps(0, 1.25, 6),
+        sharpening_distrust=_steps(0, 1, 5),
+    )
+    found = best(
+        found,
+        lambda c, x: (c.accuracy(x.held_out_hits, x.held_out_confidence) - x.accuracy) ** 2,
+        smoothing=_steps(0, 1, 11),
+        gain=_steps(-0.2, 0.4, 31),
+    )
+    found = best(
+        replace(found, scope_margin=0),
+        lambda c, x: (c.scope_edge(x.evidence) - float(x.closeness.mean())) ** 2,
+        tightening_trust=_steps(0, 1, 21),
+    )
+    for margin in _steps(0.5, 4, 71):
+        found = replace(found, scope_margin=margin)
+        refused = ((x.closeness < found.scope_edge(x.evidence)).float().mean() for x in outcomes)
+        if fmean(map(float, refused)) <= TURNED_AWAY:
+            break
+    return found
+
+
+def _steps(low: float, high: float, count: int) -> list[float]:
+    return [round(value, 4) for value in torch.linspace(low, high, count).tolist()]

@@ -1,0 +1,65 @@
+"""Whether a classifier's confidence, scope and report hold on test rows. All are in points."""
+
+from statistics import fmean
+
+import torch
+from torch import Tensor
+
+from handful.core.answers import DEFAULT_MIN_IN_SCOPE
+from handful.core.fitted import Fitted
+from handful.core.trust.quality import Quality, balanced_means, decide
+from handful.core.trust.scope import closeness, in_scope
+
+BINS = 10
+MEASURES = {
+    "calibration_error": "Calibration error, 10 equal-count bins",
+    "brier": "Brier score",
+    "uncalibrated_brier": "Brier score before calibration",
+    "estimate_gap": "Gap between the report's estimate and test accuracy",
+    "covered": "Intervals that hold the class-balanced test accuracy",
+    "interval_width": "Width of the interval",
+    "turned_away": "Good texts called out of scope",
+    "scope_auroc": "Out-of-scope AUROC, on tasks that have such texts",
+    "caught": "Out-of-scope texts caught, on those tasks",
+    "turned_away_there": "Good texts called out of scope, on those tasks",
+}
+
+
+def trust_measures(
+    quality: Quality, logits: Tensor, chances: Tensor, truth: Tensor
+) -> dict[str, float]:
+    """Logits, their calibrated chances and the truth are all [T, N]."""
+    hits = (decide(chances, multi_label=False) * truth).sum(1)
+    found = {
+        "calibration_error": calibration_error(chances.amax(1), hits),
+        "brier": float((chances - truth).square().sum(1).mean()),
+        "uncalibrated_brier": float((logits.softmax(1) - truth).square().sum(1).mean()),
+    }
+    if estimate := quality.accuracy:
+        found["estimate_gap"] = abs(estimate.value - float(hits.mean()))
+        found["covered"] = estimate.low <= balanced_means(chances, truth)[0] <= estimate.high
+        found["interval_width"] = estimate.high - estimate.low
+    return {name: 100.0 * value for name, value in found.items()}
+
+
+def scope_measures(fitted: Fitted, good: Tensor, outside: Tensor) -> dict[str, float]:
+    """From the features of good texts, and of any that are out of scope."""
+
+    def refused(features: Tensor) -> float:
+        return float((in_scope(fitted.weights, features) < DEFAULT_MIN_IN_SCOPE).float().mean())
+
+    found = {"turned_away": refused(good)}
+    if len(outside):
+        found["scope_auroc"] = auroc(*(closeness(fitted.weights, x) for x in (good, outside)))
+        found |= {"caught": refused(outside), "turned_away_there": found["turned_away"]}
+    return {name: 100 * value for name, value in found.items()}
+
+
+def calibration_error(confidence: Tensor, hits: Tensor) -> float:
+    bins = (hits - confidence)[confidence.argsort()].tensor_split(min(BINS, len(hits)))
+    return fmean([abs(float(x.mean())) for x in bins], [len(x) for x in bins])
+
+
+def auroc(higher: Tensor, lower: Tensor) -> float:
+    """The chance that one of `higher` exceeds one of `lower`; ties count a half."""
+    return float((torch.sign(higher[:, None] - lower).mean() + 1) / 2)
