@@ -59,7 +59,7 @@ def evaluate(
     output: Annotated[Path, typer.Option(help="Run again with it to resume.")] = Path(
         "runs/results"
     ),
-    precision: Literal["fp32", "bf16", "auto"] = "fp32",
+    precision: Literal["fp32", "bf16", "int8", "auto"] = "fp32",
     device: Device = None,
 ) -> None:
     """Score a checkpoint's methods on tasks, as JSON, Markdown tables and a plot."""
@@ -72,7 +72,7 @@ def evaluate(
     from handful.trainer.evaluation.report import write_report
     from handful.trainer.evaluation.results import read_published
 
-    protocol = run.Protocol(draws, test_rows, max_tokens, label_names)
+    protocol = run.Protocol(max_tokens, label_names, precision == "int8", draws, test_rows)
     if validation_of and only:
         raise InputError("--only and --validation-of both choose the tasks. Give one.")
     if validation_of:
@@ -82,7 +82,10 @@ def evaluate(
         splits = {shots: run.load_splits(tasks, only or (), shots, protocol) for shots in k}
     figures = read_published(published) if published else []
     weights, place = Checkpoint.load(checkpoint or SHIPPED), choose_device(device or "auto")
-    model = Model.load(weights, place, choose_precision(precision, place))
+    if precision == "int8" and place.type != "cpu":
+        raise InputError("--precision int8 is for the CPU. Add --device cpu.")
+    fitting = choose_precision("fp32" if precision == "int8" else precision, place)
+    model = Model.load(weights, place, fitting)
     results = run.evaluate(model, weights, list(dict.fromkeys(method)), splits, protocol, output)
     about = {"checkpoint": weights.hash, "device": str(place), "precision": str(model.precision)}
     typer.echo(write_report(results, figures, about | asdict(protocol), output))

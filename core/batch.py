@@ -51,6 +51,12 @@ def by_length(texts: Sequence[Tokens], token_budget: int) -> Iterator[list[int]]
         yield group
 
 
+def in_order(parts: Sequence[Tensor], groups: Sequence[Sequence[int]]) -> Tensor:
+    """Undo `by_length`: join each group's rows, and put them back as the texts stood."""
+    order = torch.tensor([index for group in groups for index in group], device=parts[0].device)
+    return torch.cat(list(parts))[order.argsort()]
+
+
 def filler(texts: Sequence[Tokens], multiple: int) -> list[Tokens]:
     """Meaningless texts, none the longest, that round the number of tokens up to a multiple."""
     longest = max(map(len, texts))

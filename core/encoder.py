@@ -13,7 +13,7 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from handful.core.backbone import Architecture
-from handful.core.batch import Batch, by_length, filler
+from handful.core.batch import Batch, by_length, filler, in_order
 from handful.core.specs import EncoderSpec
 from handful.core.tokens import Tokens
 from handful.core.weights import INITIAL_DEVIATION, Weights, linear, new_linear
@@ -79,8 +79,7 @@ class Encoder:
         device = self.weights["embeddings.words"].device
         groups = list(by_length(chunks, TOKEN_BUDGETS[device.type]))
         pooled = [self._pool([chunks[i] for i in group], device) for group in groups]
-        order = torch.tensor([i for group in groups for i in group], device=device)
-        return torch.cat(pooled)[order.argsort()]
+        return in_order(pooled, groups)
 
     def features(self, pooled: Tensor, texts: Sequence[Tokens]) -> Tensor:
         """The pooled chunks of the texts, in order -> [len(texts), D]."""

@@ -16,7 +16,7 @@ from handful.core.model import Model
 from handful.core.trust.correction import PART, Correction, Evidence
 from handful.core.trust.quality import balanced_means
 from handful.core.trust.scope import closeness
-from handful.trainer.scoring import Trial, trials
+from handful.trainer.scoring import Reading, Trial, trials
 from handful.trainer.splits import Splits
 
 logger = logging.getLogger(__name__)
@@ -51,7 +51,7 @@ def calibrated(model: Model, tasks: Sequence[Splits], max_tokens: int) -> Model:
         outcomes = [
             Outcome.of(trial, trial.made)
             for task in tasks
-            for trial in trials(METHODS[name], model, task, max_tokens)
+            for trial in trials(METHODS[name], model, task, Reading(max_tokens))
             if trial.made and trial.made.held_out.rows
         ]
         if outcomes:

@@ -13,10 +13,20 @@ from handful.core.making import Made, Plan, make
 from handful.core.methods import METHODS
 from handful.core.methods.base import Method
 from handful.core.model import BASE, Model
+from handful.core.runtime.engines import Engines
 from handful.core.trust.confidence import probabilities
 from handful.core.trust.quality import decide
 from handful.trainer.measures import scope_measures, trust_measures
 from handful.trainer.splits import Splits
+
+
+@dataclass(frozen=True)
+class Reading:
+    """How a task's texts are read."""
+
+    max_tokens: int = 128
+    label_names: bool = True
+    int8: bool = False
 
 
 @dataclass(frozen=True)
@@ -42,15 +52,15 @@ class Trial:
     truth: Tensor  # [T, N]
 
 
-def trials(
-    method: Method, model: Model, splits: Splits, max_tokens: int, label_names: bool = True
-) -> Iterator[Trial]:
+def trials(method: Method, model: Model, splits: Splits, reading: Reading) -> Iterator[Trial]:
+    """Classifiers are made and run just as the service does it."""
+    engines = Engines(model.device, torch.get_num_threads(), int8=reading.int8)
     plan = Plan(
         method,
-        max_tokens,
+        reading.max_tokens,
         multi_label=splits.multi_label,
         descriptions=splits.about.descriptions,
-        label_names=label_names,
+        label_names=reading.label_names,
     )
     served = method.name in METHODS and model.spec.head.metric == "whitened"
     texts = plan.tokenise(model, [x.input for x in (*splits.test, *splits.out_of_scope)])
@@ -61,17 +71,15 @@ def trials(
         with torch.no_grad():
             # Prototypes leave the encoder alone, so every draw can share the test features.
             if features is None or method.name != BASE:
-                features = method.encoder(model, fitted.weights)(texts)
+                features = engines.bind(model, method.encoder(model, fitted.weights))(texts)
             logits = method.score(model, fitted.weights, features[: len(splits.test)])
         truth = logits.new_tensor([[x in row.labels for x in fitted.labels] for row in splits.test])
         yield Trial(draw, fitted, made, features, logits, truth)
 
 
-def score_draws(
-    method: Method, model: Model, splits: Splits, max_tokens: int, label_names: bool = True
-) -> Iterator[Score]:
+def score_draws(method: Method, model: Model, splits: Splits, reading: Reading) -> Iterator[Score]:
     truth = [example.labels for example in splits.test]
-    for trial in trials(method, model, splits, max_tokens, label_names):
+    for trial in trials(method, model, splits, reading):
         fitted, chances, measures = trial.fitted, trial.logits, {}
         if trial.made:
             chances = probabilities(fitted.weights, trial.logits, splits.multi_label)

@@ -22,7 +22,7 @@ from handful.trainer.learner import Learner
 from handful.trainer.monitor import Report, monitor
 from handful.trainer.objectives import Objective
 from handful.trainer.processes import Processes
-from handful.trainer.scoring import score_draws
+from handful.trainer.scoring import Reading, score_draws
 
 
 @dataclass(frozen=True, eq=False)
@@ -104,7 +104,7 @@ class Stage:
         tasks, progress = self.corpus.validation, learner.progress
         accuracies = torch.zeros(len(tasks), device=model.device)
         for index in self.processes.share(range(len(tasks))):
-            scores = score_draws(method, model, tasks[index], self.run.max_tokens)
+            scores = score_draws(method, model, tasks[index], Reading(self.run.max_tokens))
             accuracies[index] = fmean(score.accuracy for score in scores)
         self.processes.add_up([accuracies])
         mean = float(accuracies.mean())

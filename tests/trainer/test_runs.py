@@ -13,7 +13,7 @@ from handful.core.methods import METHODS
 from handful.core.model import BASE, Model
 from handful.trainer.config import load_config
 from handful.trainer.corpus import load_validation
-from handful.trainer.scoring import score_draws
+from handful.trainer.scoring import Reading, score_draws
 from handful.trainer.train import train
 from tests.runs import write_config
 from tests.servers import Process, eventually, free_port
@@ -57,9 +57,9 @@ def test_the_checkpoint_holds_the_weights_that_validated_best(tmp_path, backbone
     best = max(accuracy for update, accuracy in curve.items() if update)
     assert curve[12] < best
     [task], model = load_validation(config), Model.load(Checkpoint.load(folder))
-    assert fmean(x.accuracy for x in score_draws(METHODS[BASE], model, task, 32)) == pytest.approx(
-        best
-    )
+    assert fmean(
+        x.accuracy for x in score_draws(METHODS[BASE], model, task, Reading(32))
+    ) == pytest.approx(best)
 
 
 def test_a_run_leaves_curves_and_a_record(trained):

@@ -15,7 +15,7 @@ from handful.core.support import Support
 from handful.trainer.catalogue import BORROWED, find_system
 from handful.trainer.evaluation.results import Result
 from handful.trainer.monitor import progress_bar
-from handful.trainer.scoring import Score, score_draws
+from handful.trainer.scoring import Reading, Score, score_draws
 from handful.trainer.splits import Splits, draw_splits, has_fixed_splits, read_splits
 from handful.trainer.tasks import find_tasks, matching, read_task
 
@@ -23,13 +23,11 @@ logger = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
-class Protocol:
+class Protocol(Reading):
     """The defaults are the standard protocol."""
 
     draws: int = 3
     test_rows: int = 1000
-    max_tokens: int = 128
-    label_names: bool = True
 
 
 def load_splits(folder: Path, only: Sequence[str], shots: int, protocol: Protocol) -> list[Splits]:
@@ -79,7 +77,7 @@ def evaluate(
             file = output / "scores" / f"{hashlib.sha256(ascii(causes).encode()).hexdigest()}.json"
             if not file.exists():
                 system = find_system(method, model, first_support(other))
-                scores = score_draws(*system, task, protocol.max_tokens, protocol.label_names)
+                scores = score_draws(*system, task, protocol)
                 write_atomically(file, json.dumps([asdict(score) for score in scores]).encode())
             stored = [Score(**score) for score in json.loads(file.read_bytes())]
             results.append(Result(method, shots, task.name, task.two_part, stored))

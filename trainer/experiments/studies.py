@@ -14,7 +14,7 @@ from handful.core.model import BASE, Model
 from handful.trainer.config import TrainConfig
 from handful.trainer.corpus import load_corpus, load_validation
 from handful.trainer.experiments import same_different
-from handful.trainer.scoring import score_draws
+from handful.trainer.scoring import Reading, score_draws
 from handful.trainer.splits import Splits
 from handful.trainer.train import train
 
@@ -77,5 +77,5 @@ def _leopard_accuracy(config: TrainConfig, tasks: Sequence[Splits]) -> float:
     return fmean(
         score.accuracy
         for task in tasks
-        for score in score_draws(METHODS["leopard"], model, task, config.max_tokens)
+        for score in score_draws(METHODS["leopard"], model, task, Reading(config.max_tokens))
     )

@@ -1,0 +1,1 @@
+"""Encode texts for many classifiers at once, as fast as the device allows."""
