@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from handful.cli import keys, service, trainer
+from handful.cli import classifiers, keys, service, trainer
 from handful.core.errors import HandfulError
 
 app = typer.Typer(
@@ -14,6 +14,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 app.add_typer(service.app)
+app.add_typer(classifiers.app)
 app.add_typer(keys.app, name="keys")
 app.add_typer(trainer.app)
 

@@ -48,6 +48,11 @@ class Rules:
     """The only labels that may be given, by index."""
     top_k: int | None = None
 
+    def threshold(self, multi_label: bool) -> float:
+        if self.min_confidence is None:
+            return TAG_THRESHOLD if multi_label else 0
+        return self.min_confidence
+
 
 @dataclass(frozen=True, eq=False)
 class Scores:
@@ -79,9 +84,7 @@ def answer(
     scores = score(model, fitted, features, rules.choices)
     choices = list(range(len(fitted.labels)) if rules.choices is None else rules.choices)
     ranked, order = scores.chances[:, choices].sort(dim=1, descending=True, stable=True)
-    threshold = rules.min_confidence
-    if threshold is None:
-        threshold = TAG_THRESHOLD if fitted.multi_label else 0
+    threshold = rules.threshold(fitted.multi_label)
     predictions = []
     for (text, tokens), chances, columns, scope in zip(
         texts, ranked.tolist(), order.tolist(), scores.in_scope.tolist(), strict=True

@@ -1,7 +1,11 @@
 """Choosing where, and in what precision, the encoder runs."""
 
+import os
+from contextlib import suppress
+from pathlib import Path
 from typing import Literal
 
+import psutil
 import torch
 
 from handful.core.errors import DeviceError
@@ -22,6 +26,28 @@ def choose_device(name: str = "auto") -> torch.device:
             f"{torch.cuda.device_count()} usable CUDA cards. Check the driver, or use cpu."
         )
     return torch.device(name)
+
+
+def usable_cores(cgroup: Path = Path("/sys/fs/cgroup")) -> int:
+    """The physical cores that we may use, within a container's CPU limit.
+
+    More threads than the limit would be throttled together, and wait on each other.
+    """
+    cores = psutil.cpu_count(logical=False) or os.cpu_count() or 1
+    if hasattr(os, "sched_getaffinity"):
+        cores = min(cores, len(os.sched_getaffinity(0)))
+    for files in (["cpu.max"], ["cpu/cpu.cfs_quota_us", "cpu/cpu.cfs_period_us"]):
+        with suppress(OSError, ValueError):  # No such file, or a quota of "max".
+            quota, period = map(int, " ".join((cgroup / x).read_text() for x in files).split())
+            if quota > 0:
+                cores = min(cores, max(1, quota // period))
+    return cores
+
+
+def use_threads(count: int) -> None:
+    """Set how many threads torch uses for the calling thread's work."""
+    torch.get_num_threads()  # A thread's first call into torch would overwrite the setting.
+    torch.set_num_threads(count)
 
 
 def choose_precision(name: Precision, device: torch.device) -> torch.dtype:

@@ -1,6 +1,7 @@
 """Labelled texts, as callers give them."""
 
 import hashlib
+import unicodedata
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import TypeVar
@@ -55,3 +56,8 @@ def canonical_key(example: AnyExample) -> bytes:
 
 def canonical(examples: Iterable[Given]) -> list[Given]:
     return sorted(examples, key=canonical_key)
+
+
+def spelling_key(text: str) -> str:
+    """Equal for texts that differ only in case, spacing or how their characters are composed."""
+    return " ".join(unicodedata.normalize("NFKC", text).casefold().split())

@@ -19,6 +19,8 @@ from handful.core.trust.folds import folds
 from handful.core.trust.quality import Quality, measure
 from handful.core.weights import rounded
 
+DEFAULT_MAX_TOKENS = 256
+
 
 @dataclass(frozen=True)
 class Plan:
@@ -132,7 +134,9 @@ def make(
         held_out=held_out,
         evidence=evidence,
         chances=chances,
-        quality=measure(support.labels, chances, held_out.truth, plan.multi_label, correction),
+        quality=measure(
+            support.labels, chances, held_out.truth, plan.multi_label, correction=correction
+        ),
     )
 
 

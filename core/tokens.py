@@ -49,7 +49,7 @@ class Tokenizer:
         self._tokenizer.no_padding()
         self._tokenizer.no_truncation()
         self._tokenizer.encode_special_tokens = True  # A user's "[SEP]" is only text.
-        self._prefix = prefix
+        self.file, self._prefix = file, prefix
         self.max_tokens = max_tokens
 
         probe = self._tokenizer.encode("a", "a")
@@ -83,6 +83,20 @@ class Tokenizer:
             split = chunk and tokens.truncated
             found.append(self._split(text.text, second, max_tokens) if split else tokens)
         return found
+
+    def ending(self, text: str, max_tokens: int) -> str:
+        """As much of the end of the text as fits."""
+        prefix = self._tokenizer.encode(self._prefix.rstrip(), add_special_tokens=False)
+        room = max(1, self._room([], max_tokens) - len(prefix))
+        offsets = self._tokenizer.encode(text, add_special_tokens=False).offsets
+        return text[offsets[-room][0] :] if len(offsets) > room else text
+
+    def pieces(self, words: Sequence[str]) -> list[list[int]]:
+        return [x.ids for x in self._tokenizer.encode_batch(list(words), add_special_tokens=False)]
+
+    @property
+    def vocabulary_size(self) -> int:
+        return int(self._tokenizer.get_vocab_size())
 
     def _split(self, text: str, second: list[int], max_tokens: int) -> Tokens:
         prefix, ids = (

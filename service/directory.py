@@ -15,7 +15,9 @@ from cachetools import LRUCache
 from sqlalchemy import select, tuple_
 from sqlalchemy.orm import Session
 
+from handful.core.answers import Rules
 from handful.service.errors import UnavailableError
+from handful.service.storage.classifiers import rules_of
 from handful.service.storage.database import Database
 from handful.service.storage.tables import ChangeCounter, Classifier, Version
 from handful.service.usecases.keys import any_key, find_callers
@@ -34,7 +36,9 @@ READ_AT_ONCE = 500
 class Serving:
     classifier_id: str
     version: int | None
-    kept: frozenset[int]
+    content_revision: int
+    rules: Mapping[int, Rules]
+    """For each version that is kept."""
 
 
 class Mirror(Generic[Name, Value]):
@@ -48,11 +52,13 @@ class Mirror(Generic[Name, Value]):
         self._lock = threading.Lock()
 
     def get(self, name: Name) -> Value | None:
+        return self.warm(name) or self._load([name]).get(name)
+
+    def warm(self, name: Name) -> Value | None:
+        """The entry, if it can be had without a query."""
         with self._lock:
             entry = self._entries.get(name)
-        if entry and self._directory.trusts(entry[0]):
-            return entry[1]
-        return self._load([name]).get(name)
+        return entry[1] if entry and self._directory.trusts(entry[0]) else None
 
     def refresh(self, changes: int) -> None:
         """Read stale entries again before they are needed, so that they outlast an outage."""
@@ -107,6 +113,11 @@ class Directory:
         age = time.monotonic() - self._polled_at
         return seen >= self._changes and age < self._outage_seconds + 2 * POLL_SECONDS
 
+    @property
+    def known_open(self) -> bool:
+        """Whether we know, without a query, that there has never been a key."""
+        return not self._closed_door and self.trusts(self._open_as_of)
+
     def needs_key(self) -> bool:
         if not self._closed_door and not self.trusts(self._open_as_of):
             with self.database.read() as session:
@@ -152,12 +163,14 @@ def _find_serving(
 ) -> dict[tuple[str, str], Serving]:
     """By (tenant, name)."""
     named = tuple_(Classifier.tenant, Classifier.name).in_(list(names))
-    kept: dict[Classifier, set[int]] = {}
+    found: dict[Classifier, dict[int, Rules]] = {}
     for classifier, number in session.execute(
         select(Classifier, Version.number).outerjoin(Version).where(named)
-    ):
-        kept.setdefault(classifier, set()).update([number] if number else [])
+    ).all():
+        versions = found.setdefault(classifier, {})
+        if number:
+            versions[number] = rules_of(session, classifier, number)
     return {
-        (x.tenant, x.name): Serving(x.id, x.serving_version, frozenset(numbers))
-        for x, numbers in kept.items()
+        (x.tenant, x.name): Serving(x.id, x.serving_version, x.content_revision, rules)
+        for x, rules in found.items()
     }

@@ -4,18 +4,20 @@ from collections.abc import Sequence
 from typing import Protocol
 
 from handful.core.errors import InputError
+from handful.core.making import DEFAULT_MAX_TOKENS
 from handful.core.model import Model
 from handful.core.tokens import Text, Tokens
-from handful.service.requests import NewExample, Options
+from handful.service.requests import Labelling, NewExample, Options
 from handful.service.settings import Settings
 
-DEFAULT_MAX_TOKENS = 256
 TOKENISE_AT_ONCE = 64
 
 
 class HasText(Protocol):
-    text: str
-    text_pair: str | None
+    @property
+    def text(self) -> str: ...
+    @property
+    def text_pair(self) -> str | None: ...
 
 
 def check_count(field: str, count: int, limit: int, remedy: str) -> None:
@@ -46,12 +48,24 @@ def check_totals(examples: int, labels: int, settings: Settings) -> None:
         )
 
 
-def check_examples(examples: Sequence[NewExample], settings: Settings) -> None:
+def check_labelling(field: str, given: Labelling, options: Options, settings: Settings) -> None:
+    """`field` is empty, or ends in a dot."""
+    check_count(f"{field}labels", len(given.names), settings.max_labels, "Use fewer.")
+    for name in given.names:
+        check_characters(f"{field}label", name, settings.max_label_characters)
+    if not options.multi_label and not given.out_of_scope and len(given.names) != 1:
+        raise InputError(
+            f"{field}labels: this classifier takes one label a text. Give one, or create the "
+            'classifier with "multi_label": true.'
+        )
+
+
+def check_examples(examples: Sequence[NewExample], options: Options, settings: Settings) -> None:
     check_count("examples", len(examples), settings.max_examples, "Keep a sample of each label.")
     check_texts("examples", examples, settings)
     rows: dict[str, int] = {}
     for row, example in enumerate(examples):
-        check_characters(f"examples[{row}].label", example.label, settings.max_label_characters)
+        check_labelling(f"examples[{row}].", example, options, settings)
         if example.id is not None and rows.setdefault(example.id, row) != row:
             raise InputError(
                 f"examples[{row}].id: examples[{rows[example.id]}] has the same id. "
@@ -71,17 +85,18 @@ def tokenise(
     found: list[Tokens] = []
     for start in range(0, len(items), TOKENISE_AT_ONCE):
         texts = [Text(x.text, x.text_pair) for x in items[start : start + TOKENISE_AT_ONCE]]
-        for tokens in model.backbone.tokenizer(texts, limit):
+        for tokens in model.backbone.tokenizer(texts, limit, chunk=options.long_text == "chunk"):
             if tokens.truncated and options.long_text == "reject":
                 raise InputError(
                     f"{field}[{len(found)}]: longer than {limit} tokens, and long_text is "
                     "'reject'. Shorten it, or give the classifier a higher max_tokens."
                 )
-            total += len(tokens)
+            total += sum(map(len, tokens.chunks))
             if budget is not None and total > budget:
                 raise InputError(
                     f"{field}: more than {budget:,} tokens in one call. Send the first "
-                    f"{len(found):,} now and the rest in further calls."
+                    f"{len(found):,} now and the rest in further calls, or label a whole file "
+                    "with POST /v1/classifiers/{name}/batches."
                 )
             found.append(tokens)
     return found

@@ -3,7 +3,7 @@
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector
 
 REQUEST_BUCKETS = (0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10, 60)
-BUILD_BUCKETS = (0.25, 0.5, 1, 2.5, 5, 10, 30, 60, 300, 1800)
+JOB_BUCKETS = (0.25, 0.5, 1, 2.5, 5, 10, 30, 60, 300, 1800)
 
 
 class Metrics:
@@ -17,11 +17,11 @@ class Metrics:
             buckets=REQUEST_BUCKETS,
             registry=registry,
         )
-        self.builds = Histogram(
-            "handful_build_seconds",
-            "Time of each attempt at a build",
-            ["method", "outcome"],
-            buckets=BUILD_BUCKETS,
+        self.attempts = Histogram(
+            "handful_job_seconds",
+            "Time of each attempt at a job",
+            ["kind", "outcome"],
+            buckets=JOB_BUCKETS,
             registry=registry,
         )
         self.predictions = Counter(

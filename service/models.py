@@ -1,33 +1,32 @@
 """The models that the operator lists, and those that stored classifiers still use."""
 
-import logging
 import threading
-import time
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-import torch
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from handful.core.backbone import load_backbone
 from handful.core.checkpoint import SHIPPED, Checkpoint
-from handful.core.devices import choose_device
+from handful.core.devices import choose_device, usable_cores
 from handful.core.errors import CheckpointError, InputError
+from handful.core.making import Plan
 from handful.core.methods import METHODS, untrained
 from handful.core.methods.base import Method
-from handful.core.model import BASE, Model
+from handful.core.model import Model
+from handful.core.runtime.engines import Engines
 from handful.core.specs import BackboneSpec, ModelSpec
-from handful.core.tokens import MIN_TOKENS, Text
+from handful.service.errors import SetupError
+from handful.service.limits import token_limit
 from handful.service.replies import ModelReply
 from handful.service.requests import Options
 from handful.service.settings import Settings
 from handful.service.storage.database import Database, insert_if_absent
 from handful.service.storage.tables import StoredCheckpoint
 
-logger = logging.getLogger(__name__)
-
-PROBE_SECONDS = 2
+MULTILINGUAL = BackboneSpec(name="sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2")
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,16 +45,21 @@ class Listed:
 
 class Models:
     def __init__(self, settings: Settings, database: Database) -> None:
-        if settings.threads:
-            torch.set_num_threads(settings.threads)
         self.device = choose_device(settings.device)
+        self.threads = settings.threads or usable_cores()
+        if settings.precision == "int8" and self.device.type != "cpu":
+            raise SetupError("HANDFUL_PRECISION=int8 is for the CPU. Unset it, or use the cpu.")
+        self.engines = Engines(self.device, self.threads, int8=settings.precision == "int8")
         self._database = database
         self._backbones: dict[BackboneSpec, Model] = {}
         self._loading = threading.Lock()
-        self._encoded_at = -float("inf")
-        sources = {"default": SHIPPED, **settings.models}
+        sources: dict[str, Path | BackboneSpec] = {"default": SHIPPED}
+        sources |= {"multilingual": MULTILINGUAL} if settings.multilingual else {}
+        sources |= settings.models
         self._listed = {name: self._list(name, source) for name, source in sources.items()}
         self._by_hash = {entry.checkpoint.hash: entry.model for entry in self._listed.values()}
+        for entry in self._listed.values():
+            self.engines.base(entry.model)  # Build its graph now, not in the first prediction.
 
     def listed(self, name: str) -> Listed:
         if name not in self._listed:
@@ -82,27 +86,10 @@ class Models:
                 steps=entry.model.spec.leopard.steps if "leopard" in entry.model.parts else None,
                 max_tokens=entry.model.backbone.tokenizer.max_tokens,
                 device=str(self.device),
+                runtime=self.engines.base(entry.model).engine.name,
             )
             for name, entry in self._listed.items()
         ]
-
-    def encodes(self) -> bool:
-        """Whether the default model turns a text into numbers.
-
-        Anyone may ask, so a success stands for a few seconds.
-        """
-        if time.monotonic() < self._encoded_at + PROBE_SECONDS:
-            return True
-        model = self._listed["default"].model
-        try:
-            texts = model.backbone.tokenizer([Text("ready")], MIN_TOKENS)
-            finite = bool(model.encoder(BASE)(texts).isfinite().all())
-        except RuntimeError:
-            logger.exception("the model cannot encode")
-            return False
-        if finite:
-            self._encoded_at = time.monotonic()
-        return finite
 
     def _list(self, name: str, source: Path | BackboneSpec) -> Listed:
         if isinstance(source, Path):
@@ -140,3 +127,14 @@ def method_for(model: Model, options: Options) -> Method:
         raise InputError(f"method: this model was trained for {offered}, not {options.method}.")
     method = METHODS[options.method]
     return method if options.steps is None else method.with_steps(options.steps)
+
+
+def plan_for(model: Model, options: Options, descriptions: Mapping[str, str]) -> Plan:
+    return Plan(
+        method_for(model, options),
+        token_limit(model, options),
+        chunk=options.long_text == "chunk",
+        multi_label=options.multi_label,
+        descriptions=descriptions,
+        seed=options.seed,
+    )

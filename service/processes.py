@@ -12,7 +12,7 @@ from types import FrameType
 import uvicorn
 from prometheus_client import start_http_server
 
-from handful.service.delivery import consume
+from handful.core.devices import use_threads
 from handful.service.errors import SetupError
 from handful.service.http.app import create_app
 from handful.service.logs import configure_logs
@@ -22,6 +22,7 @@ from handful.service.startup import open_database
 from handful.service.storage.database import Database
 from handful.service.usecases.keys import any_key
 from handful.service.wiring import Service, open_service, open_worker
+from handful.service.work.delivery import consume
 
 logger = logging.getLogger(__name__)
 
@@ -63,6 +64,7 @@ def serve(settings: Settings) -> None:
         closing(_bind(settings, database)) as listener,
         open_service(settings, database) as service,
     ):
+        use_threads(1)  # This thread is the event loop, whose arithmetic is small.
         server = DrainingServer(service)
         for stop in (signal.SIGINT, signal.SIGTERM):
             signal.signal(stop, server.handle_exit)
@@ -72,7 +74,7 @@ def serve(settings: Settings) -> None:
         about = {"device": str(service.models.device), "database": database.location}
         logger.info("serving on %s", url, extra=about)
         if settings.redis_url:
-            logger.info("builds are left to `handful worker`")
+            logger.info("jobs are left to `handful worker`")
         server.run([listener])
 
 

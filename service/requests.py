@@ -1,7 +1,7 @@
 """What callers send. The limits that are settings are checked in `limits.py`."""
 
 import math
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
     AfterValidator,
@@ -13,14 +13,14 @@ from pydantic import (
     model_validator,
 )
 
-from handful.core.tables import spell
+from handful.core.tables.table import spell
 
 NAME_PATTERN = r"^[A-Za-z0-9][A-Za-z0-9._-]{0,63}$"
 MAX_FIELDS = 32
 MAX_INTEGER = 2**31 - 1
 
 MethodName = Literal["leopard", "grad2task", "prototype"]
-LongText = Literal["truncate", "reject"]
+LongText = Literal["truncate", "chunk", "reject"]
 
 
 def _storable(text: str) -> str:
@@ -53,6 +53,7 @@ Filled = Annotated[str, Field(min_length=1), AfterValidator(_storable), AfterVal
 Spelled = BeforeValidator(_spelled, json_schema_input_type=str | float | bool)
 LabelName = Annotated[Filled, Spelled]
 ExampleId = Annotated[str, Field(min_length=1, max_length=200), AfterValidator(_storable)]
+Share = Annotated[float, Field(ge=0, le=1)]
 Count = Annotated[int, Field(ge=0, le=MAX_INTEGER), BeforeValidator(_whole)]
 Positive = Annotated[int, Field(ge=1, le=MAX_INTEGER), BeforeValidator(_whole)]
 
@@ -69,10 +70,31 @@ class Request(BaseModel):
         return value
 
 
-class NewExample(Request):
-    text: Filled
-    label: LabelName
+class Labelling(Request):
+    """One of `label`, `labels` and `"out_of_scope": true`."""
+
+    label: LabelName | None = None
     """A number is read as its string."""
+    labels: list[LabelName] | None = Field(None, fail_fast=True)
+    """For a multi-label classifier. It may be empty."""
+    out_of_scope: bool = False
+    """Marks a text that the classifier should turn away."""
+
+    @model_validator(mode="after")
+    def _one_way(self) -> Self:
+        ways = (self.label is not None) + (self.labels is not None) + self.out_of_scope
+        if ways != 1:
+            fault = "give only one of" if ways else "a label is required; give one of"
+            raise ValueError(f'{fault} label, labels and "out_of_scope": true')
+        return self
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return (self.label,) if self.label is not None else tuple(sorted(set(self.labels or ())))
+
+
+class NewExample(Labelling):
+    text: Filled
     text_pair: Stored | None = None
     """A hypothesis, or the phrase of `text` to classify."""
     id: Annotated[ExampleId, Spelled] | None = None
@@ -92,6 +114,8 @@ class Options(Request):
     max_tokens: Positive | None = None
     """By default 256, or the model's limit if that is lower."""
     long_text: LongText = "truncate"
+    """`chunk` reads all of a long text, in parts of `max_tokens`."""
+    multi_label: bool = False
     seed: Count = 0
 
 
@@ -125,10 +149,26 @@ class ClassifierChange(Request):
     """Serve this version until told `latest`. The examples stay as they are."""
     model: str | None = Field(None, max_length=64)
     """Rebuild on the checkpoint that this model name means today."""
+    min_confidence: Share | None = None
+    """Abstain below it; when multi-label, give the labels that reach it. Null for the default."""
+    min_in_scope: Share | None = None
+    """Abstain below it. Null for the default, 0.5; 0 turns no text away."""
+    target_precision: Share | None = None
+    """Set `min_confidence` for each version so that this share of answers is right."""
+
+    @model_validator(mode="after")
+    def _one_threshold(self) -> Self:
+        if self.min_confidence is not None and self.target_precision is not None:
+            raise ValueError("target_precision sets min_confidence, so give only one of them")
+        return self
 
 
-class ExampleChange(Request):
+class LabelChange(Request):
     label: LabelName
+    name: LabelName | None = None
+    """Its new name. If another label has that name, the two are merged."""
+    description: Stored | None = None
+    """Empty or null removes it."""
 
 
 class Input(Request):
@@ -143,16 +183,29 @@ def _as_input(value: Any) -> Any:
 AnyInput = Annotated[Input, BeforeValidator(_as_input, json_schema_input_type=str | Input)]
 
 
-class Predict(Request):
+class Inputs(Request):
     inputs: list[AnyInput] = Field(fail_fast=True)
     """One input or a list; each a string, or an object with `text` and `text_pair`."""
-    top_k: Positive | None = None
-    """Return only this many scores."""
     version: Positive | None = None
-    labels: list[LabelName] | None = Field(None, min_length=1, fail_fast=True)
-    """Choose only among these."""
 
     @field_validator("inputs", mode="before", json_schema_input_type=AnyInput | list[AnyInput])
     @classmethod
     def _as_list(cls, value: Any) -> Any:
         return [value] if isinstance(value, str | dict) else value
+
+
+class Predict(Inputs):
+    top_k: Positive | None = None
+    """Return only this many scores."""
+    labels: list[LabelName] | None = Field(None, min_length=1, fail_fast=True)
+    """Choose only among these."""
+    explain: bool = False
+    """Add `similar`, the nearest stored examples."""
+
+
+class Suggest(Inputs):
+    count: Annotated[int, Field(ge=1, le=200), BeforeValidator(_whole)] = 10
+
+
+class Evaluate(NewExamples):
+    version: Positive | None = None

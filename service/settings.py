@@ -35,6 +35,8 @@ class Settings(BaseSettings):
 
     device: str = "auto"
     threads: PositiveInt | None = None
+    precision: Literal["fp32", "int8"] = "fp32"
+    multilingual: bool = False
     models: dict[str, Path | BackboneSpec] = {}
 
     admin_key: SecretStr | None = None
@@ -48,10 +50,11 @@ class Settings(BaseSettings):
     lease_seconds: PositiveFloat = 20
     max_attempts: PositiveInt = 3
     keep_versions: PositiveInt = 10
+    keep_results_hours: PositiveFloat = 24
     outage_seconds: NonNegativeFloat = 300
     drain_seconds: NonNegativeFloat = 0
     shutdown_seconds: PositiveInt = 25
-    cache_bytes: PositiveInt = 1024 * MEGABYTE
+    cache_bytes: PositiveInt = 2048 * MEGABYTE
 
     max_body_bytes: PositiveInt = 16 * MEGABYTE
     max_upload_bytes: PositiveInt = 256 * MEGABYTE
@@ -63,6 +66,7 @@ class Settings(BaseSettings):
     max_predict_tokens: PositiveInt = 262_144
     max_queued_predictions: PositiveInt = 256
     max_queued_jobs: PositiveInt = 100
+    max_stored_batches: PositiveInt = 100
     max_open_requests: PositiveInt = 1_024
     max_open_bytes: PositiveInt = 128 * MEGABYTE
     requests_per_minute: PositiveInt = 60_000

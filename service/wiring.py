@@ -5,19 +5,25 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, field
 
-from handful.service.delivery import Sender
 from handful.service.directory import Directory
-from handful.service.leases import Leases
-from handful.service.loaded import LoadedVersions
 from handful.service.metrics import Metrics
 from handful.service.models import Models
+from handful.service.serving.batcher import Batcher
+from handful.service.serving.loaded import LoadedVersions
 from handful.service.settings import Settings
 from handful.service.shared import Shared, SharedInRedis
 from handful.service.storage.database import Database
+from handful.service.usecases.assessments import Assessments
+from handful.service.usecases.batches import Batches
 from handful.service.usecases.classifiers import Classifiers
 from handful.service.usecases.examples import Examples
+from handful.service.usecases.exports import Exports
+from handful.service.usecases.inline import Inline
 from handful.service.usecases.predictions import Predictor
-from handful.service.worker import Worker
+from handful.service.usecases.reports import Reports
+from handful.service.work.delivery import Sender
+from handful.service.work.leases import Leases
+from handful.service.work.worker import Worker
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,7 +36,12 @@ class Service:
     directory: Directory
     classifiers: Classifiers
     examples: Examples
+    reports: Reports
+    batches: Batches
     predictor: Predictor
+    assessments: Assessments
+    inline: Inline
+    exports: Exports
     deliver: Callable[[str], None]
     draining: threading.Event = field(default_factory=threading.Event)
 
@@ -40,7 +51,8 @@ def open_service(settings: Settings, database: Database) -> Iterator[Service]:
     """Without Redis the server runs its own jobs; with it, `handful worker` does."""
     with ExitStack() as stack:
         shared = stack.enter_context(_open_shared(settings, database))
-        models, metrics = Models(settings, database), Metrics()
+        versions = stack.enter_context(_open_versions(settings, database, shared))
+        models, metrics = versions.models, Metrics()
 
         directory = Directory(database, settings.outage_seconds)
         database.after_change.append(directory.note)
@@ -48,8 +60,7 @@ def open_service(settings: Settings, database: Database) -> Iterator[Service]:
         stack.callback(directory.stop)
         shared.listen(directory.wake)
 
-        versions = LoadedVersions(database, directory, shared, models, settings.cache_bytes)
-        predictor = stack.enter_context(closing(Predictor(versions, settings, metrics)))
+        predictor = Predictor(directory, versions, settings, metrics)
         metrics.cache.set_function(lambda: versions.size)
         metrics.waiting.set_function(lambda: predictor.waiting)
 
@@ -57,7 +68,7 @@ def open_service(settings: Settings, database: Database) -> Iterator[Service]:
         if settings.redis_url:
             deliver = Sender(settings.redis_url.get_secret_value())
         else:
-            deliver = stack.enter_context(_running(settings, database, models, metrics)).wake
+            deliver = stack.enter_context(_running(settings, database, versions, metrics)).wake
 
         yield Service(
             settings=settings,
@@ -68,7 +79,12 @@ def open_service(settings: Settings, database: Database) -> Iterator[Service]:
             directory=directory,
             classifiers=Classifiers(database, models, settings),
             examples=Examples(database, models, settings),
+            reports=Reports(database, settings),
+            batches=Batches(database, settings),
             predictor=predictor,
+            assessments=Assessments(predictor),
+            inline=Inline(predictor),
+            exports=Exports(database, models),
             deliver=deliver,
         )
 
@@ -76,17 +92,27 @@ def open_service(settings: Settings, database: Database) -> Iterator[Service]:
 @contextmanager
 def open_worker(settings: Settings, database: Database, metrics: Metrics) -> Iterator[Worker]:
     with (
-        _open_shared(settings, database),
-        _running(settings, database, Models(settings, database), metrics) as worker,
+        _open_shared(settings, database) as shared,
+        _open_versions(settings, database, shared) as versions,
+        _running(settings, database, versions, metrics) as worker,
     ):
         yield worker
 
 
 @contextmanager
+def _open_versions(
+    settings: Settings, database: Database, shared: Shared
+) -> Iterator[LoadedVersions]:
+    models = Models(settings, database)
+    with closing(Batcher()) as batcher:
+        yield LoadedVersions(database, shared, models, batcher, settings.cache_bytes)
+
+
+@contextmanager
 def _running(
-    settings: Settings, database: Database, models: Models, metrics: Metrics
+    settings: Settings, database: Database, versions: LoadedVersions, metrics: Metrics
 ) -> Iterator[Worker]:
-    worker = Worker(Leases(database, settings), models, metrics)
+    worker = Worker(Leases(database, settings), versions, metrics)
     worker.start()
     try:
         yield worker

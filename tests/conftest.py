@@ -94,6 +94,16 @@ def client(deployment):
 
 
 @pytest.fixture(scope="session")
+def server(tmp_path_factory, checkpoint):
+    """A running `handful serve` with a key. Tests share it, so each uses names of its own."""
+    with Deployment(tmp_path_factory.mktemp("server"), checkpoint) as deployment:
+        header, process = deployment.key(), deployment.serve()
+        process.client.headers.update(header)
+        process.key = header["Authorization"].removeprefix("Bearer ")
+        yield process
+
+
+@pytest.fixture(scope="session")
 def trained(backbone, tasks, tmp_path_factory):
     """A checkpoint that `handful train` has just made."""
     folder = tmp_path_factory.mktemp("trained")

@@ -2,7 +2,10 @@
 
 import json
 from contextlib import ExitStack
+from itertools import combinations
+from random import Random
 
+import pytest
 from fastapi.testclient import TestClient
 from sqlalchemy import func, select
 
@@ -62,7 +65,16 @@ class Deployment(ExitStack):
 
     def rows(self):
         """How many rows of each kind the classifiers own."""
-        owned = ("Classifier", "Label", "StoredExample", "ExampleLabel", "Version", "Job")
+        owned = (
+            "Classifier",
+            "Label",
+            "StoredExample",
+            "ExampleLabel",
+            "Version",
+            "Job",
+            "Embedding",
+            "FilePart",
+        )
         with self.database.read() as session:
             return {
                 x: session.scalar(select(func.count()).select_from(getattr(tables, x)))
@@ -73,6 +85,16 @@ class Deployment(ExitStack):
 def definition(name="tickets", labels=tiny.KEYWORDS[:3], each=4, **options):
     examples = [{"text": x.text, "label": x.label} for x in tiny.examples(labels, each)]
     return {"name": name, "examples": examples, **options}
+
+
+def multi_label_definition(name="tickets", **options):
+    random, words = Random(0), tiny.KEYWORDS[:3]
+    sets = [chosen for size in range(3) for chosen in combinations(words, size)] * 8
+    examples = [
+        {"text": " ".join([*labels, *labels, *random.sample(tiny.FILLER, 2)]), "labels": labels}
+        for labels in sets
+    ]
+    return {"name": name, "examples": examples, "multi_label": True, **options}
 
 
 def slow_definition(name="slow"):
@@ -95,6 +117,15 @@ def answers(client, name="tickets", **options):
     response = predict(client, name, **options)
     assert response.status_code == 200, response.text
     return response.json()["predictions"]
+
+
+def assert_alike(found, expected, tolerance=1e-4):
+    """Two lists of predictions, as dictionaries."""
+    for ours, theirs in zip(found, expected, strict=True):
+        assert ours.keys() == theirs.keys()
+        for key, value in theirs.items():
+            numeric = isinstance(value, float | dict)
+            assert ours[key] == (pytest.approx(value, abs=tolerance) if numeric else value), key
 
 
 def job_when(client, job_id, status):

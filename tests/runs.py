@@ -30,11 +30,12 @@ def write_config(folder, backbone, tasks, stages=None, form="shipped", model=Non
     return folder / "config.toml"
 
 
-def handful(*arguments, status=0, cwd=None, **environment):
+def handful(*arguments, status=0, cwd=None, stdin="", **environment):
     result = subprocess.run(
         [BIN / "handful", *map(str, arguments)],
         env=os.environ | ENVIRONMENT | environment,
         cwd=cwd,
+        input=stdin,
         capture_output=True,
         text=True,
         check=False,

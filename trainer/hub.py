@@ -3,8 +3,8 @@
 import logging
 
 from handful.core.errors import InputError
-from handful.core.tables import to_example
 from handful.trainer.config import HubTask
+from handful.trainer.rows import to_example
 from handful.trainer.tasks import About, Task
 
 logger = logging.getLogger(__name__)

@@ -8,7 +8,8 @@ from typing import TypeVar
 
 from handful.core.errors import InputError
 from handful.core.examples import AnyExample, Example
-from handful.core.tables import is_table, read_examples, read_rows, to_example, to_tagged
+from handful.core.tables.table import is_table
+from handful.trainer.rows import read_rows, to_example, to_tagged
 from handful.trainer.tasks import About, Task, read_about
 
 Item = TypeVar("Item")
@@ -82,7 +83,7 @@ def read_splits(folder: Path, shots: int, draws: int, test_rows: int) -> Splits:
             f"Task {folder.name} has {len(supports)} support sets with k = {shots}, not {draws}."
         )
     test = [to_example(*row) for row in _sample(rows, test_rows)]
-    outside = [example for path in _table(folder, "oos") for example in read_examples(path)]
+    outside = [to_example(*row) for path in _table(folder, "oos") for row in read_rows(path)]
     first = dict(sorted(supports.items())[:draws])
     return Splits(folder.name, first, test, read_about(folder), _sample(outside, test_rows))
 

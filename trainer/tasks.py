@@ -1,6 +1,8 @@
 """Labelled data sets, from a folder."""
 
 import json
+import logging
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
@@ -12,7 +14,13 @@ from pydantic import BaseModel, ValidationError
 
 from handful.core.errors import InputError, explain
 from handful.core.examples import Example
-from handful.core.tables import is_table, read_examples
+from handful.core.tables.examples import read_examples
+from handful.core.tables.table import is_table, open_path
+
+# Excel keeps ~$name.xlsx beside an open workbook.
+ABOUT_OR_HIDDEN = re.compile(r"task\.json$|\.|~\$")
+
+logger = logging.getLogger(__name__)
 
 
 class About(BaseModel):
@@ -75,7 +83,7 @@ def find_tasks(folder: Path) -> dict[str, Path]:
         if found.setdefault(name, path) != path:
             raise InputError(f"{found[name]} and {path} are both the task {name}. Rename one.")
     if not found:
-        raise InputError(f"{folder} holds no tasks: no CSV, TSV or JSON Lines files were found.")
+        raise InputError(f"{folder} holds no tasks: no CSV, TSV, xlsx or JSON files were found.")
     return found
 
 
@@ -90,7 +98,13 @@ def read_about(path: Path) -> About:
 
 
 def read_task(name: str, path: Path) -> Task:
-    examples = [example for table in _tables(path) for example in read_examples(table)]
+    examples = []
+    for file in _tables(path):
+        with open_path(file) as table:
+            found = read_examples(table, multi_label=False)
+        examples += [Example(x.text, x.labels[0], x.text_pair) for x in found.items if x.labels]
+        for note in found.notes:
+            logger.warning("%s: %s", file, note)
     return Task(name, examples, read_about(path))
 
 
@@ -106,4 +120,4 @@ def matching(names: Iterable[str], patterns: Sequence[str], setting: str) -> set
 
 def _tables(path: Path) -> list[Path]:
     files = sorted(path.iterdir()) if path.is_dir() else [path]
-    return [file for file in files if is_table(file) and not file.name.startswith(".")]
+    return [file for file in files if is_table(file) and not ABOUT_OR_HIDDEN.match(file.name)]

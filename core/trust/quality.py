@@ -73,11 +73,12 @@ def measure(
     chances: Tensor,
     truth: Tensor,
     multi_label: bool,
+    threshold: float | None = None,
     correction: Correction | None = None,
 ) -> Quality:
     """With a correction, the figures are forecasts from cross-validation; without, plain counts."""
     chances, truth = chances.cpu().float(), truth.cpu().float()
-    predicted = decide(chances, multi_label)
+    predicted = decide(chances, multi_label, threshold)
     hits, given, tested = (predicted * truth).sum(0), predicted.sum(0), truth.sum(0)
     figures = [
         LabelQuality(
@@ -112,10 +113,10 @@ def measure(
     )
 
 
-def decide(chances: Tensor, multi_label: bool) -> Tensor:
-    """[h, N]: 1 where a label is given."""
+def decide(chances: Tensor, multi_label: bool, threshold: float | None = None) -> Tensor:
+    """[h, N]: 1 where a label is given. The threshold applies only when multi-label."""
     if multi_label:
-        return (chances >= TAG_THRESHOLD).to(chances)
+        return (chances >= (TAG_THRESHOLD if threshold is None else threshold)).to(chances)
     return torch.zeros_like(chances).scatter(1, chances.argmax(1, keepdim=True), 1)
 
 

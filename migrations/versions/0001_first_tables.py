@@ -56,6 +56,10 @@ def upgrade() -> None:
         required("options", sa.JSON),
         required("request_digest", sa.Text),
         required("edited", sa.Boolean),
+        required("notes", sa.JSON),
+        sa.Column("min_confidence", sa.Double),
+        sa.Column("min_in_scope", sa.Double),
+        sa.Column("target_precision", sa.Double),
         required("revision", sa.Integer),
         required("content_revision", sa.Integer),
         sa.Column("latest_version", sa.Integer),
@@ -81,9 +85,16 @@ def upgrade() -> None:
         required("public_id", sa.Text),
         required("text", sa.Text),
         sa.Column("text_pair", sa.Text),
+        required("out_of_scope", sa.Boolean),
         sa.UniqueConstraint("classifier_id", "public_id"),
         sa.Index("ix_examples_classifier_id_id", "classifier_id", "id"),
         sqlite_autoincrement=True,
+    )
+    op.create_table(
+        "embeddings",
+        owner("example_id", SERIAL, "examples.id", primary_key=True),
+        required("reading", sa.Text, primary_key=True),
+        required("vector", sa.LargeBinary),
     )
     op.create_table(
         "example_labels",
@@ -101,8 +112,11 @@ def upgrade() -> None:
         required("options", sa.JSON),
         required("labels", sa.JSON),
         required("warnings", sa.JSON),
+        required("reading", sa.Text),
         required("created_at", MOMENT),
         # Last, so that SQLite reaches the other columns without reading through these.
+        required("thresholds", sa.JSON),
+        required("report", sa.JSON),
         required("members", sa.JSON),
         required("weights", sa.LargeBinary),
     )
@@ -116,9 +130,21 @@ def upgrade() -> None:
         required("lost_attempts", sa.Integer),
         sa.Column("lease_expires_at", MOMENT),
         sa.Column("version", sa.Integer),
+        required("details", sa.JSON),
+        required("done", sa.Integer),
+        sa.Column("total", sa.Integer),
+        required("seconds", sa.Double),
         sa.Column("error", sa.Text),
         required("created_at", MOMENT),
+        required("queued_at", MOMENT),
         sa.Column("finished_at", MOMENT),
         sa.Index("ix_jobs_classifier_id", "classifier_id"),
-        sa.Index("ix_jobs_status_created_at", "status", "created_at"),
+        sa.Index("ix_jobs_status_queued_at", "status", "queued_at"),
+    )
+    op.create_table(
+        "file_parts",
+        owner("job_id", sa.Text, "jobs.id", primary_key=True),
+        required("first_row", sa.Integer, primary_key=True),
+        sa.Column("answers", sa.LargeBinary),
+        required("rows", sa.LargeBinary),
     )

@@ -22,14 +22,21 @@ class Access:
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "lifespan" and scope["path"] not in OPEN_PATHS:
-            scope["caller"] = await to_thread.run_sync(self._identify, Headers(scope=scope))
+            headers = Headers(scope=scope)
+            if self._service.directory.known_open:
+                scope["caller"] = self._anyone(headers)
+            else:
+                scope["caller"] = await to_thread.run_sync(self._identify, headers)
         await self._app(scope, receive, send)
+
+    def _anyone(self, headers: Headers) -> Caller:
+        _refuse_other_sites(headers, self._service.settings.allowed_hosts)
+        return ANYONE
 
     def _identify(self, headers: Headers) -> Caller:
         directory = self._service.directory
         if not directory.needs_key():
-            _refuse_other_sites(headers, self._service.settings.allowed_hosts)
-            return ANYONE
+            return self._anyone(headers)
         scheme, _, key = headers.get("authorization", "").partition(" ")
         if scheme.lower() != "bearer" or not key.strip():
             raise UnauthenticatedError("Send a key, as the header `Authorization: Bearer KEY`.")

@@ -10,7 +10,16 @@ from handful.service.http import problems
 from handful.service.http.access import OPEN_PATHS, Access
 from handful.service.http.admission import Admission
 from handful.service.http.observation import Observation
-from handful.service.http.routes import classifiers, examples, jobs, operations
+from handful.service.http.routes import (
+    classifiers,
+    examples,
+    files,
+    jobs,
+    labels,
+    operations,
+    other_clients,
+    quality,
+)
 from handful.service.replies import Problem
 from handful.service.wiring import Service
 
@@ -39,7 +48,7 @@ def create_app(service: Service) -> FastAPI:
         ],
     )
     app.state.service = service
-    for module in (classifiers, examples, jobs, operations):
+    for module in (classifiers, examples, labels, quality, files, jobs, other_clients, operations):
         app.include_router(module.router)
     app.include_router(operations.open_router)
     return app
@@ -51,8 +60,12 @@ def _describe_access_and_errors(document: dict[str, Any]) -> None:
     components["securitySchemes"] = {"key": {"type": "http", "scheme": "bearer"}}
     components["schemas"]["Problem"] = Problem.model_json_schema()
     del components["schemas"]["HTTPValidationError"], components["schemas"]["ValidationError"]
-    content = {problems.MEDIA_TYPE: {"schema": {"$ref": "#/components/schemas/Problem"}}}
     for path, operations_by_verb in document["paths"].items():
+        content: dict[str, Any] = {
+            problems.MEDIA_TYPE: {"schema": {"$ref": "#/components/schemas/Problem"}}
+        }
+        if field := problems.foreign_field(path):
+            content = {"application/json": {"schema": {"type": "object", "required": [field]}}}
         for operation in operations_by_verb.values():
             responses = operation["responses"]
             responses.pop("422", None)

@@ -18,7 +18,9 @@ from handful.service.settings import Settings
 
 STRING_OR_MARK = re.compile(rb'"(?:[^"\\]++|\\.?)*+"?|([,\[{])', re.DOTALL)
 # Commas and opening brackets that the largest allowed request needs, with room to spare.
-MARKS_PER_ITEM = 8
+MARKS_PER_ITEM = 16
+# Parsed sooner than a thread would start on it.
+SMALL_BODY = 8192
 
 
 class Parsed(Request):
@@ -51,11 +53,15 @@ class GuardedRoute(APIRoute):
                 return await handler(request)
             settings = service_of(request).settings
             if takes_uploads and is_upload(request.headers):
-                return await handler(Parsed(request, await read_upload(request, settings)))
+                async with read_upload(request, settings) as upload:
+                    content, request.scope["notes"] = await to_thread.run_sync(upload.definition)
+                return await handler(Parsed(request, content))
             media_type = request.headers.get("content-type", "").partition(";")[0].strip().lower()
             if media_type != "application/json":
                 raise HTTPException(415, "Send JSON, with `Content-Type: application/json`.")
             body = b"".join([chunk async for chunk in request.stream()])
+            if len(body) <= SMALL_BODY:
+                return await handler(Parsed(request, parse(body, settings)))
             return await handler(Parsed(request, await to_thread.run_sync(parse, body, settings)))
 
         return guarded

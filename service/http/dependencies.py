@@ -4,7 +4,7 @@ from typing import Annotated, Any
 
 from fastapi import Depends, Header, Path, Query, Request
 
-from handful.service.requests import NAME_PATTERN
+from handful.service.requests import MAX_INTEGER, NAME_PATTERN
 from handful.service.storage.classifiers import Target
 from handful.service.storage.tables import Scope
 from handful.service.usecases.keys import Caller
@@ -39,6 +39,13 @@ async def _tenant(request: Request) -> str:
     return caller.tenant
 
 
+async def _notes(request: Request) -> list[str]:
+    notes: list[str] = request.scope.get("notes", [])
+    return notes
+
+
+Notes = Annotated[list[str], Depends(_notes)]
+"""What was assumed or skipped in reading the request's file, if it had one."""
 TheService = Annotated[Service, Depends(_service)]
 Tenant = Annotated[str, Depends(_tenant)]
 
@@ -58,5 +65,9 @@ Changing = Annotated[Target, Depends(_changing)]
 Wait = Annotated[
     float,
     Query(ge=0, le=MAX_WAIT_SECONDS, description="Seconds to wait for the build before a 202."),
+]
+JobId = Annotated[str, Path(pattern=r"^[A-Za-z0-9_-]{1,64}$")]
+VersionNumber = Annotated[
+    int | None, Query(ge=1, le=MAX_INTEGER, description="By default, the one that serves.")
 ]
 Limit = Annotated[int, Query(ge=1, le=MAX_PAGE)]

@@ -48,12 +48,12 @@ class Observation:
         except (CallerGoneError, ClientDisconnect):
             pass
         except EXPECTED as error:
-            await refusal(error)(scope, receive, answer)
+            await refusal(scope["path"], error)(scope, receive, answer)
         except Exception:
             logger.exception("request failed")
             if status == CALLER_GONE:
                 detail = "Handful met an error of its own. The log has it under this request id."
-                await problem(500, detail)(scope, receive, answer)
+                await problem(scope["path"], 500, detail)(scope, receive, answer)
         finally:
             self._record(scope, status, time.monotonic() - started)
             request_id.reset(token)

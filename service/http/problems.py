@@ -45,31 +45,40 @@ GENERIC = {
 }
 
 
-def problem(status: int, detail: str, headers: Mapping[str, str] | None = None) -> JSONResponse:
-    body = Problem(
-        title=HTTPStatus(status).phrase,
-        status=status,
-        detail=detail.encode(errors="replace").decode(),
-        request_id=request_id.get() or "",
-    )
+def foreign_field(path: str) -> str | None:
+    """Where Cohere's and Hugging Face's clients look for an error's message."""
+    return "message" if path == "/v1/classify" else "error" if path.startswith("/hf/") else None
+
+
+def problem(
+    path: str, status: int, detail: str, headers: Mapping[str, str] | None = None
+) -> JSONResponse:
+    detail, identity = detail.encode(errors="replace").decode(), request_id.get() or ""
+    if field := foreign_field(path):
+        # Cohere's client has no error of its own for these, and Cohere answers bad input with 400.
+        status = 400 if field == "message" and status in (413, 415, 422) else status
+        return JSONResponse({field: detail, "id": identity}, status, headers)
+    title = HTTPStatus(status).phrase
+    body = Problem(title=title, status=status, detail=detail, request_id=identity)
     return JSONResponse(body.model_dump(), status, headers, MEDIA_TYPE)
 
 
-def refusal(error: Exception) -> JSONResponse:
+def refusal(path: str, error: Exception) -> JSONResponse:
     """The answer to one of the EXPECTED errors."""
     if isinstance(error, RequestValidationError):
-        return problem(422, explain_faults(error.errors()))
+        return problem(path, 422, explain_faults(error.errors()))
     if isinstance(error, HTTPException):
-        return problem(error.status_code, GENERIC.get(error.detail, error.detail), error.headers)
+        detail = GENERIC.get(error.detail, error.detail)
+        return problem(path, error.status_code, detail, error.headers)
     status = next(STATUSES[kind] for kind in type(error).__mro__ if kind in STATUSES)
     headers = {"WWW-Authenticate": "Bearer"} if status == 401 else {}
     if isinstance(error, errors.RetryError):
         headers["Retry-After"] = str(error.retry_after)
-    return problem(status, str(error), headers)
+    return problem(path, status, str(error), headers)
 
 
-async def handle(_: Request, error: Exception) -> JSONResponse:
-    return refusal(error)
+async def handle(request: Request, error: Exception) -> JSONResponse:
+    return refusal(request.scope["path"], error)
 
 
 def explain_faults(faults: Sequence[Mapping[str, Any]]) -> str:

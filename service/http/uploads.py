@@ -1,66 +1,150 @@
-"""Turn a form with a file of examples into the JSON body that it stands for."""
+"""Read a form with a file in it."""
 
-from itertools import islice
-from typing import IO, Any
+from collections import Counter
+from collections.abc import AsyncIterator, Iterator, Mapping
+from contextlib import asynccontextmanager, contextmanager
+from dataclasses import dataclass
+from typing import IO, Any, TypeVar
 
-from anyio import to_thread
 from fastapi import Request
+from pydantic import BaseModel, Field, ValidationError
 from starlette.datastructures import UploadFile
+from starlette.exceptions import HTTPException
 
 from handful.core.errors import InputError
-from handful.core.tables import stream_rows, to_example
+from handful.core.tables.examples import Examples, read_examples
+from handful.core.tables.hints import Hints
+from handful.core.tables.table import Table, open_table, tidy
+from handful.service.http.admission import is_upload
+from handful.service.http.problems import explain_faults
 from handful.service.limits import check_characters
-from handful.service.requests import NAME_PATTERN, Options
+from handful.service.replies import LabelCount, Preview
+from handful.service.requests import MAX_INTEGER, LongText, MethodName, Options
 from handful.service.settings import Settings
 
-NUMBERS = ("steps", "max_tokens", "seed")
-MAX_FIELDS, MAX_FIELD_BYTES = 16, 4096
+Form = TypeVar("Form", bound=BaseModel)
 
-FORM = {
-    "type": "object",
-    "required": ["name", "file"],
-    "additionalProperties": False,
-    "properties": {
-        "name": {"type": "string", "pattern": NAME_PATTERN},
-        "file": {"type": "string", "format": "binary", "description": "CSV, TSV or JSON Lines"},
-        "text_column": {"type": "string", "default": "text"},
-        "label_column": {"type": "string", "default": "label"},
-        "model": {"type": "string", "default": "default"},
-        **Options.model_json_schema()["properties"],
-    },
-}
+MAX_FIELDS, MAX_FIELD_BYTES = 40, 4096
+PREVIEWED_ROWS, PREVIEWED_CHARACTERS = 8, 300
 
 
-async def read_upload(request: Request, settings: Settings) -> dict[str, Any]:
+class ExamplesForm(Hints):
+    multi_label: bool | None = None
+
+
+class CreateForm(ExamplesForm):
+    """`name` is required, except in a PUT."""
+
+    name: str | None = None
+    model: str | None = None
+    method: MethodName | None = None
+    steps: int | None = None
+    max_tokens: int | None = None
+    long_text: LongText | None = None
+    seed: int | None = None
+
+
+class BatchForm(Hints):
+    version: int | None = Field(None, ge=1, le=MAX_INTEGER)
+
+
+@dataclass(frozen=True)
+class Upload:
+    file: IO[bytes]
+    filename: str
+    fields: Mapping[str, Any]
+    settings: Settings
+
+    def form(self, kind: type[Form]) -> Form:
+        try:
+            return kind.model_validate(self.fields)
+        except ValidationError as error:
+            faults = [{**fault, "loc": ("body", *fault["loc"])} for fault in error.errors()]
+            raise InputError(explain_faults(faults)) from error
+
+    @contextmanager
+    def table(self, hints: Hints, *, labelled: bool) -> Iterator[Table]:
+        tabular = self.filename.lower().removesuffix(".gz").endswith((".csv", ".tsv"))
+        with open_table(
+            self.file,
+            "file",
+            Hints(**hints.model_dump(include=set(Hints.model_fields))),
+            labelled=labelled,
+            lines_if_unsure=not labelled and not tabular,
+            max_bytes=self.settings.max_upload_bytes,
+        ) as table:
+            yield table
+
+    def definition(self) -> tuple[dict[str, Any], list[str]]:
+        """The JSON body that the form stands for, and what was assumed or skipped."""
+        form = self.form(CreateForm)
+        with self.table(form, labelled=True) as table:
+            known = (*Options.model_fields, "model", "descriptions")
+            body = {key: value for key, value in table.beside.items() if key in known}
+            body |= form.model_dump(exclude=set(Hints.model_fields), exclude_none=True)
+            found = self._examples(table, form, body.get("multi_label"))
+        return body | {"multi_label": found.multi_label, "examples": _as_json(found)}, [
+            *found.notes
+        ]
+
+    def preview(self) -> Preview:
+        """A table whose columns are in doubt is still shown, so that the caller can choose."""
+        form = self.form(ExamplesForm)
+        with self.table(form, labelled=True) as table:
+            rows = [
+                [tidy(row.get(column))[:PREVIEWED_CHARACTERS] for column in table.columns]
+                for row in table.sample[:PREVIEWED_ROWS]
+            ]
+            shown = Preview(columns=table.columns, rows=rows, warnings=table.notes)
+            try:
+                found = self._examples(table, form, form.multi_label)
+            except InputError as error:
+                return shown.model_copy(update={"error": str(error)})
+        counts = Counter(label for item in found.items for label in item.labels)
+        shown.text_columns, shown.label_column = list(found.columns.text), found.columns.label
+        shown.examples, shown.multi_label = len(found.items), found.multi_label
+        shown.labels = [LabelCount(name=name, examples=n) for name, n in counts.most_common()]
+        shown.warnings = list(found.notes)
+        return shown
+
+    def _examples(self, table: Table, hints: Hints, multi_label: bool | None) -> Examples:
+        settings = self.settings
+        found = read_examples(table, hints, multi_label, settings.max_examples)
+        for number, item in zip(found.numbers, found.items, strict=True):
+            place = table.place(number)
+            check_characters(f"{place}, text", item.text, settings.max_text_characters)
+            check_characters(f"{place}, text_pair", item.text_pair, settings.max_text_characters)
+            for label in item.labels:
+                check_characters(f"{place}, label", label, settings.max_label_characters)
+        return found
+
+
+@asynccontextmanager
+async def read_upload(request: Request, settings: Settings) -> AsyncIterator[Upload]:
+    if not is_upload(request.headers):
+        raise HTTPException(415, "Send a form with a file (with curl, -F file=@table.csv).")
     async with request.form(
         max_files=1, max_fields=MAX_FIELDS, max_part_size=MAX_FIELD_BYTES
     ) as form:
         if not isinstance(file := form.get("file"), UploadFile):
-            raise InputError(
-                "file: required, as an attached file (with curl, -F file=@examples.csv)."
-            )
-        fields = {name: value for name, value in form.items() if isinstance(value, str)}
-        columns = fields.pop("text_column", "text"), fields.pop("label_column", "label")
-        examples = await to_thread.run_sync(_examples, file.file, *columns, settings)
-    numbers = {name: int(fields[name]) for name in NUMBERS if fields.get(name, "").isdecimal()}
-    return {**fields, **numbers, "examples": examples}
+            raise InputError("file: required, as an attached file (with curl, -F file=@table.csv).")
+        given = [(name, x) for name, x in form.multi_items() if isinstance(x, str) and x]
+        fields = dict(given) | {"text_column": [x for name, x in given if name == "text_column"]}
+        yield Upload(file.file, file.filename or "", fields, settings)
 
 
-def _examples(file: IO[bytes], text: str, label: str, settings: Settings) -> list[dict[str, Any]]:
-    rows = stream_rows(file, "file", settings.max_upload_bytes)
+def form_schema(form: type[BaseModel]) -> dict[str, Any]:
+    """A route's `openapi_extra`."""
+    schema = form.model_json_schema()
+    about = "CSV, TSV, xlsx, JSON or JSON Lines, perhaps gzipped"
+    schema["properties"]["file"] = {"type": "string", "format": "binary", "description": about}
+    content = {"multipart/form-data": {"schema": schema | {"required": ["file"]}}}
+    return {"requestBody": {"required": True, "content": content}}
+
+
+def _as_json(found: Examples) -> list[dict[str, Any]]:
     examples = []
-    for place, row in islice(rows, settings.max_examples):
-        example = to_example(place, row, text, label)
-        check_characters(f"{place}, text", example.text, settings.max_text_characters)
-        check_characters(f"{place}, text_pair", example.text_pair, settings.max_text_characters)
-        check_characters(f"{place}, label", example.label, settings.max_label_characters)
-        examples.append(
-            {"text": example.text, "text_pair": example.text_pair, "label": example.label}
-        )
-    if next(rows, None):
-        raise InputError(
-            f"file: more than {settings.max_examples:,} examples. Keep a sample of each label."
-        )
-    if not examples:
-        raise InputError("file: it has no rows under its header.")
+    for item, key in zip(found.items, found.ids or [None] * len(found.items), strict=True):
+        labelling = {"out_of_scope": True} if item.out_of_scope else {"labels": list(item.labels)}
+        examples.append({"text": item.text, "text_pair": item.text_pair, "id": key, **labelling})
     return examples

@@ -43,7 +43,10 @@ async def when_built(
 
 def _look_again(service: Service, target: Target, reply: ClassifierReply) -> ClassifierReply:
     try:
-        if show_job(service.database, target.tenant, reply.job).finished_at is None:
+        if (
+            show_job(service.database, service.settings, target.tenant, reply.job).finished_at
+            is None
+        ):
             return reply
     except NotFoundError:
         raise NotFoundError(f"{target.name!r} was deleted while it was adapting.") from None

@@ -4,7 +4,7 @@ import logging
 import sqlite3
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from typing import Any
 
 from sqlalchemy import URL, Connection, Engine, create_engine, event, exc, make_url, update
@@ -56,8 +56,8 @@ class Database:
             yield session
 
     @contextmanager
-    def change(self) -> Iterator[Session]:
-        """A write that replicas must hear of."""
+    def change(self, *, erases: bool = False) -> Iterator[Session]:
+        """A write that replicas must hear of. `erases` says that it may remove users' texts."""
         with self.write() as session:
             yield session
             session.flush()
@@ -66,6 +66,10 @@ class Database:
             changes = session.execute(raised.returning(ChangeCounter.changes)).scalar_one()
         for listener in self.after_change:
             listener(changes)
+        if erases and self._engine.dialect.name == "sqlite":
+            # Deleted pages are zeroed, but their old contents would linger in the log.
+            with closing(self._engine.raw_connection()) as connection:
+                connection.cursor().execute("PRAGMA wal_checkpoint(TRUNCATE)")
 
     def close(self) -> None:
         self._engine.dispose()

@@ -1,26 +1,72 @@
 """A classifier's examples and labels. Writers hold the classifier's lock."""
 
 from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import groupby
+from typing import Any
 
-from sqlalchemy import Select, delete, exists, func, insert, select, update
+from sqlalchemy import ColumnElement, delete, exists, func, insert, select, update
 from sqlalchemy.orm import Session
 
-from handful.service.requests import NewExample
-from handful.service.storage.tables import ExampleLabel, Label, StoredExample, new_id
+from handful.core.examples import Tagged
+from handful.service.replies import ExampleReply
+from handful.service.requests import Labelling, NewExample
+from handful.service.storage.tables import Classifier, ExampleLabel, Label, StoredExample, new_id
 
 # Well under the bound parameters that either database takes in one statement.
 IDS_AT_ONCE = 5_000
 
 
-def labelled(classifier_id: str) -> Select[StoredExample, Label]:
+@dataclass(frozen=True, slots=True)
+class Record:
+    id: int
+    public_id: str
+    example: Tagged
+
+    def reply(self, multi_label: bool) -> ExampleReply:
+        example = self.example
+        labelling: dict[str, Any] = {"out_of_scope": True}
+        if not example.out_of_scope:
+            labels = list(example.labels)
+            labelling = {"labels": labels} if multi_label else {"label": labels[0]}
+        return ExampleReply(
+            id=self.public_id, text=example.text, text_pair=example.text_pair, **labelling
+        )
+
+
+def read(
+    session: Session, classifier_id: str, *conditions: ColumnElement[bool], limit: int | None = None
+) -> list[Record]:
     """Examples with their labels, oldest first."""
-    return (
-        select(StoredExample, Label)
-        .join(ExampleLabel, ExampleLabel.example_id == StoredExample.id)
-        .join(Label, Label.id == ExampleLabel.label_id)
-        .where(StoredExample.classifier_id == classifier_id)
-        .order_by(StoredExample.id)
+    query = select(StoredExample).filter_by(classifier_id=classifier_id).where(*conditions)
+    chosen = query.order_by(StoredExample.id).limit(limit).subquery()
+    joined = (
+        select(chosen, Label.name)
+        .select_from(chosen)
+        .outerjoin(ExampleLabel, ExampleLabel.example_id == chosen.c.id)
+        .outerjoin(Label, Label.id == ExampleLabel.label_id)
     )
+    records = []
+    for _, group in groupby(session.execute(joined.order_by(chosen.c.id)), lambda row: row.id):
+        rows = list(group)
+        first, labels = rows[0], tuple(sorted(row.name for row in rows if row.name is not None))
+        example = Tagged(first.text, labels, first.text_pair, first.out_of_scope)
+        records.append(Record(first.id, first.public_id, example))
+    return records
+
+
+def by_id(
+    session: Session, classifier: Classifier, ids: Collection[int]
+) -> dict[int, ExampleReply]:
+    """Those that have not been removed."""
+    multi_label, wanted = classifier.options["multi_label"], sorted(ids)
+    return {
+        record.id: record.reply(multi_label)
+        for start in range(0, len(wanted), IDS_AT_ONCE)
+        for record in read(
+            session, classifier.id, StoredExample.id.in_(wanted[start : start + IDS_AT_ONCE])
+        )
+    }
 
 
 def add(session: Session, classifier_id: str, examples: Sequence[NewExample]) -> None:
@@ -31,8 +77,8 @@ def add(session: Session, classifier_id: str, examples: Sequence[NewExample]) ->
         session.execute(
             delete(StoredExample).filter_by(classifier_id=classifier_id).where(replaced)
         )
-    label_ids = ensure_labels(session, classifier_id, {example.label for example in examples})
-    by_id = {example.id or new_id(): example for example in examples}
+    label_ids = ensure_labels(session, classifier_id, {name for x in examples for name in x.names})
+    keyed = {example.id or new_id(): example for example in examples}
     inserted = session.execute(
         insert(StoredExample)
         .returning(StoredExample.id, StoredExample.public_id)
@@ -43,19 +89,39 @@ def add(session: Session, classifier_id: str, examples: Sequence[NewExample]) ->
                 "public_id": public_id,
                 "text": example.text,
                 "text_pair": example.text_pair or None,
+                "out_of_scope": example.out_of_scope,
             }
-            for public_id, example in by_id.items()
+            for public_id, example in keyed.items()
         ],
     )
-    session.execute(
-        insert(ExampleLabel),
-        [{"example_id": row, "label_id": label_ids[by_id[key].label]} for row, key in inserted],
-    )
+    _attach(session, [(row, label_ids[name]) for row, key in inserted for name in keyed[key].names])
 
 
-def relabel(session: Session, example: StoredExample, label: str) -> None:
-    label_id = ensure_labels(session, example.classifier_id, {label})[label]
-    session.execute(update(ExampleLabel).filter_by(example_id=example.id).values(label_id=label_id))
+def relabel(session: Session, example: StoredExample, labelling: Labelling) -> None:
+    label_ids = ensure_labels(session, example.classifier_id, labelling.names)
+    session.execute(delete(ExampleLabel).filter_by(example_id=example.id))
+    _attach(session, [(example.id, label_ids[name]) for name in labelling.names])
+    example.out_of_scope = labelling.out_of_scope
+
+
+def merge_label(session: Session, label: Label, into: Label) -> None:
+    both = select(ExampleLabel.example_id).filter_by(label_id=into.id).correlate(None)
+    moving = update(ExampleLabel).filter_by(label_id=label.id).values(label_id=into.id)
+    session.execute(moving.where(ExampleLabel.example_id.not_in(both)))
+    into.description = into.description or label.description
+    session.delete(label)
+
+
+def remove_label(session: Session, label: Label, *, with_examples: bool) -> None:
+    if with_examples:
+        members = select(ExampleLabel.example_id).filter_by(label_id=label.id)
+        session.execute(delete(StoredExample).where(StoredExample.id.in_(members)))
+    session.delete(label)
+
+
+def _attach(session: Session, pairs: Sequence[tuple[int, int]]) -> None:
+    if pairs:
+        session.execute(insert(ExampleLabel), [{"example_id": a, "label_id": b} for a, b in pairs])
 
 
 def remove_all(session: Session, classifier_id: str) -> None:
@@ -63,9 +129,7 @@ def remove_all(session: Session, classifier_id: str) -> None:
 
 
 def ensure_labels(session: Session, classifier_id: str, names: Collection[str]) -> dict[str, int]:
-    labels = {
-        x.name: x for x in session.scalars(select(Label).filter_by(classifier_id=classifier_id))
-    }
+    labels = {label.name: label for label in labels_of(session, classifier_id)}
     for name in sorted(set(names) - set(labels)):
         labels[name] = Label(classifier_id=classifier_id, name=name)
         session.add(labels[name])
@@ -73,8 +137,13 @@ def ensure_labels(session: Session, classifier_id: str, names: Collection[str]) 
     return {name: label.id for name, label in labels.items()}
 
 
+def labels_of(session: Session, classifier_id: str) -> list[Label]:
+    found = session.scalars(select(Label).filter_by(classifier_id=classifier_id))
+    return sorted(found, key=lambda label: label.name)
+
+
 def describe_labels(session: Session, classifier_id: str, descriptions: Mapping[str, str]) -> None:
-    for label in session.scalars(select(Label).filter_by(classifier_id=classifier_id)):
+    for label in labels_of(session, classifier_id):
         label.description = descriptions.get(label.name)
 
 

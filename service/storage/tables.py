@@ -9,6 +9,7 @@ from sqlalchemy import (
     BigInteger,
     DateTime,
     Dialect,
+    Double,
     ForeignKey,
     Index,
     Integer,
@@ -21,6 +22,7 @@ from sqlalchemy import (
 from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column
 
 Scope = Literal["predict", "write", "admin"]
+JobKind = Literal["build", "cross_validation", "batch"]
 JobStatus = Literal["queued", "running", "succeeded", "failed", "cancelled"]
 
 # SQLite generates keys only for INTEGER, which is 64 bits wide there.
@@ -59,7 +61,9 @@ class Table(DeclarativeBase):
     type_annotation_map: ClassVar = {
         str: Text,
         Scope: Text,
+        JobKind: Text,
         JobStatus: Text,
+        float: Double,
         bytes: LargeBinary,
         datetime: Moment,
         dict[str, Any]: JSON,
@@ -125,6 +129,11 @@ class Classifier(Table):
     """Of the request that created or last replaced it, to recognise a repeat."""
     edited: Mapped[bool] = mapped_column(default=False)
     """Since that request."""
+    notes: Mapped[list[Any]] = mapped_column(default=list)
+    """What was assumed or skipped in reading that request's file."""
+    min_confidence: Mapped[float | None]
+    min_in_scope: Mapped[float | None]
+    target_precision: Mapped[float | None]
     revision: Mapped[int] = mapped_column(default=0)
     """Counts the user's changes; the ETag."""
     content_revision: Mapped[int] = mapped_column(default=0)
@@ -166,6 +175,18 @@ class StoredExample(Table):
     public_id: Mapped[str]
     text: Mapped[str]
     text_pair: Mapped[str | None]
+    out_of_scope: Mapped[bool]
+
+
+class Embedding(Table):
+    """An example's first-stage features, in fp16. It goes when the example does."""
+
+    __tablename__ = "embeddings"
+
+    example_id: Mapped[int] = mapped_column(Serial, _owned_by("examples.id"), primary_key=True)
+    reading: Mapped[str] = mapped_column(primary_key=True)
+    """All that decides the vector beside the text: the checkpoint and the token settings."""
+    vector: Mapped[bytes]
 
 
 class ExampleLabel(Table):
@@ -180,7 +201,7 @@ class ExampleLabel(Table):
 
 
 class Version(Table):
-    """One build. Immutable, so it can be cached anywhere without being invalidated."""
+    """One build. All but its report is immutable, so it is cached without being invalidated."""
 
     __tablename__ = "versions"
 
@@ -193,19 +214,25 @@ class Version(Table):
     labels: Mapped[list[Any]]
     """{id, name, examples} for each."""
     warnings: Mapped[list[Any]]
+    reading: Mapped[str]
+    thresholds: Mapped[list[Any]] = mapped_column(deferred=True)
+    """The report's, apart, since serving needs them."""
+    report: Mapped[dict[str, Any]] = mapped_column(deferred=True)
+    """It names examples by id, never by text."""
     members: Mapped[list[Any]] = mapped_column(deferred=True)
-    """[example id, label id] for each label of each example that it was built from."""
+    """[example id, label ids] for each example that it was built from; null for the ids of one
+    that is out of scope."""
     weights: Mapped[bytes] = mapped_column(deferred=True)
     created_at: Mapped[datetime] = mapped_column(default=now)
 
 
 class Job(Table):
     __tablename__ = "jobs"
-    __table_args__ = (Index(None, "status", "created_at"),)
+    __table_args__ = (Index(None, "status", "queued_at"),)
 
     id: Mapped[str] = mapped_column(primary_key=True)
     classifier_id: Mapped[str] = mapped_column(_owned_by("classifiers.id"), index=True)
-    kind: Mapped[str]
+    kind: Mapped[JobKind]
     status: Mapped[JobStatus]
     attempt: Mapped[int] = mapped_column(default=0)
     """Only the worker that holds this number may renew the lease or publish."""
@@ -213,10 +240,29 @@ class Job(Table):
     """Those whose lease ran out. One handed back in a shutdown is not held against the job."""
     lease_expires_at: Mapped[datetime | None]
     version: Mapped[int | None]
+    """A build's result, or the version that another kind of job uses."""
+    details: Mapped[dict[str, Any]] = mapped_column(default=dict)
+    done: Mapped[int] = mapped_column(default=0)
+    total: Mapped[int | None]
+    seconds: Mapped[float] = mapped_column(default=0)
+    """Spent on what is done."""
     error: Mapped[str | None]
     created_at: Mapped[datetime] = mapped_column(default=now)
+    queued_at: Mapped[datetime] = mapped_column(default=now)
+    """Its place in the queue; a long job goes to the back whenever another waits."""
     finished_at: Mapped[datetime | None]
 
     @property
     def active(self) -> bool:
         return self.status in ("queued", "running")
+
+
+class FilePart(Table):
+    """Some rows of a file to label, as zlib-compressed JSON, and then their answers."""
+
+    __tablename__ = "file_parts"
+
+    job_id: Mapped[str] = mapped_column(_owned_by("jobs.id"), primary_key=True)
+    first_row: Mapped[int] = mapped_column(primary_key=True)
+    answers: Mapped[bytes | None]
+    rows: Mapped[bytes]

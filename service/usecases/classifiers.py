@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -30,7 +31,11 @@ class Classifiers:
     settings: Settings
 
     def define(
-        self, target: Target, definition: Definition, taken: Literal["refuse", "replace"]
+        self,
+        target: Target,
+        definition: Definition,
+        taken: Literal["refuse", "replace"],
+        notes: Sequence[str] = (),
     ) -> tuple[ClassifierReply, bool]:
         """The classifier, and whether it is new. Repeating a request changes nothing."""
         listed, options = self._check(target, definition)
@@ -41,8 +46,9 @@ class Classifiers:
             "options": options.model_dump(),
             "request_digest": digest,
             "edited": False,
+            "notes": list(notes),
         }
-        with self.database.change() as session:
+        with self.database.change(erases=taken == "replace") as session:
             insert_if_absent(session, Tenant, name=target.tenant)
             listed.store(session)
             classifier, new = _insert_or_lock(session, target, settled)
@@ -84,6 +90,7 @@ class Classifiers:
                 classifier.model, classifier.checkpoint = listed.name, listed.checkpoint.hash
                 classifier.edited = True
                 queue_build(session, classifier, self.settings)
+            _set_thresholds(classifier, change)
             return revised(session, classifier)
 
     def show(self, target: Target) -> ClassifierReply:
@@ -121,7 +128,7 @@ class Classifiers:
 
     def delete(self, target: Target) -> str:
         """Returns its id. Its examples, versions and jobs go too, so no build can publish."""
-        with self.database.change() as session:
+        with self.database.change(erases=True) as session:
             classifier_id = lock(session, target).id
             session.execute(delete(Classifier).filter_by(id=classifier_id))
             return classifier_id
@@ -129,9 +136,11 @@ class Classifiers:
     def _check(self, target: Target, definition: Definition) -> tuple[Listed, Options]:
         if definition.name not in (None, target.name):
             raise InputError("name: it differs from the name in the path. Leave it out.")
-        limits.check_examples(definition.examples, self.settings)
-        labels = {example.label for example in definition.examples}
+        limits.check_examples(definition.examples, definition, self.settings)
+        labels = {name for example in definition.examples for name in example.names}
         limits.check_totals(len(definition.examples), len(labels), self.settings)
+        if len({x.names for x in definition.examples if not x.out_of_scope}) < 2:
+            raise InputError("examples: all have the same labels. Add some that lack each label.")
         for label, description in definition.descriptions.items():
             field = f"descriptions[{label[:60]!r}]"
             if label not in labels:
@@ -151,6 +160,13 @@ def revised(session: Session, classifier: Classifier) -> ClassifierReply:
     classifier.revision += 1
     classifier.updated_at = now()
     return describe(session, classifier)
+
+
+def _set_thresholds(classifier: Classifier, change: ClassifierChange) -> None:
+    if change.min_confidence is not None or change.target_precision is not None:
+        classifier.min_confidence = classifier.target_precision = None  # Each replaces the other.
+    for name in change.model_fields_set & {"min_confidence", "min_in_scope", "target_precision"}:
+        setattr(classifier, name, getattr(change, name))
 
 
 def _insert_or_lock(
@@ -174,6 +190,9 @@ def _check_options(model: Model, options: Options) -> None:
 
 
 def _digest(definition: Definition, options: Options) -> str:
-    rows = sorted((x.text, x.text_pair or "", x.label, x.id or "") for x in definition.examples)
+    rows = sorted(
+        (x.text, x.text_pair or "", x.names, x.out_of_scope, x.id or "")
+        for x in definition.examples
+    )
     content = [definition.model, options.model_dump(), definition.descriptions, rows]
     return hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()

@@ -1,20 +1,21 @@
-"""Read and edit a classifier's examples. Every edit asks for a new version."""
+"""Read and edit a classifier's examples and labels. Every edit asks for a new version."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
-from sqlalchemy import select
+from sqlalchemy import ColumnElement, select
 from sqlalchemy.orm import Session
 
 from handful.service import limits
 from handful.service.errors import NotFoundError
 from handful.service.models import Models
 from handful.service.replies import ClassifierReply, ExampleReply, Page
-from handful.service.requests import ExampleChange, NewExamples, Options
+from handful.service.requests import LabelChange, Labelling, NewClassifier, NewExamples, Options
 from handful.service.settings import Settings
 from handful.service.storage import examples
 from handful.service.storage.classifiers import Target, find, lock
 from handful.service.storage.database import Database
-from handful.service.storage.tables import Classifier, StoredExample
+from handful.service.storage.tables import Classifier, ExampleLabel, Label, StoredExample
 from handful.service.usecases.classifiers import revised
 from handful.service.usecases.jobs import queue_build
 
@@ -25,53 +26,110 @@ class Examples:
     models: Models
     settings: Settings
 
-    def page(self, target: Target, cursor: str | None, limit: int) -> Page[ExampleReply]:
+    def page(
+        self, target: Target, cursor: str | None, limit: int, label: str | None, search: str | None
+    ) -> Page[ExampleReply]:
+        conditions: list[ColumnElement[bool]] = [StoredExample.id > int(cursor or 0)]
+        if search:
+            conditions.append(StoredExample.text.icontains(search, autoescape=True))
         with self.database.read() as session:
-            query = examples.labelled(find(session, target).id)
-            later = query.where(StoredExample.id > int(cursor or 0))
-            rows = session.execute(later.limit(limit + 1)).all()
-        items = [
-            ExampleReply(id=x.public_id, text=x.text, text_pair=x.text_pair, label=label.name)
-            for x, label in rows[:limit]
-        ]
-        return Page(items=items, next_cursor=str(rows[limit - 1][0].id) if rows[limit:] else None)
+            classifier = find(session, target)
+            if label is not None:
+                members = select(ExampleLabel.example_id).filter_by(
+                    label_id=_label(session, classifier, label).id
+                )
+                conditions.append(StoredExample.id.in_(members))
+            records = examples.read(session, classifier.id, *conditions, limit=limit + 1)
+        items = [record.reply(classifier.options["multi_label"]) for record in records[:limit]]
+        return Page(
+            items=items, next_cursor=str(records[limit - 1].id) if records[limit:] else None
+        )
+
+    def definition(self, target: Target) -> NewClassifier:
+        """The request that creates the same classifier."""
+        with self.database.read() as session:
+            classifier = find(session, target)
+            records = examples.read(session, classifier.id)
+            labels = examples.labels_of(session, classifier.id)
+        multi_label = classifier.options["multi_label"]
+        return NewClassifier(
+            name=classifier.name,
+            model=classifier.model,
+            examples=[record.reply(multi_label).model_dump() for record in records],
+            descriptions={x.name: x.description for x in labels if x.description},
+            **classifier.options,
+        )
 
     def add(self, target: Target, new: NewExamples) -> ClassifierReply:
-        limits.check_examples(new.examples, self.settings)
         with self.database.read() as session:
             classifier = find(session, target)
         options = Options(**classifier.options)
+        limits.check_examples(new.examples, options, self.settings)
         if options.long_text == "reject":
             model = self.models.by_hash(classifier.checkpoint)
             limits.tokenise("examples", new.examples, model, options)
-        with self.database.change() as session:
-            classifier = lock(session, target)
-            examples.add(session, classifier.id, new.examples)
-            return self._rebuild(session, classifier)
 
-    def relabel(self, target: Target, example_id: str, change: ExampleChange) -> ClassifierReply:
-        limits.check_characters("label", change.label, self.settings.max_label_characters)
-        with self.database.change() as session:
-            classifier = lock(session, target)
-            examples.relabel(session, _find(session, classifier, example_id), change.label)
-            return self._rebuild(session, classifier)
+        def edit(session: Session, locked: Classifier) -> None:
+            if locked.options != classifier.options:  # Replaced in the meantime.
+                limits.check_examples(new.examples, Options(**locked.options), self.settings)
+            examples.add(session, locked.id, new.examples)
+
+        return self._edit(target, edit, erases=any(x.id for x in new.examples))
+
+    def relabel(self, target: Target, example_id: str, change: Labelling) -> ClassifierReply:
+        def edit(session: Session, classifier: Classifier) -> None:
+            limits.check_labelling("", change, Options(**classifier.options), self.settings)
+            examples.relabel(session, _example(session, classifier, example_id), change)
+
+        return self._edit(target, edit)
 
     def remove(self, target: Target, example_id: str) -> ClassifierReply:
-        with self.database.change() as session:
+        def edit(session: Session, classifier: Classifier) -> None:
+            session.delete(_example(session, classifier, example_id))
+
+        return self._edit(target, edit, erases=True)
+
+    def change_label(self, target: Target, change: LabelChange) -> ClassifierReply:
+        limits.check_characters("name", change.name, self.settings.max_label_characters)
+        limits.check_characters(
+            "description", change.description, self.settings.max_text_characters
+        )
+
+        def edit(session: Session, classifier: Classifier) -> None:
+            label = _label(session, classifier, change.label)
+            if change.name not in (None, label.name):
+                named = select(Label).filter_by(classifier_id=classifier.id, name=change.name)
+                if other := session.scalar(named):
+                    examples.merge_label(session, label, other)
+                    label = other
+                label.name = change.name or label.name
+            if "description" in change.model_fields_set:
+                label.description = change.description or None
+
+        return self._edit(target, edit)
+
+    def remove_label(self, target: Target, name: str) -> ClassifierReply:
+        def edit(session: Session, classifier: Classifier) -> None:
+            single = not classifier.options["multi_label"]
+            examples.remove_label(session, _label(session, classifier, name), with_examples=single)
+
+        return self._edit(target, edit, erases=True)
+
+    def _edit(
+        self, target: Target, edit: Callable[[Session, Classifier], None], *, erases: bool = False
+    ) -> ClassifierReply:
+        with self.database.change(erases=erases) as session:
             classifier = lock(session, target)
-            session.delete(_find(session, classifier, example_id))
+            edit(session, classifier)
             session.flush()
-            return self._rebuild(session, classifier)
-
-    def _rebuild(self, session: Session, classifier: Classifier) -> ClassifierReply:
-        examples.drop_unused_labels(session, classifier.id)
-        limits.check_totals(*examples.totals(session, classifier.id), self.settings)
-        classifier.edited = True
-        queue_build(session, classifier, self.settings)
-        return revised(session, classifier)
+            examples.drop_unused_labels(session, classifier.id)
+            limits.check_totals(*examples.totals(session, classifier.id), self.settings)
+            classifier.edited = True
+            queue_build(session, classifier, self.settings)
+            return revised(session, classifier)
 
 
-def _find(session: Session, classifier: Classifier, example_id: str) -> StoredExample:
+def _example(session: Session, classifier: Classifier, example_id: str) -> StoredExample:
     query = select(StoredExample).filter_by(classifier_id=classifier.id, public_id=example_id)
     if (example := session.scalar(query)) is None:
         raise NotFoundError(
@@ -79,3 +137,12 @@ def _find(session: Session, classifier: Classifier, example_id: str) -> StoredEx
             f"GET /v1/classifiers/{classifier.name}/examples lists them."
         )
     return example
+
+
+def _label(session: Session, classifier: Classifier, name: str) -> Label:
+    query = select(Label).filter_by(classifier_id=classifier.id, name=name)
+    if (label := session.scalar(query)) is None:
+        raise NotFoundError(
+            f"There is no label {name[:60]!r}. GET /v1/classifiers/{classifier.name} lists them."
+        )
+    return label

@@ -1,6 +1,9 @@
 """Jobs as callers see them: queued with their cause, shown, cancelled."""
 
-from sqlalchemy import func, select
+from datetime import timedelta
+from typing import Any
+
+from sqlalchemy import delete, exists, func, select
 from sqlalchemy.orm import Session
 
 from handful.service.errors import ConflictError, NotFoundError, OverloadedError
@@ -8,7 +11,15 @@ from handful.service.replies import JobReply
 from handful.service.settings import Settings
 from handful.service.storage import classifiers
 from handful.service.storage.database import Database
-from handful.service.storage.tables import Classifier, Job, JobStatus, new_id, now
+from handful.service.storage.tables import (
+    Classifier,
+    FilePart,
+    Job,
+    JobKind,
+    JobStatus,
+    new_id,
+    now,
+)
 
 
 def queue_build(session: Session, classifier: Classifier, settings: Settings) -> None:
@@ -16,34 +27,54 @@ def queue_build(session: Session, classifier: Classifier, settings: Settings) ->
     classifier.content_revision += 1
     if classifier.job and session.get_one(Job, classifier.job).status == "queued":
         return
+    classifier.job = queue(session, classifier, settings, "build").id
+
+
+def queue(
+    session: Session, classifier: Classifier, settings: Settings, kind: JobKind, **columns: Any
+) -> Job:
     queued = select(func.count()).select_from(Job).join(Classifier).where(Job.status == "queued")
     count = session.execute(queued.where(Classifier.tenant == classifier.tenant)).scalar_one()
     if count >= settings.max_queued_jobs:
-        raise OverloadedError(f"{count} of your builds are waiting already. Try again later.", 5)
-    classifier.job = new_id()
-    session.add(Job(id=classifier.job, classifier_id=classifier.id, kind="build", status="queued"))
+        raise OverloadedError(f"{count} of your jobs are waiting already. Try again later.", 5)
+    job = Job(id=new_id(), classifier_id=classifier.id, kind=kind, status="queued", **columns)
+    session.add(job)
+    session.flush()
+    return job
 
 
 def finish(job: Job, status: JobStatus, error: str | None = None) -> None:
     job.status, job.error, job.finished_at, job.lease_expires_at = status, error, now(), None
 
 
-def show_job(database: Database, tenant: str, job_id: str) -> JobReply:
+def show_job(database: Database, settings: Settings, tenant: str, job_id: str) -> JobReply:
     with database.read() as session:
-        return _describe(*_find(session, tenant, job_id))
+        return describe_job(*find_job(session, tenant, job_id), settings)
 
 
-def cancel_job(database: Database, tenant: str, job_id: str) -> JobReply:
-    with database.change() as session:
-        _, classifier = _find(session, tenant, job_id)
+def cancel_job(database: Database, settings: Settings, tenant: str, job_id: str) -> JobReply:
+    with database.change(erases=True) as session:
+        _, classifier = find_job(session, tenant, job_id)
         classifiers.lock(session, classifiers.Target(tenant, classifier.name))
         session.expire_all()  # It may have finished while we waited for the lock.
-        job, classifier = _find(session, tenant, job_id)
+        job, classifier = find_job(session, tenant, job_id)
         if job.active:
-            finish(job, "cancelled", "The build was cancelled. Change the classifier to build it.")
+            advice = " Change the classifier to build it." if job.kind == "build" else ""
+            finish(job, "cancelled", f"The job was cancelled.{advice}")
+        elif job.kind == "batch" and job.status == "succeeded":
+            finish(job, "cancelled", "The result was deleted.")
         elif job.status != "cancelled":
             raise ConflictError(f"The job has already {job.status}, so it cannot be cancelled.")
-        return _describe(job, classifier)
+        session.execute(delete(FilePart).filter_by(job_id=job.id))
+        return describe_job(job, classifier, settings)
+
+
+def forget_old_jobs(database: Database, settings: Settings) -> None:
+    """With them go batches' files and results. A classifier's newest build is kept."""
+    finished = Job.finished_at < now() - timedelta(hours=settings.keep_results_hours)
+    newest = exists().where(Classifier.id == Job.classifier_id, Classifier.job == Job.id)
+    with database.write() as session:
+        session.execute(delete(Job).where(finished, ~newest))
 
 
 def count_active(database: Database) -> dict[str, int]:
@@ -53,7 +84,7 @@ def count_active(database: Database) -> dict[str, int]:
     return {status: counts.get(status, 0) for status in ("queued", "running")}
 
 
-def _find(session: Session, tenant: str, job_id: str) -> tuple[Job, Classifier]:
+def find_job(session: Session, tenant: str, job_id: str) -> tuple[Job, Classifier]:
     query = select(Job, Classifier).join(Classifier)
     row = session.execute(query.where(Job.id == job_id, Classifier.tenant == tenant)).first()
     if row is None:
@@ -61,7 +92,8 @@ def _find(session: Session, tenant: str, job_id: str) -> tuple[Job, Classifier]:
     return row[0], row[1]
 
 
-def _describe(job: Job, classifier: Classifier) -> JobReply:
+def describe_job(job: Job, classifier: Classifier, settings: Settings) -> JobReply:
+    left, kept = (job.total or 0) - job.done, timedelta(hours=settings.keep_results_hours)
     return JobReply(
         id=job.id,
         kind=job.kind,
@@ -69,7 +101,12 @@ def _describe(job: Job, classifier: Classifier) -> JobReply:
         status=job.status,
         attempts=job.attempt,
         version=job.version,
+        done=job.done,
+        total=job.total,
+        seconds_left=left * job.seconds / job.done if job.active and job.done else None,
+        warnings=job.details.get("warnings", []),
         error=job.error,
         created_at=job.created_at,
         finished_at=job.finished_at,
+        expires_at=job.finished_at + kept if job.finished_at and job.kind == "batch" else None,
     )

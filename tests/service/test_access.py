@@ -12,8 +12,21 @@ BODIES = {
     "change_classifier": {"version": 1},
     "add_examples": {"examples": [{"text": "rain", "label": "rain"}]},
     "relabel_example": {"label": "rain"},
-    "predict": {"inputs": "rain"},
+    "change_label": {"label": "crash", "name": "rain"},
+    "evaluate": {"examples": [{"text": "rain", "label": "rain"}]},
+    **{name: {"inputs": "rain"} for name in ("predict", "suggest", "classify_as_hugging_face")},
+    "classify_as_cohere": {"inputs": ["rain"], "model": "tickets"},
 }
+PREDICTING = {"predict", "classify_as_cohere", "classify_as_hugging_face"}
+
+
+def call(client, name, verb, path, headers):
+    """With a request that would work, so that only access can stand in its way."""
+    request = {"json": BODIES.get(name)}
+    if name in ("label_file", "preview_file"):
+        request = {"files": {"file": ("t.csv", b"text,label\nrain,a\n")}}
+    query = {"label": "crash"} if name == "remove_label" else {}
+    return client.request(verb, path, params=query, headers=headers, **request)
 
 
 def every_route(client, **ids):
@@ -40,11 +53,11 @@ def test_every_route_but_the_open_ones_needs_a_live_key(deployment):
     wrong = [{}, revoked, {"Authorization": "Bearer guess"}, {"Authorization": "Basic eDp5"}]
     for name, verb, path in every_route(client):
         for headers in wrong:
-            response = client.request(verb, path, json=BODIES.get(name), headers=headers)
+            response = call(client, name, verb, path, headers)
             if path in OPEN:
                 assert response.status_code == 200
             else:
-                assert_problem(response, 401)
+                assert response.status_code == 401
                 assert response.headers["WWW-Authenticate"] == "Bearer"
 
 
@@ -55,17 +68,20 @@ def test_no_route_reaches_across_tenants(deployment):
     before = answers(client, headers=owner)
     example = client.get(f"{CLASSIFIERS}/tickets/examples", headers=owner).json()["items"][0]
     ids = dict.fromkeys(["show_job", "cancel_job"], ours["job"])
+    ids["download_result"] = call(
+        client, "label_file", "POST", f"{CLASSIFIERS}/tickets/batches", owner
+    ).json()["id"]
     ids |= dict.fromkeys(["relabel_example", "remove_example"], example["id"])
 
     # Last, since it rightly gives the stranger a classifier of that name.
     routes = sorted(every_route(client, **ids), key=lambda route: route[1] == "PUT")
     for name, verb, path in routes:
-        response = client.request(verb, path, json=BODIES.get(name), headers=stranger)
+        response = call(client, name, verb, path, stranger)
         assert not any(x in response.text for x in (ours["id"], ours["job"], example["text"]))
         if verb == "PUT":
             assert response.status_code == 201
-        elif "tickets" in path or "jobs" in path:
-            assert_problem(response, 404)
+        elif "tickets" in path or "jobs" in path or name in PREDICTING:
+            assert response.status_code == 404, name
     assert client.get(f"{CLASSIFIERS}/tickets", headers=owner).json() == ours
     assert answers(client, headers=owner) == before != answers(client, headers=stranger)
 
@@ -77,12 +93,21 @@ def test_scopes_on_every_route(embedded):
         refused = {
             scope
             for scope, key in keys.items()
-            if client.request(verb, path, json=BODIES.get(name), headers=key).status_code == 403
+            if call(client, name, verb, path, key).status_code == 403
         }
-        if path in OPEN or name == "predict":
+        if path in OPEN or name in PREDICTING:
             assert not refused
         else:
             assert refused == ({"predict", "write"} if name == "metrics" else {"predict"}), name
+
+
+def test_a_predict_key_can_neither_read_examples_nor_make_a_classifier(embedded):
+    write, key = embedded.key(), embedded.key(scope="predict")
+    client = embedded.replica()
+    create(client, headers=write)
+    assert_problem(predict(client, headers=key, explain=True), 403, "scope write")
+    inline = {"inputs": ["rain"], "examples": definition()["examples"]}
+    assert client.post("/v1/classify", json=inline, headers=key).status_code == 403
 
 
 def test_classifiers_made_before_any_key_belong_to_the_default_tenant(embedded):

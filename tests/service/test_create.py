@@ -130,7 +130,7 @@ def test_a_faulty_request_names_its_field_and_stores_nothing(client, deployment)
         ({"descriptions": {"typo": "x"}}, "no example has this label"),
         ({"examples": []}, "examples:"),
         ({"examples": [GOOD, GOOD]}, "at least two labels"),
-        ({"examples": [GOOD, {"text": "x"}]}, "examples[1].label: required"),
+        ({"examples": [GOOD, {"text": "x"}]}, "examples[1]: a label is required"),
         ({"examples": [GOOD, "x"]}, "examples[1]: must be a JSON object"),
         ({"examples": [GOOD, {"text": " ", "label": "b"}]}, "examples[1].text: is blank"),
         ({"examples": [GOOD | {"id": 1}, {"text": "x", "label": "b", "id": "1"}]}, "same id"),
@@ -154,5 +154,7 @@ def test_an_uploaded_file_gives_the_classifier_that_json_does(embedded):
     upload = {"file": ("../t.csv.gz", gzip.compress(table.encode("utf-16")))}
     assert client.post(CLASSIFIERS, data=form, files=upload).status_code == 201
     assert answers(client, "file") == answers(client)
-    unnamed = client.post(CLASSIFIERS, data={"name": "other"}, files=upload)
-    assert_problem(unnamed, 422, "no column 'text', only 'body', 'queue'")
+    unnamed = client.post(CLASSIFIERS, data={"name": "other"}, files=upload).json()
+    assert unnamed["warnings"][0].startswith("Texts were read from 'Body', and labels from 'Queue'")
+    wrong = client.post(CLASSIFIERS, data=form | {"text_column": "mail"}, files=upload)
+    assert_problem(wrong, 422, "no column 'mail', only 'Body', 'Queue'")

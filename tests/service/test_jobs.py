@@ -1,14 +1,15 @@
 """Leases and fencing, driven step by step. `production/test_faults.py` uses real processes."""
 
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from datetime import timedelta
 
 import pytest
 from sqlalchemy import update
 
-from handful.service.building import build
-from handful.service.leases import Leases
 from handful.service.storage.tables import Job, StoredCheckpoint, now
+from handful.service.work import building
+from handful.service.work.leases import AbandonedError, Leases
 from tests.deployments import (
     CLASSIFIERS,
     answers,
@@ -41,7 +42,18 @@ def expire(leases):
 
 
 def built(client, claim):
-    return build(client.service.models.by_hash(claim.checkpoint), claim)
+    """Build now, and return a function that publishes and says whether it could."""
+    snapshot = building.Snapshot.take(client.service.database, claim.classifier_id)
+    result = building.build(client.service.models.by_hash(snapshot.classifier.checkpoint), snapshot)
+
+    def publish():
+        leases = Leases(client.service.database, client.service.settings)
+        with suppress(AbandonedError), leases.holding(claim, change=True) as held:
+            building.publish(snapshot, *result, 10, *held)
+            return True
+        return False
+
+    return publish
 
 
 def test_a_job_is_claimed_once_until_its_lease_runs_out(idle, leases):
@@ -65,10 +77,10 @@ def test_a_stale_attempt_can_do_nothing(idle, leases, deployment):
     leases.fail(stale, "too late")
     leases.hand_back(stale)
     assert not leases.renew(stale)
-    assert not leases.publish(stale, built(idle, stale))
+    assert not built(idle, stale)()
     assert deployment.rows()["Version"] == 0
-    assert leases.publish(current, built(idle, current))
-    assert not leases.publish(current, built(idle, current))
+    assert built(idle, current)()
+    assert not built(idle, current)()
     assert deployment.rows()["Version"] == 1
 
 
@@ -87,10 +99,10 @@ def test_attempts_are_capped_but_a_shutdown_costs_none(idle, leases):
 
 
 def test_an_older_build_never_replaces_a_newer_one(idle, leases):
-    older = leases.claim(create(idle, status=202, wait=0)["job"])
+    publish_older = built(idle, leases.claim(create(idle, status=202, wait=0)["job"]))
     newer = leases.claim(idle.post(f"{URL}/examples?wait=0", json=EDIT).json()["job"])
-    assert leases.publish(newer, built(idle, newer))
-    assert leases.publish(older, built(idle, older))
+    assert built(idle, newer)()
+    assert publish_older()
     assert idle.get(URL).json()["version"] == 1
     assert "rain" in answers(idle)[0]["scores"]
 
@@ -104,38 +116,38 @@ def test_a_full_queue_refuses_and_stores_nothing(idle, deployment):
     for name in "ab":
         create(idle, definition(name), status=202, wait=0)
     refused = idle.post(CLASSIFIERS, json=definition("c"))
-    assert_problem(refused, 429, "2 of your builds")
+    assert_problem(refused, 429, "2 of your jobs")
     assert refused.headers["Retry-After"] == "5"
     assert deployment.rows()["Classifier"] == 2
 
 
 def test_a_cancelled_build_cannot_publish_and_the_old_version_serves(idle, leases):
     first = leases.claim(create(idle, status=202, wait=0)["job"])
-    leases.publish(first, built(idle, first))
+    built(idle, first)()
     assert_problem(idle.delete(f"/v1/jobs/{first.job_id}"), 409, "already succeeded")
     before = answers(idle)
     claim = leases.claim(idle.post(f"{URL}/examples?wait=0", json=EDIT).json()["job"])
     assert idle.delete(f"/v1/jobs/{claim.job_id}").json()["status"] == "cancelled"
-    assert not leases.publish(claim, built(idle, claim))
+    assert not built(idle, claim)()
     shown = idle.get(URL).json()
     assert (shown["status"], shown["version"]) == ("failed", 1)
     assert answers(idle) == before
 
 
 def test_a_build_cannot_publish_into_a_new_classifier_of_the_same_name(idle, leases):
-    claim = leases.claim(create(idle, status=202, wait=0)["job"])
+    publish = built(idle, leases.claim(create(idle, status=202, wait=0)["job"]))
     idle.delete(URL)
     create(idle, status=202, wait=0)
-    assert not leases.publish(claim, built(idle, claim))
+    assert not publish()
     assert idle.get(URL).json()["version"] is None
 
 
 def test_deleting_during_adaptation_stops_it_and_leaves_nothing(client, deployment):
     job_when(client, create(client, slow_definition(), 202, wait=0)["job"], "running")
     assert client.delete(f"{CLASSIFIERS}/slow").status_code == 204
-    outcome = {"method": "leopard", "outcome": "abandoned"}
+    outcome = {"kind": "build", "outcome": "abandoned"}
     registry = client.service.metrics.registry
-    eventually(lambda: registry.get_sample_value("handful_build_seconds_count", outcome))
+    eventually(lambda: registry.get_sample_value("handful_job_seconds_count", outcome))
     assert not any(deployment.rows().values())
 
 

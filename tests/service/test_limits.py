@@ -68,13 +68,13 @@ def test_uploads_are_limited_packed_and_unpacked(limited):
     assert_problem(upload(table + b"\n" * 100_000), 413, "100,000 bytes")
     assert_problem(upload(gzip.compress(table + b"\n" * 100_000)), 413, "unpacks to more")
     assert_problem(upload(table + b"x,a\n" * 11), 422, "more than 12 examples")
-    assert_problem(upload(table + b"x" * 301 + b",a\n"), 422, "line 4, text: 301")
+    assert_problem(upload(table + b"x" * 301 + b",a\n"), 422, "row 4, text: 301")
     assert upload(table + b"\n" * 90_000).status_code == 201
 
 
 def test_a_text_full_of_commas_is_not_mistaken_for_many_values(limited):
     assert answers(limited, inputs=['\\",[{' * 50])
-    flood = b'{"inputs": [' + b"[]," * 200 + b"[]]}"
+    flood = b'{"inputs": [' + b"[]," * 400 + b"[]]}"
     url = f"{CLASSIFIERS}/tickets/predict"
     assert_problem(limited.post(url, content=flood, headers=JSON), 422, "too many values")
 

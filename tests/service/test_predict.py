@@ -1,7 +1,7 @@
 import pytest
 from sqlalchemy import event
 
-from handful.core import encoder
+from handful.core.runtime.engines import OnnxEngine
 from tests import tiny
 from tests.deployments import answers, assert_problem, create, definition, predict
 
@@ -29,7 +29,7 @@ def test_the_shape_of_an_answer(client):
 
 
 def test_an_answer_does_not_depend_on_its_batch(client, monkeypatch):
-    monkeypatch.setitem(encoder.TOKEN_BUDGETS, "cpu", 64)
+    monkeypatch.setattr(OnnxEngine, "token_budget", 64)
     inputs = [example.text for example in tiny.examples(each=5, seed=7, noise=30)]
     for text, together in zip(inputs, answers(client, inputs=inputs), strict=True):
         assert answers(client, inputs=text)[0]["scores"] == pytest.approx(
@@ -56,6 +56,7 @@ def test_top_k_trims_and_labels_restricts(client):
 
 
 def test_empty_and_long_inputs_are_flagged(client):
+    client.patch("/v1/classifiers/tickets", json={"min_in_scope": 0})
     found = answers(client, inputs=[" ", "rain " * 100, "a\0b"])
     assert [(x["abstain"], x["truncated"]) for x in found] == [
         ("empty", False),

@@ -6,7 +6,7 @@ from pathlib import Path
 from statistics import fmean, stdev
 
 from handful.core.errors import InputError
-from handful.core.tables import read_rows
+from handful.trainer.rows import read_rows
 from handful.trainer.scoring import Score
 
 

@@ -8,12 +8,14 @@ from handful.service.http.dependencies import (
     Changing,
     Limit,
     Named,
+    Notes,
     Tenant,
     TheService,
     Wait,
+    authorise,
     needs,
 )
-from handful.service.http.uploads import FORM
+from handful.service.http.uploads import CreateForm, form_schema
 from handful.service.http.waiting import STILL_ADAPTING, when_built
 from handful.service.replies import ClassifierReply, Page, Predictions, VersionReply
 from handful.service.requests import (
@@ -34,23 +36,35 @@ DEFINED = STILL_ADAPTING | {201: {"model": ClassifierReply, "description": "Crea
     "",
     responses=DEFINED,
     response_description="The same request had already created it.",
-    openapi_extra={"requestBody": {"content": {"multipart/form-data": {"schema": FORM}}}},
+    openapi_extra=form_schema(CreateForm),
 )
 async def create_classifier(
-    service: TheService, tenant: Tenant, body: NewClassifier, response: Response, wait: Wait = 60
+    service: TheService,
+    tenant: Tenant,
+    body: NewClassifier,
+    notes: Notes,
+    response: Response,
+    wait: Wait = 60,
 ) -> ClassifierReply:
     target = Target(tenant, body.name)
-    reply, new = await to_thread.run_sync(service.classifiers.define, target, body, "refuse")
+    reply, new = await to_thread.run_sync(service.classifiers.define, target, body, "refuse", notes)
     response.status_code = 201 if new else 200
     return await when_built(service, target, reply, wait, response)
 
 
-@router.put("/{name}", responses=DEFINED)
+@router.put("/{name}", responses=DEFINED, openapi_extra=form_schema(CreateForm))
 async def create_or_replace_classifier(
-    service: TheService, target: Changing, body: Definition, response: Response, wait: Wait = 60
+    service: TheService,
+    target: Changing,
+    body: Definition,
+    notes: Notes,
+    response: Response,
+    wait: Wait = 60,
 ) -> ClassifierReply:
     """A replaced classifier keeps its id, and its old version serves until the new is ready."""
-    reply, new = await to_thread.run_sync(service.classifiers.define, target, body, "replace")
+    reply, new = await to_thread.run_sync(
+        service.classifiers.define, target, body, "replace", notes
+    )
     response.status_code = 201 if new else 200
     return await when_built(service, target, reply, wait, response)
 
@@ -87,7 +101,7 @@ async def change_classifier(
 
 @router.delete("/{name}", status_code=204)
 def delete_classifier(service: TheService, target: Changing) -> None:
-    service.shared.forget_weights(service.classifiers.delete(target))
+    service.predictor.versions.forget(service.classifiers.delete(target))
 
 
 @router.get("/{name}/versions")
@@ -100,4 +114,6 @@ def list_versions(service: TheService, target: Named) -> Page[VersionReply]:
 async def predict(
     service: TheService, target: Named, body: Predict, request: Request
 ) -> Predictions:
+    if body.explain:
+        authorise(request, "write")
     return await service.predictor.predict(target, body, request.is_disconnected)

@@ -7,7 +7,7 @@ from handful.service.http.bodies import GuardedRoute
 from handful.service.http.dependencies import Changing, Limit, Named, TheService, Wait
 from handful.service.http.waiting import STILL_ADAPTING, when_built
 from handful.service.replies import ClassifierReply, ExampleReply, Page
-from handful.service.requests import ExampleChange, ExampleId, NewExamples
+from handful.service.requests import ExampleId, Labelling, NewExamples, Stored
 
 router = APIRouter(
     prefix="/v1/classifiers/{name}/examples", tags=["examples"], route_class=GuardedRoute
@@ -22,8 +22,12 @@ def list_examples(
     target: Named,
     cursor: Annotated[str | None, Query(pattern=r"^[0-9]{1,18}$")] = None,
     limit: Limit = 100,
+    label: Annotated[Stored | None, Query(description="Only those with this label.")] = None,
+    search: Annotated[
+        Stored | None, Query(max_length=200, description="Only texts that hold it.")
+    ] = None,
 ) -> Page[ExampleReply]:
-    return service.examples.page(target, cursor, limit)
+    return service.examples.page(target, cursor, limit, label, search)
 
 
 @router.post("", responses=STILL_ADAPTING)
@@ -40,7 +44,7 @@ async def relabel_example(
     service: TheService,
     target: Changing,
     id: Id,
-    body: ExampleChange,
+    body: Labelling,
     response: Response,
     wait: Wait = 60,
 ) -> ClassifierReply:

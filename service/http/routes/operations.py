@@ -39,7 +39,7 @@ def readiness(service: TheService) -> Health:
     if service.draining.is_set():
         raise UnavailableError("This replica is shutting down.")
     service.directory.poll()
-    if not service.models.encodes():
+    if not service.predictor.works():
         raise UnavailableError("The model cannot encode a text. See the log, and check the device.")
     return Health()
 

@@ -1,27 +1,36 @@
 """Run jobs one at a time, in the server or in `handful worker`."""
 
 import logging
+import os
+import sys
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
-from dataclasses import replace
 
+from handful.core.devices import use_threads
 from handful.core.errors import HandfulError
-from handful.service.building import build
 from handful.service.errors import UnavailableError
-from handful.service.leases import Claim, Leases
 from handful.service.metrics import Metrics
-from handful.service.models import Models
+from handful.service.serving.loaded import LoadedVersions
+from handful.service.storage.tables import JobKind
+from handful.service.usecases.jobs import forget_old_jobs
+from handful.service.work.attempt import Attempt
+from handful.service.work.building import run_build
+from handful.service.work.cross_validation import run_cross_validation
+from handful.service.work.labelling import run_batch
+from handful.service.work.leases import AbandonedError, Claim, GivingWayError, Leases
 
 logger = logging.getLogger(__name__)
 
 SWEEP_SECONDS = 1.0
-RETRY_SECONDS = 0.5
-
-
-class AbandonedError(Exception):
-    """Raised inside a fit that nobody wants finished."""
+TIDY_SECONDS = 60
+NICENESS = 10
+KINDS: Mapping[JobKind, Callable[[Attempt], None]] = {
+    "build": run_build,
+    "cross_validation": run_cross_validation,
+    "batch": run_batch,
+}
 
 
 class Worker:
@@ -30,8 +39,8 @@ class Worker:
     `start` it, then `stop` and `join` it.
     """
 
-    def __init__(self, leases: Leases, models: Models, metrics: Metrics) -> None:
-        self._leases, self._models, self._metrics = leases, models, metrics
+    def __init__(self, leases: Leases, versions: LoadedVersions, metrics: Metrics) -> None:
+        self._leases, self._versions, self._metrics = leases, versions, metrics
         self._busy = threading.Lock()
         self._woken, self._stopping = threading.Event(), threading.Event()
         self._thread = threading.Thread(target=self._sweep, name="worker", daemon=True)
@@ -56,20 +65,27 @@ class Worker:
         with self._busy:
             if self._stopping.is_set() or (claim := self._leases.claim(job_id)) is None:
                 return
-            about = {"job": claim.job_id, "attempt": claim.attempt, "method": claim.options.method}
+            about = {"job": claim.job_id, "attempt": claim.attempt, "kind": claim.kind}
             logger.info("job started", extra=about)
+            use_threads(self._versions.models.threads)
             started = time.monotonic()
             outcome = self._attempt(claim)
             seconds = time.monotonic() - started
-            self._metrics.builds.labels(claim.options.method, outcome).observe(seconds)
+            self._metrics.attempts.labels(claim.kind, outcome).observe(seconds)
             logger.info(
                 "job ended", extra=about | {"outcome": outcome, "seconds": round(seconds, 3)}
             )
 
     def _sweep(self) -> None:
+        if sys.platform == "linux":  # Where a priority is one thread's, and those that it starts.
+            os.nice(NICENESS)  # Predictions in this process go ahead of adaptation.
+        tidied_at = -float("inf")
         while not self._stopping.is_set():
             self._woken.clear()
             try:
+                if time.monotonic() > tidied_at + TIDY_SECONDS:
+                    forget_old_jobs(self._leases.database, self._leases.settings)
+                    tidied_at = time.monotonic()
                 if job_id := self._leases.next_due():
                     self.run(job_id)
                     continue
@@ -82,22 +98,17 @@ class Worker:
     def _attempt(self, claim: Claim) -> str:
         try:
             with self._heartbeat(claim) as interrupt:
-                model = self._models.by_hash(claim.checkpoint)
-                built = build(replace(model, interrupt=interrupt), claim)
-                while True:  # The work is done, so sit out a database restart to keep it.
-                    with suppress(UnavailableError):
-                        return "succeeded" if self._leases.publish(claim, built) else "abandoned"
-                    interrupt()
-                    time.sleep(RETRY_SECONDS)
-        except (AbandonedError, UnavailableError):
+                KINDS[claim.kind](Attempt(claim, self._leases, self._versions, interrupt))
+            return "succeeded"
+        except (AbandonedError, GivingWayError, UnavailableError) as error:
             with suppress(UnavailableError):  # The lease will run out by itself.
                 self._leases.hand_back(claim)
-            return "abandoned"
+            return "paused" if isinstance(error, GivingWayError) else "abandoned"
         except HandfulError as error:
             self._leases.fail(claim, str(error))
         except Exception as error:
             logger.exception("job failed", extra={"job": claim.job_id})
-            reason = f"The build met a {type(error).__name__}; the worker's log has the place."
+            reason = f"The job met a {type(error).__name__}; the worker's log has the place."
             self._leases.fail(claim, reason)
         return "failed"
 

@@ -9,7 +9,7 @@ from typing import Any
 from celery import Celery, signals
 
 from handful.service.errors import UnavailableError
-from handful.service.worker import Worker
+from handful.service.work.worker import Worker
 
 logger = logging.getLogger(__name__)
 

@@ -1,0 +1,34 @@
+"""A typed client for a Handful server."""
+
+from handful.client.client import Client
+from handful.client.errors import (
+    AuthError,
+    BuildError,
+    ClientError,
+    ConflictError,
+    InvalidError,
+    NotFoundError,
+    RefusedError,
+    UnavailableError,
+    UnreachableError,
+)
+from handful.client.replies import Classifier, Example, Job, Prediction, Report, Suggestion
+
+__all__ = [
+    "AuthError",
+    "BuildError",
+    "Classifier",
+    "Client",
+    "ClientError",
+    "ConflictError",
+    "Example",
+    "InvalidError",
+    "Job",
+    "NotFoundError",
+    "Prediction",
+    "RefusedError",
+    "Report",
+    "Suggestion",
+    "UnavailableError",
+    "UnreachableError",
+]

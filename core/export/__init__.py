@@ -1,0 +1,1 @@
+"""Bundles that predict without Handful."""

@@ -1,0 +1,40 @@
+from fastapi import APIRouter, Request, Response
+
+from handful.service.http.bodies import GuardedRoute
+from handful.service.http.dependencies import Named, TheService, VersionNumber
+from handful.service.replies import Evaluation, JobReply, Report, Suggestions
+from handful.service.requests import Evaluate, Suggest
+
+router = APIRouter(prefix="/v1/classifiers/{name}", tags=["quality"], route_class=GuardedRoute)
+
+
+@router.get("/report")
+def show_report(service: TheService, target: Named, version: VersionNumber = None) -> Report:
+    return service.reports.show(target, version)
+
+
+@router.post("/report", status_code=202)
+def cross_validate(
+    service: TheService, target: Named, response: Response, version: VersionNumber = None
+) -> JobReply:
+    """Start a full cross-validation, which replaces the report's figures. It takes five builds."""
+    job = service.reports.cross_validate(target, version)
+    service.deliver(job.id)
+    response.headers["Location"] = f"/v1/jobs/{job.id}"
+    return job
+
+
+@router.post("/evaluate")
+async def evaluate(
+    service: TheService, target: Named, body: Evaluate, request: Request
+) -> Evaluation:
+    """Score labelled test examples. They are not stored."""
+    return await service.assessments.evaluate(target, body, request.is_disconnected)
+
+
+@router.post("/suggestions")
+async def suggest(
+    service: TheService, target: Named, body: Suggest, request: Request
+) -> Suggestions:
+    """Choose the unlabelled texts most worth labelling."""
+    return await service.assessments.suggest(target, body, request.is_disconnected)

@@ -1,0 +1,1 @@
+"""The path of a prediction: loaded versions, and the batcher."""

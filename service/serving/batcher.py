@@ -1,0 +1,121 @@
+"""One thread encodes for every classifier, batching whatever is waiting."""
+
+import threading
+from collections import deque
+from collections.abc import Sequence
+from concurrent.futures import Future, InvalidStateError
+from contextlib import suppress
+from dataclasses import dataclass, field
+
+import torch
+from torch import Tensor
+
+from handful.core.batch import by_length, in_order
+from handful.core.devices import use_threads
+from handful.core.runtime.engines import Bound
+from handful.core.tokens import Tokens
+from handful.service.errors import UnavailableError
+
+# Calls that fit in one batch go first, but bulk work still gets one batch in this many.
+BULK_TURN = 5
+
+
+@dataclass(eq=False)
+class Call:
+    bound: Bound
+    texts: Sequence[Tokens]
+    chunks: Sequence[Tokens]
+    groups: Sequence[Sequence[int]]
+    """Indices into `chunks`, sorted by length, each group within the engine's budget."""
+    pooled: list[Tensor] = field(default_factory=list)
+    future: Future[Tensor] = field(default_factory=Future)
+
+    @property
+    def next_chunks(self) -> list[Tokens]:
+        return [self.chunks[index] for index in self.groups[len(self.pooled)]]
+
+
+class Batcher:
+    """It never waits for a batch to fill: calls gather only while it is busy. Call `close`."""
+
+    def __init__(self) -> None:
+        self._small: deque[Call] = deque()
+        self._bulk: deque[Call] = deque()
+        self._turns, self._closed = 0, False
+        self._arrived = threading.Condition()
+        self._thread = threading.Thread(target=self._work, name="batcher", daemon=True)
+        self._thread.start()
+
+    def submit(self, bound: Bound, texts: Sequence[Tokens]) -> Future[Tensor]:
+        """Features [len(texts), D], of one text or more. Cancel the future to drop the work."""
+        chunks = [chunk for text in texts for chunk in text.chunks]
+        call = Call(bound, texts, chunks, list(by_length(chunks, bound.engine.token_budget)))
+        with self._arrived:
+            if self._closed:
+                raise UnavailableError("This replica is shutting down.")
+            (self._small if len(call.groups) == 1 else self._bulk).append(call)
+            self._arrived.notify()
+        return call.future
+
+    def close(self) -> None:
+        with self._arrived:
+            self._closed = True
+            self._arrived.notify()
+        self._thread.join()
+        for call in (*self._small, *self._bulk):
+            call.future.cancel()
+
+    def _work(self) -> None:
+        use_threads(1)  # Its own arithmetic is small, and more would fight the engine's threads.
+        while True:
+            with self._arrived:
+                self._arrived.wait_for(lambda: self._small or self._bulk or self._closed)
+                if self._closed:
+                    return
+                calls = self._take()
+            if calls:
+                self._run(calls)
+
+    def _take(self) -> list[Call]:
+        """The next batch: one group of a bulk call, or the oldest small calls that fit."""
+        self._turns += 1
+        if self._bulk and (not self._small or self._turns >= BULK_TURN):
+            self._turns, call = 0, self._bulk.popleft()
+            return [] if call.future.cancelled() else [call]
+        engine, tokens = self._small[0].bound.engine, 0
+        calls: list[Call] = []
+        while self._small and self._small[0].bound.engine is engine:
+            size = sum(map(len, self._small[0].chunks))
+            if calls and tokens + size > engine.token_budget:
+                break
+            if not (call := self._small.popleft()).future.cancelled():
+                calls.append(call)
+                tokens += size
+        return calls
+
+    def _run(self, calls: Sequence[Call]) -> None:
+        sharing: dict[Bound, list[Call]] = {}
+        for call in calls:
+            sharing.setdefault(call.bound, []).append(call)
+        calls = [call for members in sharing.values() for call in members]
+        shares = {bound: [c for x in own for c in x.next_chunks] for bound, own in sharing.items()}
+        try:
+            with torch.no_grad():
+                pooled = calls[0].bound.engine.pool(shares)
+                parts = pooled.split([len(call.next_chunks) for call in calls])
+                for call, part in zip(calls, parts, strict=True):
+                    self._advance(call, part)
+        except Exception as error:  # It belongs to these callers; the next batch may work.
+            for call in calls:
+                with suppress(InvalidStateError):
+                    call.future.set_exception(error)
+
+    def _advance(self, call: Call, pooled: Tensor) -> None:
+        call.pooled.append(pooled)
+        if len(call.pooled) < len(call.groups):
+            with self._arrived:
+                self._bulk.append(call)
+            return
+        features = call.bound.encoder.features(in_order(call.pooled, call.groups), call.texts)
+        with suppress(InvalidStateError):  # Cancelled in the meantime.
+            call.future.set_result(features)

@@ -1,0 +1,60 @@
+"""The stored examples nearest to a text."""
+
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+from torch.nn import functional as F
+
+from handful.service.directory import Serving
+from handful.service.replies import Similar
+from handful.service.serving.loaded import LoadedVersions
+from handful.service.storage import embeddings, examples
+from handful.service.storage.tables import Classifier, Version
+
+SHOWN = 3
+
+
+@dataclass(frozen=True, eq=False)
+class Neighbours:
+    ids: list[int]
+    directions: Tensor  # [n, D], of unit length
+
+    @property
+    def size(self) -> int:
+        return self.directions.nbytes
+
+
+def similar(
+    versions: LoadedVersions, serving: Serving, number: int, features: Tensor
+) -> list[list[Similar]]:
+    """For each row of first-stage features [B, D]. Texts are read afresh, so none that has been
+    removed is shown."""
+    key = (serving.classifier_id, number)
+
+    def load() -> Neighbours | None:
+        with versions.database.read() as session:
+            if (version := session.get(Version, key)) is None:
+                return None
+            stored = embeddings.read(session, serving.classifier_id, version.reading)
+            ids = [x for x, labels in version.members if labels is not None and x in stored]
+        vectors = [stored[x] for x in ids]
+        return Neighbours(ids, F.normalize(torch.stack(vectors).float())) if ids else None
+
+    if (neighbours := versions.cached((*key, serving.content_revision), load)) is None:
+        return [[] for _ in features]
+    cosines = F.normalize(features.cpu()) @ neighbours.directions.T
+    values, columns = cosines.topk(min(SHOWN, len(neighbours.ids)))
+    nearest = [[neighbours.ids[column] for column in row] for row in columns.tolist()]
+    with versions.database.read() as session:
+        classifier = session.get(Classifier, serving.classifier_id)
+        wanted = {x for row in nearest for x in row}
+        found = examples.by_id(session, classifier, wanted) if classifier else {}
+    return [
+        [
+            Similar(**dict(found[x]), similarity=cosine)
+            for x, cosine in zip(ids, row, strict=True)
+            if x in found
+        ]
+        for ids, row in zip(nearest, values.tolist(), strict=True)
+    ]

@@ -1,0 +1,60 @@
+"""A version's report as it is stored. It holds no text, so removing an example erases it here."""
+
+from collections.abc import Sequence
+from typing import Literal
+
+from pydantic import BaseModel
+from torch import Tensor
+
+from handful.core.examples import AnyExample
+from handful.core.support import Support
+from handful.core.trust.inspection import repeats, suspects
+from handful.core.trust.quality import Quality
+from handful.service.storage.examples import Record
+
+MAX_LISTED, MAX_IN_GROUP = 100, 10
+
+
+class StoredReport(BaseModel):
+    basis: Literal["held_out_heads", "cross_validation"] = "held_out_heads"
+    quality: Quality
+    duplicates: list[list[int]]
+    conflicts: list[list[int]]
+    suspects: list[tuple[int, str, float]]
+    """(example id, the label that it probably should have, its chance)."""
+
+    @classmethod
+    def of(
+        cls,
+        examples: Sequence[AnyExample],
+        support: Support,
+        held_out: Sequence[int],
+        chances: Tensor,
+        quality: Quality,
+        records: Sequence[Record],
+    ) -> "StoredReport":
+        """`examples` are the support set's rows, and `chances` [h, N] those of `held_out`."""
+        duplicates: list[list[int]] = []
+        conflicts: list[list[int]] = []
+        for rows in repeats([record.example for record in records]):
+            group = [records[row] for row in rows]
+            # One of each labelling first, so that a shortened group still shows its conflict.
+            kinds = {(x.example.labels, x.example.out_of_scope): x.id for x in group}
+            listed = list(dict.fromkeys([*kinds.values(), *(x.id for x in group)]))[:MAX_IN_GROUP]
+            (conflicts if len(kinds) > 1 else duplicates).append(sorted(listed))
+        ids: dict[AnyExample, int] = {record.example: record.id for record in records}
+        truth = support.truth(chances)[list(held_out)]
+        doubted = [
+            (ids[examples[held_out[row]]], support.labels[label], chance)
+            for row, label, chance in suspects(chances, truth, support.label_sets is not None)
+        ]
+        return cls(
+            quality=quality,
+            duplicates=duplicates[:MAX_LISTED],
+            conflicts=conflicts[:MAX_LISTED],
+            suspects=list({suspect[0]: suspect for suspect in doubted}.values())[:MAX_LISTED],
+        )
+
+    def columns(self) -> dict[str, object]:
+        report = self.model_dump(mode="json")
+        return {"report": report, "thresholds": report["quality"]["thresholds"]}

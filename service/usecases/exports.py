@@ -1,0 +1,50 @@
+"""Give a version away as a bundle."""
+
+from collections.abc import Iterator
+from tempfile import TemporaryFile
+from typing import IO
+
+import anyio
+from anyio import to_thread
+
+from handful.core.export.bundle import write_bundle
+from handful.core.fitted import Fitted
+from handful.service.errors import OverloadedError
+from handful.service.models import Models
+from handful.service.storage.classifiers import Target, find, find_version, rules_of
+from handful.service.storage.database import Database
+
+BLOCK = 2**20
+MAX_WAITING = 8
+
+
+class Exports:
+    def __init__(self, database: Database, models: Models) -> None:
+        self._database, self._models = database, models
+        # Writing one takes several copies of the backbone in memory.
+        self._one_at_a_time = anyio.CapacityLimiter(1)
+
+    async def bundle(self, target: Target, number: int | None) -> tuple[str, Iterator[bytes]]:
+        """A file name, and the content."""
+        if self._one_at_a_time.statistics().tasks_waiting >= MAX_WAITING:
+            raise OverloadedError("Too many exports are waiting. Try again shortly.", 5)
+        return await to_thread.run_sync(self._write, target, number, limiter=self._one_at_a_time)
+
+    def _write(self, target: Target, number: int | None) -> tuple[str, Iterator[bytes]]:
+        with self._database.read() as session:
+            classifier = find(session, target)
+            version = find_version(session, classifier, number)
+            rules, weights = rules_of(session, classifier, version.number), version.weights
+        model = self._models.by_hash(version.checkpoint)
+        about = {"name": target.name, "version": version.number, "checkpoint": version.checkpoint}
+        options = {name: version.options[name] for name in ("max_tokens", "long_text")}
+        file = TemporaryFile()  # noqa: SIM115  It lives as long as the download.
+        write_bundle(file, model, Fitted.from_bytes(weights, model.device), rules, about | options)
+        return f"{target.name}-{version.number}.zip", _blocks(file)
+
+
+def _blocks(file: IO[bytes]) -> Iterator[bytes]:
+    with file:
+        file.seek(0)
+        while block := file.read(BLOCK):
+            yield block

@@ -1,0 +1,1 @@
+"""Jobs: leasing them, and what each kind does."""

@@ -1,0 +1,55 @@
+import csv
+import json
+import zipfile
+from functools import partial
+
+import pytest
+
+from tests import tiny
+from tests.runs import handful
+from tests.servers import free_port
+
+MARKUP = "[bold]x[/]\x1b[31m"
+TABLE = "Body\tQueue\n" + "".join(f"{x.text}\t{x.label}\n" for x in tiny.examples())
+
+
+@pytest.fixture
+def run(server, tmp_path):
+    return partial(handful, cwd=tmp_path, HANDFUL_URL=server.url, HANDFUL_API_KEY=server.key)
+
+
+def test_from_a_file_to_answers_and_back_to_nothing(run, tmp_path):
+    created = run("create", "cli", "-", stdin=f"{TABLE}golf\t{MARKUP}\nrain\t\n")
+    assert "cli: ready, version 1, leopard" in created.stdout
+    assert "Estimated accuracy" in created.stdout
+    assert "[bold]x[/] [31m" in created.stdout
+    assert "Warning: Skipped for having no label: row 15." in created.stderr
+    assert "cli" in [x["name"] for x in json.loads(run("list", "--json").stdout)]
+    assert run("show", "cli").stdout == created.stdout
+
+    assert run("predict", "cli", "refund w1").stdout.splitlines()[1].split()[2] == "refund"
+    piped = json.loads(run("predict", "cli", "--json", stdin="\ufeffcrash w1\r\n\r\n").stdout)
+    assert [x["label"] for x in piped[:1]] + [piped[1]["abstain"]] == ["crash", "empty"]
+    (tmp_path / "in.tsv").write_text(TABLE)
+    run("predict", "cli", "--file", "in.tsv", "--output", "out.csv")
+    with (tmp_path / "out.csv").open(encoding="utf-8-sig") as file:
+        rows = list(csv.DictReader(file, delimiter="\t"))
+    assert [x["label"] for x in rows] == [x.label for x in tiny.examples()]
+
+    assert (
+        "classify.py" in zipfile.ZipFile(tmp_path / run("export", "cli").stdout.strip()).namelist()
+    )
+    run("export", "cli", "--examples")
+    run("delete", "cli")
+    assert "no classifier 'cli'" in run("show", "cli", status=1).stderr
+    assert json.loads(run("create", "cli", "cli.json", "--json").stdout)["status"] == "ready"
+
+
+def test_mistakes_have_their_exit_codes_and_no_traceback(run):
+    assert "missing.csv: No such file" in run("create", "x", "missing.csv", status=1).stderr
+    assert "HANDFUL_API_KEY" in run("list", status=1, HANDFUL_API_KEY="").stderr
+    assert "need --file" in run("predict", "x", "text", "--output", "o.csv", status=1).stderr
+    assert "Missing argument" in run("create", "x", status=2).stderr
+    assert (
+        "handful serve" in run("list", "--url", f"http://127.0.0.1:{free_port()}", status=3).stderr
+    )

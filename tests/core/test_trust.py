@@ -1,0 +1,177 @@
+from dataclasses import replace
+
+import pytest
+import torch
+from torch.nn import functional as F
+from torch.testing import assert_close
+
+from handful.core import encoder
+from handful.core.answers import score
+from handful.core.examples import Example, Tagged
+from handful.core.making import Plan, make
+from handful.core.methods import METHODS
+from handful.core.support import Support
+from handful.core.tokens import Text
+from handful.core.trust import confidence
+from handful.core.trust.correction import PART, Correction
+from handful.core.trust.folds import folds
+from handful.core.trust.quality import for_precision, measure, wilson
+from handful.core.trust.suggestions import suggest
+from tests import tiny
+
+
+@pytest.fixture(scope="module")
+def model(backbone):
+    return tiny.shaken(tiny.new_model(backbone, precision=torch.float32), size=0.02)
+
+
+def generator():
+    return torch.Generator().manual_seed(0)
+
+
+def drawn(count, labels=4):
+    """Logits, and labels that really follow their probabilities."""
+    logits = 2 * torch.randn(count, labels, generator=(random := generator()))
+    chosen = torch.multinomial(logits.softmax(1), 1, generator=random)[:, 0]
+    return logits, F.one_hot(chosen, labels).float()
+
+
+def test_folds_hold_each_example_out_once_and_keep_copies_together(model):
+    examples = [
+        *tiny.examples(each=5),
+        *[Example("rain w1", "crash")] * 3,
+        Example("golf", "alone"),
+    ]
+    support = Support.of(examples, model.backbone.tokenizer, 32)
+    parts = list(folds(support))
+    assert len(sum((held for _, held in parts), [])) == len(examples) - 1  # noqa: RUF017
+    for kept, held in parts:
+        assert {support.targets[row] for row in kept} == {0, 1, 2, 3}
+        assert not any(support.texts[a] == support.texts[b] for a in kept for b in held)
+
+
+@pytest.mark.parametrize("exaggeration", [0.4, 3])
+def test_the_scale_undoes_over_and_under_confidence_as_far_as_the_evidence_goes(exaggeration):
+    logits, truth = drawn(2000)
+    much, little = (
+        confidence.held_out_scale(exaggeration * logits[:n], truth[:n]) for n in (2000, 2)
+    )
+    assert much == pytest.approx(1 / exaggeration, rel=0.1)
+    assert abs(little - 1) < abs(much - 1)
+
+
+def test_multi_label_calibration_recovers_the_true_chances():
+    logits = 2 * torch.randn(1500, 4, generator=(random := generator()))
+    truth = torch.bernoulli(logits.sigmoid(), generator=random)
+    fit = confidence.tag_calibration(5 * logits + 6, truth, truth.sum(0))
+    assert_close(
+        confidence.probabilities(fit, 5 * logits + 6, True), logits.sigmoid(), atol=0.04, rtol=0
+    )
+
+
+def test_figures_count_every_label_alike():
+    truth = F.one_hot(torch.tensor([0] * 8 + [1] * 2), 3).float()
+    chances = F.one_hot(torch.tensor([0] * 9 + [1]), 3) * 0.7 + 0.1
+    found = measure("abc", chances, truth, multi_label=False)
+    assert found.accuracy.value == pytest.approx(0.75)
+    assert found.macro_f1.value == pytest.approx((16 / 17 + 2 / 3) / 2)
+    assert [(x.tested, x.precision, x.recall) for x in found.labels] == [
+        (8, 8 / 9, 1),
+        (2, 1, 0.5),
+        (0, None, None),
+    ]
+    assert [(x.label, x.predicted, x.count) for x in found.confusions] == [("b", "a", 1)]
+
+
+def test_the_interval_is_wilsons():
+    found = wilson(81 / 263, 263, z=1.96)  # Newcombe (1998), table II.
+    assert (found.low, found.high) == pytest.approx((0.2553, 0.3662), abs=1e-4)
+
+
+def test_a_threshold_for_a_precision_holds_on_new_texts_and_few_examples_show_little():
+    logits, truth = drawn(21_000)
+    chances = logits.softmax(1)
+    chosen = for_precision(measure("abcd", chances[:1000], truth[:1000], False).thresholds, 0.85)
+    best, columns = chances[1000:].max(1)
+    answered = best >= chosen.min_confidence
+    assert truth[1000:].gather(1, columns[:, None])[answered].mean() >= 0.85
+    assert float(answered.float().mean()) == pytest.approx(chosen.answered, abs=0.04)
+    perfect = measure("abcd", truth[:10], truth[:10], False).thresholds
+    assert for_precision(perfect, 0.95).precision_at_least < 0.9
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_labels_that_mean_nothing_are_reported_as_chance_though_the_head_fits_them(model, method):
+    examples = [
+        replace(x, label="ab"[i % 2]) for i, x in enumerate(tiny.examples(each=20, noise=8))
+    ]
+    quality = make(model, Plan(METHODS[method], 32), examples).quality
+    assert quality.accuracy.low < 0.5 < quality.accuracy.high
+    assert make(model, Plan(METHODS[method], 32), tiny.examples(each=20)).quality.accuracy.low > 0.7
+
+
+def scores(model, made, examples):
+    method, texts = METHODS[made.fitted.method], [x.input for x in examples]
+    features = method.encoder(model, made.fitted.weights)(model.backbone.tokenizer(texts, 32))
+    return score(model, made.fitted, features)
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_other_topics_are_less_in_scope_and_negatives_push_them_further_out(model, method):
+    plan, examples = Plan(METHODS[method], 32), tiny.examples(each=12, noise=2)
+    good, other = (tiny.examples(x, 30, seed=5, noise=2) for x in (tiny.KEYWORDS[:3], ["golf"]))
+    negatives = [Tagged(x.text, out_of_scope=True) for x in tiny.examples(["golf"], 4)]
+    plain, warned = make(model, plan, examples), make(model, plan, [*examples, *negatives])
+    for made in (plain, warned):
+        assert (scores(model, made, good).in_scope >= 0.5).float().mean() > 0.85
+    before, after = (scores(model, made, other).in_scope.mean() for made in (plain, warned))
+    assert after < before < scores(model, plain, good).in_scope.mean() - 0.2
+    assert warned.fitted.labels == plain.fitted.labels
+
+
+def test_a_learned_correction_changes_confidence_and_never_the_label(model):
+    corrected = model.with_parts({PART: Correction(log_scale=-1, gain=0.5).weights("leopard")})
+    examples, plan = tiny.examples(noise=30), Plan(METHODS["leopard"], 32)
+    made = [make(x, plan, examples) for x in (model, corrected)]
+    sure, unsure = (scores(model, x, examples).chances.max(1) for x in made)
+    assert sure.indices.equal(unsure.indices)
+    assert (unsure.values < sure.values).all()
+    assert made[1].quality.accuracy.value == pytest.approx((1 + made[0].quality.accuracy.value) / 2)
+
+
+def test_known_embeddings_are_not_encoded_again_and_change_nothing(model, monkeypatch):
+    plan, examples = Plan(METHODS["prototype"], 32), tiny.examples(each=6)
+    first = make(model, plan, examples[1:])
+    known = dict(zip((x.input for x in first.examples), first.embeddings.half(), strict=True))
+    counts, pool = [], encoder.Encoder.pool
+    monkeypatch.setattr(
+        encoder.Encoder, "pool", lambda self, x: counts.append(len(x)) or pool(self, x)
+    )
+    fresh, edited = make(model, plan, examples), make(model, plan, examples, known)
+    assert counts[0] - counts[1] == len(known)
+    assert_close(dict(edited.fitted.weights), dict(fresh.fitted.weights), atol=0.02, rtol=0.01)
+
+
+def test_chunks_cover_a_long_text_evenly_and_each_has_the_second_segment(model):
+    tokenizer, words = model.backbone.tokenizer, tiny.FILLER[:30]
+    [tokens] = tokenizer([Text(" ".join(words), "rain")], 16, chunk=True)
+    read = [[tiny.VOCABULARY[i] for i in chunk.ids] for chunk in tokens.chunks]
+    assert [word for chunk in read for word in chunk[1:-3]] == words
+    assert [(len(chunk), chunk[-2]) for chunk in read] == [(14, "rain")] * 3
+    assert not tokens.truncated
+    assert tokenizer([Text("rain")], 16, chunk=True) == tokenizer([Text("rain")], 16)
+
+
+def test_leopards_gradient_is_the_same_taken_a_few_texts_at_a_time(backbone, monkeypatch):
+    model = tiny.shaken(tiny.new_model(backbone))
+    whole = METHODS["leopard"].fit(model, tiny.support(model)).weights
+    monkeypatch.setitem(encoder.TOKEN_BUDGETS, "cpu", 12)
+    assert_close(dict(METHODS["leopard"].fit(model, tiny.support(model)).weights), dict(whole))
+
+
+def test_suggestions_are_doubtful_and_varied():
+    clusters = torch.eye(3).repeat_interleave(10, dim=0)
+    features = clusters + 0.01 * torch.randn(30, 3, generator=generator())
+    doubts = torch.tensor([0.9] * 5 + [0.0] * 5 + [0.8] * 5 + [0.0] * 15)
+    assert [row // 5 for row in suggest(features, doubts, 2)] == [0, 2]
+    assert sorted(suggest(features, doubts, 99)) == list(range(30))

@@ -1,0 +1,162 @@
+import csv
+import io
+import json
+from datetime import timedelta
+
+import openpyxl
+import pytest
+from sqlalchemy import update
+
+from handful.service.storage import parts
+from handful.service.storage.tables import Job, now
+from handful.service.usecases.jobs import forget_old_jobs
+from handful.service.work import labelling
+from handful.service.work.leases import AbandonedError
+from tests.deployments import (
+    CLASSIFIERS,
+    answers,
+    assert_problem,
+    create,
+    definition,
+    job_when,
+    multi_label_definition,
+)
+from tests.servers import eventually
+
+URL = f"{CLASSIFIERS}/tickets"
+LINES = "".join(f"{word} w{i}\n" for i in range(10) for word in ("crash", "refund"))
+
+
+@pytest.fixture(autouse=True)
+def small_parts(monkeypatch):
+    monkeypatch.setattr(parts, "ROWS", 3)
+
+
+def start(client, content, filename="texts.txt", **form):
+    response = client.post(f"{URL}/batches", files={"file": (filename, content)}, data=form)
+    assert response.status_code == 202, response.text
+    return response.json()["id"]
+
+
+def result(client, job, **query):
+    job_when(client, job, "succeeded")
+    response = client.get(f"/v1/jobs/{job}/result", params=query)
+    assert response.status_code == 200, response.text
+    return response
+
+
+def rows(response, **dialect):
+    return list(csv.reader(io.StringIO(response.content.decode("utf-8-sig")), **dialect))
+
+
+def test_the_result_keeps_every_row_and_column_and_holds_no_formula(client):
+    create(client)
+    client.patch(URL, json={"min_in_scope": 0})
+    table = 'id;Body;label;\n007;refund w1;é;x\n;;;\n=2;;;\n3;"=crash\nw2";-1;\n4;crash w3;;\n'
+    job = start(client, table.encode("cp1252"), "in.csv")
+    first, second, third = answers(client, inputs=["refund w1", "=crash\nw2", "crash w3"])
+    response = result(client, job)
+    found = rows(response, delimiter=";")
+    assert found[0] == [
+        "id",
+        "Body",
+        "label",
+        "column 4",
+        "predicted_label",
+        "confidence",
+        "abstain",
+    ]
+    assert [row[:5] + row[6:] for row in found[1:]] == [
+        ["007", "refund w1", "é", "x", first["label"], ""],
+        ["", "", "", "", "", "empty"],
+        ["'=2", "", "", "", "", "empty"],
+        ["3", "'=crash\nw2", "-1", "", second["label"], ""],
+        ["4", "crash w3", "", "", third["label"], ""],
+    ]
+    assert float(found[5][5]) == pytest.approx(third["confidence"], abs=1e-4)
+    assert 'filename="tickets-labelled.csv"' in response.headers["Content-Disposition"]
+    shown = client.get(f"/v1/jobs/{job}").json()
+    assert (shown["done"], shown["total"], len(shown["warnings"])) == (5, 5, 2)
+    sheet = openpyxl.load_workbook(io.BytesIO(result(client, job, format="xlsx").content)).active
+    assert [cell.value for cell in sheet["A"]] == ["id", "007", None, "=2", "3", "4"]
+
+
+def test_json_rows_keep_their_values_and_multi_label_gives_lists(embedded):
+    client = embedded.replica()
+    create(client, multi_label_definition(long_text="reject"))
+    given = [
+        {"text": "crash refund crash refund w1", "n": 1.5},
+        {"text": "w1 " * 99, "tags": {"a": [1]}},
+    ]
+    job = start(client, "\n".join(map(json.dumps, given)), "in.jsonl")
+    first, second = map(json.loads, result(client, job, format="jsonl").iter_lines())
+    assert (first["n"], sorted(first["labels"])) == (1.5, ["crash", "refund"])
+    assert (second["tags"], second["labels"], second["abstain"]) == ({"a": [1]}, None, "too_long")
+
+
+def test_a_batch_resumes_on_its_own_version_and_lets_builds_go_between(deployment, monkeypatch):
+    client, label, labelled = deployment.replica(keep_versions=1), labelling._label, []
+    create(client)
+
+    def interfering(attempt, loaded, rules, rows):
+        labelled.append(rows[0][0])
+        if len(labelled) == 2:
+            client.put(f"{URL}?wait=0", json=definition(labels=["rain", "snow"]))
+        if len(labelled) == 4:
+            assert client.get(URL).json()["version"] == 2
+            assert client.get(f"/v1/jobs/{attempt.claim.job_id}").json()["seconds_left"] > 0
+            assert_problem(client.get(f"/v1/jobs/{attempt.claim.job_id}/result"), 409, "9 of 20")
+            raise AbandonedError  # As a shutdown does.
+        return label(attempt, loaded, rules, rows)
+
+    expected = [x["label"] for x in answers(client, inputs=LINES.splitlines())]
+    monkeypatch.setattr(labelling, "_label", interfering)
+    assert [row[1] for row in rows(result(client, start(client, LINES)))[1:]] == expected
+    assert len(labelled) == 7 + 1
+
+
+def test_cancelling_deleting_and_expiry_erase_the_file(deployment):
+    client = deployment.replica(max_stored_batches=2)
+    create(client)
+    deleted, expired = start(client, LINES), start(client, LINES)
+    assert_problem(client.post(f"{URL}/batches", files={"file": ("t", LINES)}), 429, "2 of your")
+    result(client, deleted), result(client, expired)
+    assert client.delete(f"/v1/jobs/{deleted}").json()["status"] == "cancelled"
+    assert_problem(client.get(f"/v1/jobs/{deleted}/result"), 409, "deleted")
+    assert deployment.rows()["FilePart"] == 7
+    with deployment.database.write() as session:
+        session.execute(update(Job).values(finished_at=now() - timedelta(hours=25)))
+    forget_old_jobs(deployment.database, client.service.settings)
+    assert_problem(client.get(f"/v1/jobs/{expired}"), 404)
+    assert (deployment.rows()["FilePart"], client.get(URL).json()["status"]) == (0, "ready")
+
+    job = start(client, LINES * 200)
+    eventually(lambda: client.get(f"/v1/jobs/{job}").json()["done"])
+    assert client.delete(f"/v1/jobs/{job}").json()["status"] == "cancelled"
+    assert deployment.rows()["FilePart"] == 0
+
+
+def test_a_faulty_upload_stores_nothing(embedded):
+    client = embedded.replica()
+    create(client)
+    late_fault = "text,id\n" + "a b,1\n" * 300 + "a,b,c\n"
+    for request, status, words in [
+        ({"files": {"file": ("t.csv", late_fault)}}, 422, "row 302"),
+        ({"files": {"file": ("t.csv", "")}}, 422, "no rows"),
+        ({"files": {"file": ("t", LINES)}, "data": {"version": "7"}}, 404, "no version 7"),
+        ({"files": {"file": ("t", LINES)}, "data": {"txt_column": "a"}}, 422, "txt_column"),
+        ({"json": {}}, 415, "form with a file"),
+    ]:
+        assert_problem(client.post(f"{URL}/batches", **request), status, words)
+    assert (embedded.rows()["Job"], embedded.rows()["FilePart"]) == (1, 0)
+
+
+def test_a_preview_shows_the_reading_or_the_doubt_and_stores_nothing(embedded):
+    client, upload = embedded.replica(), {"file": ("t.csv", "body,team,topic\na b,x,y\n,x,y\n")}
+    doubt = client.post("/v1/previews", files=upload).json()
+    assert (doubt["columns"], doubt["rows"][0]) == (["body", "team", "topic"], ["a b", "x", "y"])
+    assert "Set label_column" in doubt["error"]
+    found = client.post("/v1/previews", files=upload, data={"label_column": "topic"}).json()
+    assert (found["error"], found["labels"]) == (None, [{"name": "y", "examples": 1}])
+    assert found["warnings"][0] == "Skipped for having no text: row 3."
+    assert not any(embedded.rows().values())

@@ -1,0 +1,71 @@
+import io
+import json
+import subprocess
+import sys
+import zipfile
+from pathlib import Path
+
+import numpy
+import onnxruntime
+import pytest
+import tokenizers
+
+from tests.deployments import (
+    CLASSIFIERS,
+    answers,
+    assert_alike,
+    create,
+    definition,
+    multi_label_definition,
+)
+
+INPUTS = ["refund w1", "", "golf", "crash w2 " * 40, ("rain w1 crash", "crash"), "crash refund"]
+NEGATIVE = {"text": "golf golf", "out_of_scope": True}
+SCRIPT = "import classify, json, sys; print(json.dumps(classify.Classifier().predict(json.load(sys.stdin))))"
+
+
+@pytest.fixture(scope="module")
+def three_packages(tmp_path_factory):
+    """A folder with only what a bundle may import."""
+    folder = tmp_path_factory.mktemp("packages")
+    for module in (numpy, onnxruntime, tokenizers):
+        for path in Path(module.__file__).parents[1].glob(f"{module.__name__}*"):
+            (folder / path.name).symlink_to(path)
+    return folder
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        definition(method="leopard", long_text="chunk", max_tokens=16),
+        definition(method="grad2task"),
+        definition(method="prototype"),
+        multi_label_definition(),
+    ],
+    ids=["leopard, chunked", "grad2task", "prototype", "multi-label"],
+)
+def test_a_bundle_and_a_definition_both_give_the_services_answers(
+    embedded, three_packages, tmp_path, body
+):
+    client, url = embedded.replica(), f"{CLASSIFIERS}/tickets"
+    create(
+        client, body | {"examples": [*body["examples"], NEGATIVE], "descriptions": {"crash": "w4"}}
+    )
+    inputs = [x if isinstance(x, str) else {"text": x[0], "text_pair": x[1]} for x in INPUTS]
+
+    copy = client.get(f"{url}/definition")
+    create(client, copy.json() | {"name": "posted"})
+    client.post(CLASSIFIERS, data={"name": "uploaded"}, files={"file": ("t.json", copy.content)})
+    for name in ("posted", "uploaded"):
+        assert answers(client, name, inputs=inputs) == answers(client, inputs=inputs)
+
+    client.patch(url, json={"min_confidence": 0.8, "min_in_scope": 0.2})
+    zipfile.ZipFile(io.BytesIO(client.get(f"{url}/export").content)).extractall(tmp_path / "bundle")
+    output = subprocess.check_output(
+        [sys.executable, "-S", "-c", SCRIPT],
+        input=json.dumps(INPUTS),
+        cwd=tmp_path / "bundle",
+        env={"PYTHONPATH": str(three_packages)},
+        text=True,
+    )
+    assert_alike(json.loads(output), answers(client, inputs=inputs))
