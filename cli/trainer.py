@@ -61,6 +61,10 @@ def evaluate(
     ),
     precision: Literal["fp32", "bf16", "int8", "auto"] = "fp32",
     device: Device = None,
+    growth: Annotated[
+        Literal["more", "suggested"] | None,
+        typer.Option(help="Instead, print how the first method gains from such examples."),
+    ] = None,
 ) -> None:
     """Score a checkpoint's methods on tasks, as JSON, Markdown tables and a plot."""
     _prepare()
@@ -71,8 +75,10 @@ def evaluate(
     from handful.trainer.evaluation import run
     from handful.trainer.evaluation.report import write_report
     from handful.trainer.evaluation.results import read_published
+    from handful.trainer.experiments.growth import MANY
 
     protocol = run.Protocol(max_tokens, label_names, precision == "int8", draws, test_rows)
+    k = [MANY] if growth == "more" else k
     if validation_of and only:
         raise InputError("--only and --validation-of both choose the tasks. Give one.")
     if validation_of:
@@ -86,6 +92,9 @@ def evaluate(
         raise InputError("--precision int8 is for the CPU. Add --device cpu.")
     fitting = choose_precision("fp32" if precision == "int8" else precision, place)
     model = Model.load(weights, place, fitting)
+    if growth:
+        typer.echo(run.growth_table(model, method[0], splits[k[0]], protocol, growth))
+        return
     results = run.evaluate(model, weights, list(dict.fromkeys(method)), splits, protocol, output)
     about = {"checkpoint": weights.hash, "device": str(place), "precision": str(model.precision)}
     typer.echo(write_report(results, figures, about | asdict(protocol), output))

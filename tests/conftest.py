@@ -18,6 +18,8 @@ os.environ["TOKENIZERS_PARALLELISM"] = "false"
 for name in [name for name in os.environ if name.startswith("HANDFUL_")]:
     if name != "HANDFUL_BACKBONE_DIR":
         del os.environ[name]
+# Beside other tests' processes, a job of low priority would hardly run.
+os.environ["HANDFUL_JOB_NICENESS"] = "0"
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=40)
 settings.load_profile("seeded")

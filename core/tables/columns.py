@@ -14,7 +14,7 @@ from handful.core.tables.hints import (
     name_key,
     singular,
 )
-from handful.core.tables.table import Row, Table, lookup, tidy
+from handful.core.tables.table import Row, Table, lookup, spell, tidy
 from handful.core.tokens import Text
 
 
@@ -35,7 +35,7 @@ def cell(row: Row, column: str, place: str) -> str:
         raise InputError(
             f"{place}: {column[:40]} must be one text or number, not a list or object."
         )
-    return tidy(value).replace("\r\n", "\n").replace("\r", "\n")
+    return (tidy(value) and spell(value).strip()).replace("\r\n", "\n").replace("\r", "\n")
 
 
 def choose_columns(table: Table, hints: Hints, *, labelled: bool) -> Columns:

@@ -79,7 +79,7 @@ def _labels(value: object, multi_label: bool, place: str) -> tuple[str, ...]:
         )
         value = [part.strip(" '\"") for part in parts] if listed else parts
     values = value if isinstance(value, list) else [value]
-    labels = tuple(filter(None, (cell({"label": x}, "label", place) for x in values)))
+    labels = tuple(filter(None, (tidy(cell({"label": x}, "label", place)) for x in values)))
     if len(labels) > 1 and not multi_label:
         raise InputError(f"{place} has {len(labels)} labels. Keep one, or set multi_label.")
     return labels

@@ -62,8 +62,7 @@ class Reports:
             ],
             advice=[],
         )
-        report.advice = list(_advice(report, version))
-        return report
+        return report.model_copy(update={"advice": list(_advice(report, version))})
 
     def cross_validate(self, target: Target, number: int | None) -> JobReply:
         """Asking again while it runs gives the same job."""

@@ -25,7 +25,6 @@ logger = logging.getLogger(__name__)
 
 SWEEP_SECONDS = 1.0
 TIDY_SECONDS = 60
-NICENESS = 10
 KINDS: Mapping[JobKind, Callable[[Attempt], None]] = {
     "build": run_build,
     "cross_validation": run_cross_validation,
@@ -78,7 +77,7 @@ class Worker:
 
     def _sweep(self) -> None:
         if sys.platform == "linux":  # Where a priority is one thread's, and those that it starts.
-            os.nice(NICENESS)  # Predictions in this process go ahead of adaptation.
+            os.nice(self._leases.settings.job_niceness)  # Predictions go ahead of adaptation.
         tidied_at = -float("inf")
         while not self._stopping.is_set():
             self._woken.clear()

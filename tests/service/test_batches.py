@@ -85,7 +85,7 @@ def test_json_rows_keep_their_values_and_multi_label_gives_lists(embedded):
     client = embedded.replica()
     create(client, multi_label_definition(long_text="reject"))
     given = [
-        {"text": "crash refund crash refund w1", "n": 1.5},
+        {"text": "w9 crash refund crash refund w3", "n": 1.5},
         {"text": "w1 " * 99, "tags": {"a": [1]}},
     ]
     job = start(client, "\n".join(map(json.dumps, given)), "in.jsonl")

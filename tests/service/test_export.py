@@ -21,7 +21,10 @@ from tests.deployments import (
 
 INPUTS = ["refund w1", "", "golf", "crash w2 " * 40, ("rain w1 crash", "crash"), "crash refund"]
 NEGATIVE = {"text": "golf golf", "out_of_scope": True}
-SCRIPT = "import classify, json, sys; print(json.dumps(classify.Classifier().predict(json.load(sys.stdin))))"
+SCRIPT = """
+import classify, json, sys
+print(json.dumps(classify.Classifier().predict(json.load(sys.stdin))))
+"""
 
 
 @pytest.fixture(scope="module")

@@ -7,13 +7,17 @@ from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
 from itertools import product
 from pathlib import Path
+from statistics import fmean
 
 from handful.core.checkpoint import Checkpoint
 from handful.core.files import write_atomically
+from handful.core.making import Plan
 from handful.core.model import Model
 from handful.core.support import Support
 from handful.trainer.catalogue import BORROWED, find_system
+from handful.trainer.evaluation.report import table
 from handful.trainer.evaluation.results import Result
+from handful.trainer.experiments import growth
 from handful.trainer.monitor import progress_bar
 from handful.trainer.scoring import Reading, Score, score_draws
 from handful.trainer.splits import Splits, draw_splits, has_fixed_splits, read_splits
@@ -83,3 +87,16 @@ def evaluate(
             results.append(Result(method, shots, task.name, task.two_part, stored))
             logger.info("%s, k = %d, %s: %.1f", method, shots, task.name, results[-1].accuracy.mean)
     return results
+
+
+def growth_table(
+    model: Model, method: str, tasks: Sequence[Splits], protocol: Protocol, kind: str
+) -> str:
+    system, model = find_system(method, model, None)
+    plan = Plan(system, protocol.max_tokens, label_names=protocol.label_names)
+    study = growth.more_examples if kind == "more" else growth.suggested_examples
+    found = {task.name: study(growth.Bench(model, plan, task), task) for task in tasks}
+    names = list(found[tasks[0].name])
+    found["Mean"] = {name: fmean(row[name] for row in found.values()) for name in names}
+    rows = ([task, *(f"{x:.1f}" for x in row.values())] for task, row in found.items())
+    return table(["Task", *names], rows)

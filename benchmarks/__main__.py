@@ -1,0 +1,28 @@
+"""Run Handful and its peers side by side, and print a table. See docs/speed.md."""
+
+import argparse
+from pathlib import Path
+from types import SimpleNamespace
+
+from benchmarks.measures import MEASURES
+from handful.trainer.evaluation.run import Protocol, load_splits
+
+parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
+parser.add_argument("task", type=Path, help="a task, as `handful evaluate` reads them")
+parser.add_argument("--only", action="append", choices=MEASURES)
+parser.add_argument("--device", default="cpu")
+parser.add_argument("--peers", type=Path, default=Path(".peers/bin/python"))
+options = parser.parse_args()
+
+name = options.task.name if options.task.is_dir() else options.task.stem
+[splits] = load_splits(options.task.parent, [name], 8, Protocol(draws=1))
+distinct = {example.text: example.label for example in splits.test}
+task = SimpleNamespace(
+    examples=[{"text": x.text, "label": x.label} for x in next(iter(splits.supports.values()))],
+    texts=list(distinct),
+    labels=list(distinct.values()),
+)
+print("| Measure | Handful | Against | Ratio |\n|---|--:|--:|--:|")
+for measure in options.only or MEASURES:
+    for row in MEASURES[measure](task, options):
+        print(f"| {' | '.join(row)} |", flush=True)
