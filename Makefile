@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --constraint constraints.txt --editable
 
-.PHONY: run install test test-paper lint
+.PHONY: run install test test-large lint benchmark
 
 run: install
 	$(BIN)/handful serve
@@ -10,17 +10,25 @@ run: install
 install: .venv/installed
 
 test: .venv/installed-dev
-	$(BIN)/pytest -m "not paper"
+	$(BIN)/pytest -m "not large" --numprocesses 2 --dist loadfile
 
-# The papers' recipes on BERT-base: 0.9 GB of downloads and a few minutes.
-test-paper: .venv/installed-dev
-	$(BIN)/pytest -m paper
+# The papers' recipes on BERT-base, and the multilingual model: 1.4 GB of downloads.
+test-large: .venv/installed-dev
+	$(BIN)/pytest -m large
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+benchmark: .venv/installed-dev .peers/installed
+	$(BIN)/python -m benchmarks $(or $(TASK),$(error Name a task: make benchmark TASK=folder)) $(OPTIONS)
+
+.peers/installed: benchmarks/peer-requirements.txt
+	$(PYTHON) -m venv .peers
+	.peers/bin/python -m pip install --requirement $<
+	touch $@
 
 $(BIN)/python:
 	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("Handful needs Python 3.11 or later. Name one: make PYTHON=python3.11")'

@@ -12,6 +12,7 @@ EXAMPLE = json.loads((Path(__file__).parents[1] / "examples" / "tickets.json").r
 
 
 def check(url: str) -> None:
+    assert "app.js" in httpx.get(url, trust_env=False).text
     with httpx.Client(base_url=f"{url}/v1", timeout=120, trust_env=False) as client:
         for method in ("leopard", "grad2task", "prototype"):
             client.post("/classifiers", json=EXAMPLE | {"name": method, "method": method})

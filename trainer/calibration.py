@@ -1,4 +1,4 @@
-"""Learn each method's `Correction` from classifiers made for the validation tasks."""
+"""What is learned last, on the validation tasks, because only tasks that are new can teach it."""
 
 import logging
 from collections.abc import Callable, Sequence
@@ -16,7 +16,7 @@ from handful.core.model import Model
 from handful.core.trust.correction import PART, Correction, Evidence
 from handful.core.trust.quality import balanced_means
 from handful.core.trust.scope import closeness
-from handful.trainer.scoring import Reading, Trial, trials
+from handful.trainer.scoring import Reading, Trial, score_draws, trials
 from handful.trainer.splits import Splits
 
 logger = logging.getLogger(__name__)
@@ -45,13 +45,29 @@ class Outcome:
         return cls(made.evidence, hits, confidence, trial.logits, trial.truth, near, accuracy)
 
 
-def calibrated(model: Model, tasks: Sequence[Splits], max_tokens: int) -> Model:
+def with_best_rates(
+    model: Model, tasks: Sequence[Splits], reading: Reading, factors: Sequence[float]
+) -> Model:
+    """Rates are learned on tasks that the first stage already knows, so they come out too small."""
+    part, found = model.parts["leopard"], []
+    for factor in factors:
+        scaled = model.with_parts({"leopard": {**part, "step_rates": factor * part["step_rates"]}})
+        scores = (
+            x for task in tasks for x in score_draws(METHODS["leopard"], scaled, task, reading)
+        )
+        found.append((fmean(score.accuracy for score in scores), scaled))
+        logger.info("leopard, rates × %g: validation accuracy %.2f", factor, found[-1][0])
+    return max(found, key=lambda pair: pair[0])[1]
+
+
+def calibrated(model: Model, tasks: Sequence[Splits], reading: Reading) -> Model:
+    """With each method's `Correction`."""
     weights: dict[str, Tensor] = {}
     for name in (name for name in METHODS if name in model.parts):
         outcomes = [
             Outcome.of(trial, trial.made)
             for task in tasks
-            for trial in trials(METHODS[name], model, task, Reading(max_tokens))
+            for trial in trials(METHODS[name], model, task, reading)
             if trial.made and trial.made.held_out.rows
         ]
         if outcomes:

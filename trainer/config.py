@@ -118,6 +118,8 @@ class TrainConfig(Spec):
     validation: ValidationConfig = ValidationConfig()
     calibrate: bool = False
     """After the last stage, learn each method's corrections on the validation tasks."""
+    rate_factors: tuple[PositiveFloat, ...] = ()
+    """Before that, multiply LEOPARD's rates by whichever of these validates best."""
     stages: dict[str, StageConfig] = Field(min_length=1)
     """By method. `prototype` runs first, since the others build on it."""
 

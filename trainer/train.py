@@ -13,13 +13,14 @@ from handful.core.errors import InputError
 from handful.core.files import write_atomically
 from handful.core.methods.prototype import Prototype
 from handful.core.model import BASE, Model
-from handful.trainer.calibration import calibrated
+from handful.trainer.calibration import calibrated, with_best_rates
 from handful.trainer.catalogue import find_objective
 from handful.trainer.config import TrainConfig
 from handful.trainer.corpus import Corpus, load_corpus
 from handful.trainer.episodes import Sampler
 from handful.trainer.learner import Progress
 from handful.trainer.processes import join_processes
+from handful.trainer.scoring import Reading
 from handful.trainer.stage import Stage
 
 
@@ -31,8 +32,10 @@ def train(config: TrainConfig, only: Collection[str] = ()) -> Path:
     if unknown := set(only) - set(config.stages):
         raise InputError(f"The config has no stage {', '.join(sorted(unknown))}.")
     corpus = load_corpus(config.tasks, config.validation)
-    if config.calibrate and not corpus.validation:
-        raise InputError("calibrate: it needs validation tasks. Set validation.tasks.")
+    if (config.calibrate or config.rate_factors) and not corpus.validation:
+        raise InputError("calibrate and rate_factors need validation tasks. Set validation.tasks.")
+    if config.rate_factors and "leopard" not in config.stages:
+        raise InputError("rate_factors: there is no [stages.leopard] for them to apply to.")
     with join_processes(config.device) as processes:
         backbone = load_backbone(config.model.backbone)
         precision = choose_precision(config.precision, processes.device)
@@ -69,8 +72,13 @@ def train(config: TrainConfig, only: Collection[str] = ()) -> Path:
             if processes.leads:
                 model.checkpoint().save(folder)
                 _write_record(folder / "training.json", config, corpus, history)
-        if config.calibrate and len(history) == len(stages) and processes.leads:
-            calibrated(model, corpus.validation, config.max_tokens).checkpoint().save(folder)
+        if len(history) == len(stages) and processes.leads:
+            reading = Reading(config.max_tokens)
+            if config.rate_factors:
+                model = with_best_rates(model, corpus.validation, reading, config.rate_factors)
+            if config.calibrate:
+                model = calibrated(model, corpus.validation, reading)
+            model.checkpoint().save(folder)
         return folder
 
 

@@ -21,7 +21,7 @@ class Access:
         self._app, self._service = app, service
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if scope["type"] != "lifespan" and scope["path"] not in OPEN_PATHS:
+        if scope["type"] != "lifespan" and not _is_open(scope["path"]):
             headers = Headers(scope=scope)
             if self._service.directory.known_open:
                 scope["caller"] = self._anyone(headers)
@@ -47,6 +47,10 @@ class Access:
         if self._service.shared.count_request(str(caller.key_id), minute) > limit:
             raise OverloadedError(f"This key may make {limit:,} requests a minute.", 60 - second)
         return caller
+
+
+def _is_open(path: str) -> bool:
+    return path in OPEN_PATHS or path.startswith("/static/")
 
 
 def _refuse_other_sites(headers: Headers, allowed_hosts: list[str]) -> None:

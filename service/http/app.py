@@ -18,6 +18,7 @@ from handful.service.http.routes import (
     labels,
     operations,
     other_clients,
+    page,
     quality,
 )
 from handful.service.replies import Problem
@@ -51,6 +52,7 @@ def create_app(service: Service) -> FastAPI:
     for module in (classifiers, examples, labels, quality, files, jobs, other_clients, operations):
         app.include_router(module.router)
     app.include_router(operations.open_router)
+    app.include_router(page.router)
     return app
 
 

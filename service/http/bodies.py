@@ -13,7 +13,7 @@ from starlette.exceptions import HTTPException
 from handful.core.errors import InputError
 from handful.service.http.admission import is_upload
 from handful.service.http.dependencies import authorise, service_of
-from handful.service.http.uploads import read_upload
+from handful.service.http.uploads import BODY_OF, read_upload
 from handful.service.settings import Settings
 
 STRING_OR_MARK = re.compile(rb'"(?:[^"\\]++|\\.?)*+"?|([,\[{])', re.DOTALL)
@@ -45,16 +45,18 @@ class GuardedRoute(APIRoute):
     def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
         handler: Callable[[Request], Awaitable[Response]] = super().get_route_handler()
         extra = self.openapi_extra or {}
-        takes_uploads = "multipart/form-data" in extra.get("requestBody", {}).get("content", {})
+        form = extra.get("requestBody", {}).get("content", {}).get("multipart/form-data")
 
         async def guarded(request: Request) -> Response:
             authorise(request, extra.get("x-scope", "write"))
             if self.body_field is None:
                 return await handler(request)
             settings = service_of(request).settings
-            if takes_uploads and is_upload(request.headers):
+            if form and is_upload(request.headers):
                 async with read_upload(request, settings) as upload:
-                    content, request.scope["notes"] = await to_thread.run_sync(upload.definition)
+                    content, request.scope["notes"] = await to_thread.run_sync(
+                        BODY_OF[form["schema"]["title"]], upload
+                    )
                 return await handler(Parsed(request, content))
             media_type = request.headers.get("content-type", "").partition(";")[0].strip().lower()
             if media_type != "application/json":

@@ -3,7 +3,9 @@
 from collections import Counter
 from collections.abc import AsyncIterator, Iterator, Mapping
 from contextlib import asynccontextmanager, contextmanager
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
+from heapq import nsmallest
+from random import Random
 from typing import IO, Any, TypeVar
 
 from fastapi import Request
@@ -12,6 +14,7 @@ from starlette.datastructures import UploadFile
 from starlette.exceptions import HTTPException
 
 from handful.core.errors import InputError
+from handful.core.tables.columns import choose_columns
 from handful.core.tables.examples import Examples, read_examples
 from handful.core.tables.hints import Hints
 from handful.core.tables.table import Table, open_table, tidy
@@ -25,6 +28,7 @@ from handful.service.settings import Settings
 Form = TypeVar("Form", bound=BaseModel)
 
 MAX_FIELDS, MAX_FIELD_BYTES = 40, 4096
+SUGGESTION_SAMPLE = 1_000
 PREVIEWED_ROWS, PREVIEWED_CHARACTERS = 8, 300
 
 
@@ -46,6 +50,12 @@ class CreateForm(ExamplesForm):
 
 class BatchForm(Hints):
     version: int | None = Field(None, ge=1, le=MAX_INTEGER)
+
+
+class SuggestForm(BatchForm):
+    """Of a long file, a sample of 1,000 rows is looked at; `index` then counts within it."""
+
+    count: int | None = None
 
 
 @dataclass(frozen=True)
@@ -87,6 +97,16 @@ class Upload:
             *found.notes
         ]
 
+    def inputs(self) -> tuple[dict[str, Any], list[str]]:
+        """As `definition`, for suggestions."""
+        form = self.form(SuggestForm)
+        with self.table(form, labelled=False) as table:
+            columns, random = choose_columns(table, form, labelled=False), Random(0)
+            texts = ((n, columns.input(row, table.place(n))) for n, row in table.rows)
+            sample = sorted(nsmallest(SUGGESTION_SAMPLE, texts, key=lambda _: random.random()))
+        body = form.model_dump(include={"version", "count"}, exclude_none=True)
+        return body | {"inputs": [asdict(text) for _, text in sample]}, table.notes
+
     def preview(self) -> Preview:
         """A table whose columns are in doubt is still shown, so that the caller can choose."""
         form = self.form(ExamplesForm)
@@ -117,6 +137,10 @@ class Upload:
             for label in item.labels:
                 check_characters(f"{place}, label", label, settings.max_label_characters)
         return found
+
+
+BODY_OF = {CreateForm.__name__: Upload.definition, SuggestForm.__name__: Upload.inputs}
+"""For routes that take JSON or a form: how each form becomes the JSON."""
 
 
 @asynccontextmanager

@@ -5,7 +5,7 @@ from handful.service.storage.tables import Key
 from handful.service.usecases.keys import create_key, list_keys, revoke_key
 from tests.deployments import CLASSIFIERS, answers, assert_problem, create, definition, predict
 
-OPEN = {"/", "/docs", "/openapi.json", "/healthz", "/readyz"}
+OPEN = {"/", "/static/app.js", "/docs", "/openapi.json", "/healthz", "/readyz"}
 BODIES = {
     "create_classifier": definition("theirs"),
     "create_or_replace_classifier": definition(labels=["rain", "snow"]),
@@ -37,8 +37,12 @@ def every_route(client, **ids):
             nested = getattr(route, "original_router", None)
             yield from flatten(nested.routes) if nested else [route]
 
+    def path(route):
+        name = "app.js" if route.name == "static_file" else "tickets"
+        return route.path_format.format(name=name, id=ids.get(route.name, "x"))
+
     found = [
-        (route.name, verb, route.path_format.format(name="tickets", id=ids.get(route.name, "x")))
+        (route.name, verb, path(route))
         for route in flatten(client.app.routes)
         for verb in route.methods
     ]

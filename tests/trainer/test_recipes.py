@@ -23,7 +23,7 @@ def test_every_recipe_is_valid_and_tried():
     assert ablations.model_copy(update={"stages": shared}) == paper
 
 
-@pytest.mark.paper
+@pytest.mark.large
 @pytest.mark.parametrize("recipe", sorted(PAPERS))
 def test_a_paper_recipe_takes_real_steps_on_bert_base(recipe, tmp_path):
     """The recipe's own model and optimiser, on two updates of a few short texts."""

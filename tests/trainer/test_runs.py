@@ -102,7 +102,8 @@ def test_stages_can_be_run_apart_and_changed_settings_do_not_resume(
         ({"model": {"encoder": {"adapter_width": 0}}}, "Grad2Task needs adapters"),
         ({"validation": {"tasks": ["typo*"]}}, "no task matches 'typo"),
         ({"validation": {"tasks": ["*"]}}, "No task is left"),
-        ({"validation": {}, "calibrate": True}, "needs validation tasks"),
+        ({"validation": {}, "calibrate": True}, "need validation tasks"),
+        ({"stages": {BASE: {}}, "rate_factors": [2]}, "no .stages.leopard"),
         ({"max_tokens": 500}, "from 16 to 64"),
     ],
 )

@@ -1,5 +1,5 @@
 from fastapi import APIRouter, Response
-from fastapi.responses import PlainTextResponse, RedirectResponse
+from fastapi.responses import PlainTextResponse
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 
 from handful.service.errors import UnavailableError
@@ -42,8 +42,3 @@ def readiness(service: TheService) -> Health:
     if not service.predictor.works():
         raise UnavailableError("The model cannot encode a text. See the log, and check the device.")
     return Health()
-
-
-@open_router.get("/", include_in_schema=False)
-async def home() -> RedirectResponse:
-    return RedirectResponse("docs")

@@ -2,6 +2,7 @@ from fastapi import APIRouter, Request, Response
 
 from handful.service.http.bodies import GuardedRoute
 from handful.service.http.dependencies import Named, TheService, VersionNumber
+from handful.service.http.uploads import SuggestForm, form_schema
 from handful.service.replies import Evaluation, JobReply, Report, Suggestions
 from handful.service.requests import Evaluate, Suggest
 
@@ -32,7 +33,7 @@ async def evaluate(
     return await service.assessments.evaluate(target, body, request.is_disconnected)
 
 
-@router.post("/suggestions")
+@router.post("/suggestions", openapi_extra=form_schema(SuggestForm))
 async def suggest(
     service: TheService, target: Named, body: Suggest, request: Request
 ) -> Suggestions:

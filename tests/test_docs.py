@@ -1,7 +1,9 @@
-"""The README's first screen, with the shipped checkpoint and the real backbone."""
+"""The README and the docs, with the shipped checkpoint and the real backbone."""
 
 import json
+import os
 import re
+import shutil
 import subprocess
 from pathlib import Path
 
@@ -10,10 +12,11 @@ import pytest
 from handful.core.checkpoint import SHIPPED
 from handful.service.settings import Settings
 from handful.trainer.config import TrainConfig, load_config
-from tests.deployments import Deployment, answers, create
-from tests.servers import program
+from tests.deployments import Deployment, answers, assert_alike, create
+from tests.servers import BIN, program
 
 ROOT = Path(__file__).parents[1]
+PAGES = sorted((ROOT / "docs").glob("*.md"))
 # Model-written, like the example set, and none of them in it.
 UNSEEN = {
     "The amount on my statement is wrong": "billing",
@@ -33,18 +36,47 @@ def server(tmp_path_factory):
         yield deployment.serve()
 
 
-def test_the_readmes_commands_give_the_answer_that_it_shows(server):
+def blocks(page):
+    """A page's `sh` and `python` blocks. Those marked `console` install, serve or train."""
+    return re.findall(r"```(sh|python)\n(.*?)```", page.read_text(), re.DOTALL)
+
+
+def run(server, language, code, folder):
     program("curl", "Debian's curl")
-    readme = (ROOT / "README.md").read_text()
-    [commands] = re.findall(r"```sh\n(curl.*?)```", readme, re.DOTALL)[:1]
-    shown = json.loads(re.search(r"```json\n(.*?)```", readme, re.DOTALL)[1])
-    script = commands.replace("localhost:8000", server.url)
-    output = subprocess.check_output(["sh", "-e", "-c", script], cwd=ROOT, text=True)
-    created, end = json.JSONDecoder().raw_decode(output)
-    [found], [expected] = json.loads(output[end:])["predictions"], shown["predictions"]
+    shutil.copytree(ROOT / "examples", folder / "examples", dirs_exist_ok=True)
+    code = code.replace("localhost:8000", server.url.removeprefix("http://"))
+    environment = {"HANDFUL_URL": server.url, "PATH": f"{BIN}{os.pathsep}{os.environ['PATH']}"}
+    command = ["sh", "-e", "-c", code] if language == "sh" else [BIN / "python", "-c", code]
+    return subprocess.check_output(command, cwd=folder, env=os.environ | environment, text=True)
+
+
+@pytest.fixture(scope="module")
+def first_screen(server, tmp_path_factory):
+    [commands] = blocks(ROOT / "README.md")
+    return run(server, *commands, tmp_path_factory.mktemp("readme"))
+
+
+def test_the_readmes_commands_give_the_answer_that_it_shows(first_screen):
+    shown = re.search(r"```json\n(.*?)```", (ROOT / "README.md").read_text(), re.DOTALL)[1]
+    created, end = json.JSONDecoder().raw_decode(first_screen)
     assert created["status"] == "ready"
-    assert (found.keys(), found["label"]) == (expected.keys(), expected["label"])
-    assert found["scores"] == pytest.approx(expected["scores"], abs=0.03)
+    assert_alike(*(json.loads(x)["predictions"] for x in (first_screen[end:], shown)), 0.03)
+
+
+@pytest.mark.parametrize("page", [x for x in PAGES if blocks(x)], ids=lambda page: page.stem)
+def test_the_docs_commands_work(server, first_screen, page, tmp_path):
+    for block in blocks(page):
+        run(server, *block, tmp_path)
+
+
+def test_the_docs_links_lead_somewhere():
+    for page in (ROOT / "README.md", *PAGES):
+        for target, anchor in re.findall(r"\]\(([^):#]+)#?([^)]*)\)", page.read_text()):
+            content = (page.parent / target).read_bytes().lower()
+            assert not anchor or f"# {anchor.replace('-', ' ')}\n".encode() in content, (
+                page,
+                anchor,
+            )
 
 
 @pytest.mark.parametrize("method", ["leopard", "grad2task", "prototype"])

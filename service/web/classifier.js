@@ -1,0 +1,96 @@
+// One classifier: its state, kept fresh while it adapts, above the chosen tab.
+
+import { call, pathOf, pause } from "./api.js";
+import { button, counted, failure, fill, h, note, working } from "./dom.js";
+import { examplesTab } from "./examples.js";
+import { improveTab } from "./improve.js";
+import { tryTab } from "./try.js";
+import { understandTab } from "./understand.js";
+import { useTab } from "./use.js";
+import { versionsTab } from "./versions.js";
+
+const TABS = {
+  try: ["Try", tryTab],
+  understand: ["Understand", understandTab],
+  improve: ["Improve", improveTab],
+  examples: ["Examples", examplesTab],
+  versions: ["Versions", versionsTab],
+  use: ["Use", useTab],
+};
+
+/** What a tab is given. It fires "settled" when a change has been built. */
+class Context extends EventTarget {
+  #watching = false;
+
+  constructor(classifier, signal) {
+    super();
+    Object.assign(this, { signal, banner: h("div.stack"), labelList: h("datalist", { id: "labels" }) });
+    this.#take(classifier);
+  }
+
+  path(...parts) {
+    return pathOf(this.classifier.name, ...parts);
+  }
+
+  /** Any request that answers with the classifier. It does not wait for the build. */
+  async change(verb, path, body) {
+    this.#take(await call(verb, `${path}${path.includes("?") ? "&" : "?"}wait=0`, body));
+    if (this.classifier.status !== "adapting") this.dispatchEvent(new Event("settled"));
+  }
+
+  #take(classifier) {
+    this.classifier = classifier;
+    fill(this.labelList, classifier.labels.map((label) => h("option", { value: label.name })));
+    fill(this.banner, this.#describe(classifier));
+    if (classifier.status === "adapting" && !this.#watching) this.#watch();
+  }
+
+  async #watch() {
+    this.#watching = true;
+    while (this.classifier.status === "adapting") {
+      await pause(300);
+      if (this.signal.aborted) return;
+      try {
+        const now = await call("GET", this.path());
+        const older = now.updated_at < this.classifier.updated_at; // It crossed a change of ours.
+        if (now.status !== "adapting" && !older) this.#take(now);
+      } catch (error) {
+        fill(this.banner, this.#describe(this.classifier), failure(error.message));
+        if (error.status === 404) return;
+        await pause(3000);
+      }
+    }
+    this.#watching = false;
+    if (!this.signal.aborted) this.dispatchEvent(new Event("settled"));
+  }
+
+  #describe({ name, status, version, pinned, labels, warnings, error }) {
+    const badges = [version && `version ${version}`, counted(labels.length, "label"), status];
+    const unpin = () => this.change("PATCH", this.path(), { version: "latest" });
+    const meanwhile = version ? ` Version ${version} answers meanwhile.` : " This takes a few seconds.";
+    return [
+      h("div.row", h("h1", name), badges.map((text) => text && h("span.badge", text))),
+      status === "adapting" && working(`Learning from the examples.${meanwhile}`),
+      error && failure(`The last build failed. ${error}`),
+      pinned && h("div.note.row.spread", `Held at version ${version}: changes are built, but not used.`, button(".small", "Use the latest", unpin)),
+      warnings.length > 0 && h("details", h("summary.soft", counted(warnings.length, "warning")), h("div.stack", warnings.map(note))),
+    ];
+  }
+}
+
+export async function classifierView(name, chosen, signal) {
+  const context = new Context(await call("GET", pathOf(name)), signal);
+  const tab = Object.hasOwn(TABS, chosen) ? chosen : "try";
+  const body = h("div.stack");
+  async function open() {
+    if (context.classifier.version || tab === "examples") return fill(body, await TABS[tab][1](context));
+    const retry = () => open().catch((error) => fill(body, failure(error.message)));
+    context.addEventListener("settled", retry, { once: true });
+    fill(body, context.classifier.error && h("p.soft", "Mend the examples, and it is built again."));
+  }
+  await open();
+  const links = Object.entries(TABS).map(([id, [title]]) =>
+    h("a", { href: `#/c/${name}/${id}`, "aria-current": id === tab && "page" }, title),
+  );
+  return [context.banner, h("nav.tabs", { "aria-label": "Sections" }, links), body, context.labelList];
+}

@@ -1,0 +1,26 @@
+// The list of classifiers.
+
+import { call } from "./api.js";
+import { createView } from "./create.js";
+import { card, h, moment, table } from "./dom.js";
+
+export async function homeView() {
+  const found = [];
+  for (let cursor = ""; cursor != null; ) {
+    const page = await call("GET", `v1/classifiers?limit=1000${cursor && `&cursor=${cursor}`}`);
+    found.push(...page.items);
+    cursor = page.next_cursor;
+  }
+  if (!found.length) return createView();
+  const rows = found.map((x) => [
+    h("a", { href: `#/c/${x.name}` }, x.name),
+    x.status,
+    x.labels.length,
+    x.version ?? "–",
+    moment(x.updated_at),
+  ]);
+  return [
+    h("div.row.spread", h("h1", "Classifiers"), h("a.button.primary", { href: "#/new" }, "New classifier")),
+    card(null, table(["Name", "Status", "Labels", "Version", "Changed"], rows)),
+  ];
+}

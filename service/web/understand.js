@@ -1,0 +1,93 @@
+// The report, as pictures.
+
+import { call, finished } from "./api.js";
+import { bar, confusionMatrix, intervalBar, thresholdChart } from "./charts.js";
+import { announce, button, card, counted, fill, guarded, h, percent, table } from "./dom.js";
+import { labelsOf } from "./labelling.js";
+
+const FLAWS_SHOWN = 20;
+
+export async function understandTab(context) {
+  const place = h("div.stack");
+  async function draw() {
+    const report = await call("GET", context.path("report"));
+    const advice = card("What to do next", h("ul", report.advice.map((text) => h("li", text))), !report.advice.length && h("p.soft", "Nothing stands out."));
+    if (!report.accuracy) return fill(place, advice);
+    fill(
+      place,
+      h("div.columns", overall(context, report, draw), advice),
+      h("div.columns", byLabel(report), card("What is taken for what", h("p.soft", "Rows are the true label; columns, the answer."), confusionMatrix(report))),
+      h("div.columns", threshold(context, report), flaws(context, report)),
+    );
+  }
+  await draw();
+  context.addEventListener("settled", guarded(draw));
+  return place;
+}
+
+function overall(context, report, draw) {
+  const { value, low, high } = report.accuracy;
+  const progress = h("progress", { hidden: true, "aria-label": "Cross-validation" });
+  async function measure() {
+    progress.hidden = false;
+    const watch = ({ done, total }) => total && Object.assign(progress, { max: total, value: done });
+    await finished(await call("POST", context.path("report")), watch).finally(() => (progress.hidden = true));
+    await draw();
+  }
+  return card(
+    report.multi_label ? "Estimated F1" : "Estimated accuracy",
+    h("div.row", h("span.large", percent(value)), h("span.soft", `probably ${percent(low)} to ${percent(high)}, from ${counted(report.tested, "example")}`)),
+    intervalBar(report.accuracy),
+    h("p.soft", report.how),
+    report.basis !== "cross_validation" && h("div.row", button(".small", "Measure it the slow way", measure)),
+    progress,
+  );
+}
+
+function byLabel(report) {
+  const weakest = report.labels.toSorted((a, b) => (a.f1 ?? -1) - (b.f1 ?? -1));
+  const rows = weakest.map((x) => [x.name, [percent(x.f1), bar(x.f1 ?? 0)], percent(x.precision), percent(x.recall)]);
+  return card("Each label, weakest first", table(["Label", "F1", "Precision", "Recall"], rows));
+}
+
+function threshold(context, report) {
+  const title = "Answer less, and be right more";
+  if (!report.thresholds.length) return card(title, h("p.soft", "No example was given a label. Add more."));
+  const current = context.classifier.min_confidence;
+  let chosen;
+  async function save(min_confidence) {
+    await context.change("PATCH", context.path(), { min_confidence, target_precision: null });
+    announce("Threshold saved.");
+  }
+  return card(
+    title,
+    h("p.soft", `Drag to choose how sure it must be. ${current == null ? "None is set." : `Now ${percent(current)}.`}`),
+    thresholdChart(report.thresholds, current ?? 0, (point) => (chosen = point)),
+    h("div.row", button(".primary", "Use this threshold", () => save(chosen.min_confidence)), current != null && button("", "Clear it", () => save(null))),
+  );
+}
+
+function flaws(context, report) {
+  function item(example, why, ...fixes) {
+    const path = context.path("examples", example.id);
+    const row = h("div", h("p.text", example.text));
+    const act = (title, verb, body) =>
+      button(".small", title, async () => {
+        await context.change(verb, path, body);
+        row.remove();
+      });
+    const buttons = [...fixes.map(([title, body]) => act(title, "PATCH", body)), act("Remove", "DELETE")];
+    row.append(h("div.row", h("span.soft", `Labelled ${labelsOf(example) || "nothing"}; ${why}`), buttons));
+    return row;
+  }
+  const fixed = (x) => (x.labels ? { labels: [...x.labels, x.predicted] } : { label: x.predicted });
+  const items = [
+    ...report.suspects.map((x) => item(x, `looks like ${x.predicted}.`, [x.labels ? "Add it" : "Relabel", fixed(x)])),
+    ...report.conflicts.flat().map((x) => item(x, "also labelled otherwise.")),
+    ...report.duplicates.map((group) => item(group[1], "a copy of another.")),
+  ];
+  return card(
+    "Examples to check",
+    items.length ? h("div.items.scroll", items.slice(0, FLAWS_SHOWN)) : h("p.soft", "None looks mislabelled, contradicts another or is a copy."),
+  );
+}

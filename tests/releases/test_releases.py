@@ -1,0 +1,49 @@
+"""What each earlier format stored still opens, and still gives the answers that it gave."""
+
+import json
+from pathlib import Path
+from zipfile import ZipFile
+
+import pytest
+
+from tests.deployments import CLASSIFIERS, Deployment, answers, create, definition
+
+ARCHIVES = sorted(Path(__file__).parent.glob("*.zip"))
+FREE_TO_CHANGE = {"advice", "how", "warnings"}
+
+
+def assert_holds(found, recorded, place):
+    """Replies may have gained fields."""
+    if isinstance(recorded, dict):
+        for key in recorded.keys() - FREE_TO_CHANGE:
+            assert_holds(found[key], recorded[key], f"{place}.{key}")
+    elif isinstance(recorded, list):
+        for index, pair in enumerate(zip(found, recorded, strict=True)):
+            assert_holds(*pair, f"{place}[{index}]")
+    else:
+        close = pytest.approx(recorded, abs=1e-4) if isinstance(recorded, float) else recorded
+        assert found == close, place
+
+
+def test_there_is_a_folder_to_open():
+    assert ARCHIVES
+
+
+@pytest.mark.parametrize("archive", ARCHIVES, ids=lambda path: path.stem)
+def test_a_stored_folder_gives_its_answers_and_can_be_edited(
+    archive, checkpoint, tmp_path, monkeypatch
+):
+    ZipFile(archive).extractall(tmp_path)
+    monkeypatch.chdir(tmp_path)
+    recorded = json.loads(Path("recorded.json").read_text())
+    with Deployment(tmp_path, checkpoint, keep_results_hours=10**6) as deployment:
+        client = deployment.replica()
+        client.headers.update(recorded["headers"])
+        for verb, path, body, reply in recorded["calls"]:
+            assert_holds(client.request(verb, path, json=body).json(), reply, path)
+        edit = {"examples": [{"text": "snow snow", "label": "snow"}]}
+        assert client.post(f"{CLASSIFIERS}/prototype/examples", json=edit).json()["version"] == 2
+        assert answers(client, "prototype", inputs="snow snow")[0]["label"] == "snow"
+
+        listing = deployment.replica(models={"default": "checkpoint"})
+        assert create(listing, definition("new"), headers=recorded["headers"])["status"] == "ready"

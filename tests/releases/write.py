@@ -1,0 +1,75 @@
+"""Write a small data folder, with the answers that it gives: python -m tests.releases.write NAME"""
+
+import json
+import sqlite3
+import sys
+import tempfile
+from contextlib import chdir, closing
+from pathlib import Path
+from zipfile import ZIP_DEFLATED, ZipFile
+
+from tests import tiny
+from tests.deployments import (
+    CLASSIFIERS,
+    Deployment,
+    create,
+    definition,
+    job_when,
+    multi_label_definition,
+)
+
+INPUTS = ["refund w1", "golf", "crash w2 " * 20, {"text": "rain crash", "text_pair": "crash"}]
+EXTRA = [{"id": "ours", "text": "rain é", "label": "rain"}, {"text": "golf", "out_of_scope": True}]
+
+
+def fill(client):
+    """Store one of everything, and return the requests that read it back."""
+    create(client, definition("leopard", descriptions={"crash": "freeze"}))
+    create(client, definition("grad2task", method="grad2task", long_text="chunk", max_tokens=16))
+    create(client, definition("prototype", method="prototype"))
+    create(client, multi_label_definition("multi-label"))
+    client.post(f"{CLASSIFIERS}/leopard/examples", json={"examples": EXTRA})
+    client.patch(f"{CLASSIFIERS}/leopard", json={"version": 1, "target_precision": 0.8})
+    upload = {"file": ("t.csv", "id,text\n1,crash w1\n")}
+    job = client.post(f"{CLASSIFIERS}/prototype/batches", files=upload).json()["id"]
+    job_when(client, job, "succeeded")
+    requests = [
+        ("GET", f"/v1/jobs/{job}/result?format=jsonl", None),
+        ("POST", f"{CLASSIFIERS}/leopard/predict", {"inputs": INPUTS, "version": 2}),
+    ]
+    for name in ("leopard", "grad2task", "prototype", "multi-label"):
+        url = f"{CLASSIFIERS}/{name}"
+        requests.append(("POST", f"{url}/predict", {"inputs": INPUTS, "explain": True}))
+        requests += [
+            ("GET", url + part, None) for part in ("", "/examples", "/versions", "/report")
+        ]
+    return requests
+
+
+def write(archive):
+    # Paths are relative, so that the folder works wherever it is unpacked.
+    tiny.write_backbone(Path("backbone"))
+    tiny.shaken(tiny.new_model("backbone"), size=0.02).checkpoint().save(Path("checkpoint"))
+    with Deployment(Path("live"), "checkpoint") as deployment:
+        key, client = deployment.key(), deployment.replica()
+        client.headers.update(key)
+        calls = [
+            [verb, path, body, client.request(verb, path, json=body).raise_for_status().json()]
+            for verb, path, body in fill(client)
+        ]
+    with closing(sqlite3.connect("live/handful.db")) as database:
+        database.execute("VACUUM INTO 'handful.db'")
+    with ZipFile(archive, "x", ZIP_DEFLATED) as folder:
+        folder.writestr("recorded.json", json.dumps({"headers": key, "calls": calls}, indent=1))
+        for path in (
+            Path("handful.db"),
+            *Path("backbone").iterdir(),
+            *Path("checkpoint").iterdir(),
+        ):
+            folder.write(path)
+
+
+if __name__ == "__main__":
+    target = Path(__file__).resolve().with_name(f"{sys.argv[1]}.zip")
+    with tempfile.TemporaryDirectory() as scratch, chdir(scratch):
+        write(target)

@@ -1,0 +1,44 @@
+"""With real vocabularies. The sentences are model-written."""
+
+import json
+from pathlib import Path
+
+import pytest
+
+from handful.core.backbone import load_backbone
+from handful.core.checkpoint import Checkpoint
+from handful.core.trust.inspection import foreign
+from tests.deployments import answers, create
+
+TICKETS = json.loads((Path(__file__).parents[1] / "examples" / "tickets.json").read_text())
+GERMAN = {
+    "Mir wurde der Betrag zweimal abgebucht": "Rechnung",
+    "Bitte schicken Sie mir eine Rechnung für März": "Rechnung",
+    "Die Anwendung stürzt beim Start ab": "Fehler",
+    "Der Bildschirm bleibt nach dem Update schwarz": "Fehler",
+}
+SPANISH = [
+    "Me han cobrado dos veces este mes",
+    "La aplicación se cierra cuando intento abrirla",
+    "Quiero cambiar la contraseña de mi cuenta",
+]
+JARGON = ["kubectl rollout hangs", "nginx upstream timeout", "oauth token refresh fails"] * 3
+
+
+def test_only_texts_that_plainly_are_not_english_are_called_foreign():
+    tokenizer = load_backbone(Checkpoint.load().read()[0].backbone).tokenizer
+    for texts in (list(GERMAN), SPANISH, ["Меня списали дважды"], ["应用程序启动时崩溃"]):
+        assert foreign(tokenizer, texts), texts
+    english = [example["text"] for example in TICKETS["examples"]]
+    for texts in (english, [*english[:4], *JARGON], ["12", "34"], ["refund"]):
+        assert not foreign(tokenizer, texts), texts
+
+
+@pytest.mark.large
+def test_the_multilingual_model_learns_in_one_language_and_answers_in_others(embedded):
+    client = embedded.replica(multilingual=True)
+    examples = [{"text": text, "label": label} for text, label in GERMAN.items()]
+    body = {"name": "tickets", "examples": examples, "model": "multilingual"}
+    assert create(client, body)["warnings"] == []
+    found = answers(client, inputs=[*SPANISH[:2], "应用程序启动时崩溃"])
+    assert [x["label"] for x in found] == ["Rechnung", "Fehler", "Fehler"]

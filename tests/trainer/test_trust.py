@@ -1,0 +1,91 @@
+import json
+from dataclasses import asdict
+
+import pytest
+import torch
+from torch.nn import functional as F
+
+from handful.core.checkpoint import Checkpoint
+from handful.core.methods import METHODS
+from handful.core.model import Model
+from handful.core.trust.correction import Correction, Evidence
+from handful.trainer.calibration import TURNED_AWAY, Outcome, learn_correction, with_best_rates
+from handful.trainer.evaluation import run
+from handful.trainer.measures import auroc, calibration_error
+from handful.trainer.scoring import Reading, score_draws
+from tests import tiny
+from tests.deployments import multi_label_definition
+
+
+@pytest.fixture(scope="module")
+def model(checkpoint):
+    return Model.load(Checkpoint.load(checkpoint))
+
+
+def test_calibration_error_and_auroc():
+    confidence = torch.tensor([0.6] * 10 + [0.9] * 10) + torch.arange(20) * 1e-6
+    hits = torch.tensor([1.0, 0] * 5 + [1] * 10)
+    assert calibration_error(confidence, hits) == pytest.approx(0.1, abs=1e-4)
+    assert auroc(torch.tensor([1.0, 2, 3]), torch.tensor([0.0, 2])) == pytest.approx(4.5 / 6)
+
+
+def test_the_correction_that_is_learned_is_the_one_that_made_the_outcomes():
+    true = Correction(0.2, 0.5, 0.75, smoothing=0.3, gain=0.1, tightening_trust=0.4)
+    random, outcomes = torch.Generator().manual_seed(0), []
+    for _ in range(12):
+        scale, sharpening, tightening, hits, sure = torch.rand(5, generator=random).tolist()
+        evidence = Evidence(0.3 + 2 * scale, 1 + 2 * sharpening, 0.5, 0.1, tightening)
+        logits = 2 * torch.randn(500, 3, generator=random)
+        chances = F.softmax(true.scale(evidence) * logits, 1)
+        near = 0.5 + 0.4 * tightening + 0.1 * torch.randn(500, generator=random)
+        outcomes.append(
+            Outcome(evidence, hits, sure, logits, chances, near, true.accuracy(hits, sure))
+        )
+    margin = float(torch.special.ndtri(torch.tensor(1 - TURNED_AWAY)))
+    found = asdict(learn_correction(outcomes))
+    assert found == pytest.approx(asdict(true) | {"scope_margin": margin}, abs=0.06)
+
+
+def test_training_stores_a_correction_for_each_method(trained):
+    model = Model.load(Checkpoint.load(trained))
+    assert all(Correction.of(model, method) != Correction() for method in METHODS)
+
+
+def test_the_rates_that_validate_best_are_kept(model, tasks):
+    splits = run.load_splits(tasks, ["task0"], 4, run.Protocol(draws=1))
+    chosen = with_best_rates(model, splits, Reading(32), [500, 0.5, 900])
+    assert chosen.parts["leopard"]["step_rates"].equal(model.parts["leopard"]["step_rates"] / 2)
+
+
+def write_task(folder, **tables):
+    folder.mkdir()
+    for name, rows in tables.items():
+        (folder / f"{name}.jsonl").write_text("\n".join(map(json.dumps, rows)))
+
+
+def test_out_of_scope_and_multi_label_tasks_are_scored(model, tmp_path):
+    def rows(*arguments, **options):
+        return [{"text": x.text, "label": x.label} for x in tiny.examples(*arguments, **options)]
+
+    support = [row | {"k": 8, "draw": 0} for row in rows(each=8)]
+    write_task(tmp_path / "a", support=support, test=rows(each=20, seed=1), oos=rows(["golf"], 20))
+    tagged = multi_label_definition()["examples"]
+    write_task(tmp_path / "b", support=tagged[:42], test=tagged[42:])
+    scoped, several = (
+        next(score_draws(METHODS["leopard"], model, splits, Reading(32)))
+        for splits in run.load_splits(tmp_path, [], 8, run.Protocol(draws=1))
+    )
+    assert scoped.measures["scope_auroc"] > 80
+    assert scoped.measures["caught"] > scoped.measures["turned_away"]
+    assert (several.accuracy > 70, "brier" in several.measures) == (True, False)
+
+
+@pytest.mark.parametrize(("kind", "shots"), [("more", 100), ("suggested", 2)])
+def test_growth_studies(model, tmp_path, kind, shots):
+    protocol = run.Protocol(max_tokens=32, draws=1, test_rows=90)
+    splits = run.load_splits(tiny.write_tasks(tmp_path, count=1, each=200), [], shots, protocol)
+    mean = run.growth_table(model, "prototype", splits, protocol, kind).splitlines()[-1]
+    figures = [float(cell) for cell in mean.strip("| ").split("|")[1:]]
+    assert len(figures) == {"more": 5, "suggested": 2}[kind]
+    assert min(figures[:3]) > 40
+    assert kind == "suggested" or figures[1] > figures[0]
