@@ -1,5 +1,6 @@
 """The `handful` command. Each subcommand imports what it needs, so `--help` is instant."""
 
+import io
 import sys
 
 import typer
@@ -20,6 +21,8 @@ app.add_typer(trainer.app)
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):  # Labels may lie beyond the terminal's encoding.
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app()
     except HandfulError as error:

@@ -1,8 +1,8 @@
+import errno
 import os
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing
-from itertools import islice
 from pathlib import Path
 from typing import Any, Self, TypeVar
 from urllib.parse import quote
@@ -10,7 +10,7 @@ from uuid import uuid4
 
 import httpx
 
-from handful.client.errors import BuildError, RefusedError
+from handful.client.errors import BuildError, InvalidError, RefusedError
 from handful.client.replies import Classifier, Example, Job, Prediction, Reply, Report, Suggestion
 from handful.client.transport import Transport
 
@@ -24,7 +24,7 @@ Parsed = TypeVar("Parsed", bound=Reply)
 
 DEFAULT_URL = "http://127.0.0.1:8000"
 # Well within the server's default limits on one call.
-INPUTS_AT_ONCE = 256
+INPUTS_AT_ONCE, CHARACTERS_AT_ONCE = 256, 200_000
 RESULT_FORMATS = {".xlsx": "xlsx", ".jsonl": "jsonl", ".ndjson": "jsonl"}
 
 
@@ -77,9 +77,8 @@ class Client:
         self, name: str, inputs: Input | Iterable[Input], **options: Any
     ) -> list[Prediction]:
         """Any number of inputs, all by one version. `options` are such as `top_k` and `explain`."""
-        rest = iter([inputs] if isinstance(inputs, str | Mapping) else inputs)
         found: list[Prediction] = []
-        while part := list(islice(rest, INPUTS_AT_ONCE)):
+        for part in _in_parts([inputs] if isinstance(inputs, str | Mapping) else inputs):
             reply = self._json("POST", _path(name, "predict"), json={"inputs": part, **options})
             options = {**options, "version": reply["version"]}
             found += map(Prediction.model_validate, reply["predictions"])
@@ -132,7 +131,7 @@ class Client:
     ) -> Job:
         """`result`'s suffix chooses xlsx or JSON Lines over CSV. The server's copies are then
         deleted, as they are if the wait is interrupted."""
-        Path(result).parent.resolve(strict=True)
+        _check_writable(result)
         with Path(source).open("rb") as file:
             form: dict[str, Any] = {"files": {"file": file}, "data": _form(options)}
             job = Job(**self._json("POST", _path(name, "batches"), repeatable=False, **form))
@@ -192,6 +191,7 @@ class Client:
 
     def _download(self, path: str, target: File, **query: Any) -> None:
         """A broken download leaves any earlier file as it was."""
+        _check_writable(target)
         partial = Path(target).with_name(f".{Path(target).name}.{uuid4().hex[:8]}")
         try:
             with (
@@ -206,6 +206,26 @@ class Client:
             partial.unlink(missing_ok=True)
 
 
+def _check_writable(target: File) -> None:
+    Path(target).parent.resolve(strict=True)
+    if Path(target).is_dir():
+        raise IsADirectoryError(errno.EISDIR, os.strerror(errno.EISDIR), os.fspath(target))
+
+
+def _in_parts(inputs: Iterable[Input]) -> Iterator[list[Input]]:
+    part: list[Input] = []
+    characters = 0
+    for given in inputs:
+        size = len(given) if isinstance(given, str) else len(str(given))
+        if len(part) == INPUTS_AT_ONCE or (part and characters + size > CHARACTERS_AT_ONCE):
+            yield part
+            part, characters = [], 0
+        part.append(given)
+        characters += size
+    if part:
+        yield part
+
+
 def _path(*parts: str) -> str:
     # A part that is "." or ".." would otherwise climb the path.
     return "/v1/classifiers/" + "/".join(quote(x, safe="").replace(".", "%2E") for x in parts)
@@ -216,4 +236,6 @@ def _examples(examples: Iterable[NewExample]) -> list[dict[str, Any]]:
 
 
 def _form(fields: Mapping[str, Any]) -> dict[str, Any]:
+    if nested := [name for name, value in fields.items() if isinstance(value, Mapping)]:
+        raise InvalidError(f"{nested[0]}: it cannot go with a file. Pass the examples themselves.")
     return {name: value for name, value in fields.items() if value is not None}

@@ -2,7 +2,7 @@
 
 import hashlib
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import TypeVar
 
@@ -56,6 +56,10 @@ def canonical_key(example: AnyExample) -> bytes:
 
 def canonical(examples: Iterable[Given]) -> list[Given]:
     return sorted(examples, key=canonical_key)
+
+
+def mostly_paired(examples: Sequence[AnyExample]) -> bool:
+    return 2 * sum(bool(example.text_pair) for example in examples) > len(examples)
 
 
 def spelling_key(text: str) -> str:

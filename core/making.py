@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 import torch
 from torch import Tensor
 
-from handful.core.examples import AnyExample, canonical
+from handful.core.examples import AnyExample, canonical, mostly_paired
 from handful.core.fitted import Fitted
 from handful.core.head import Embedded, head_logits, prototype_head, usable_names
 from handful.core.methods.base import Method
@@ -84,9 +84,8 @@ def make(
     examples = canonical(examples)
     wanted = [example for example in examples if not example.out_of_scope]
     support = plan.support(model, wanted)
-    others = plan.tokenise(
-        model, [*scope.ANY_TEXTS, *(x.input for x in examples if x.out_of_scope)]
-    )
+    negatives = [example.input for example in examples if example.out_of_scope]
+    others = plan.tokenise(model, [*scope.any_texts(paired=mostly_paired(wanted)), *negatives])
 
     known = [(embeddings or {}).get(example.input) for example in wanted]
     names = list(usable_names(support, model.spec.head).values())
@@ -109,6 +108,7 @@ def make(
     loose = scope.closeness(_directions(embedded, base_others), embedded.features)
     mean, deviation = scope.mean_and_deviation(held_out.closeness)
     evidence = Evidence(
+        count=len(held_out.rows),
         scale=1 if plan.multi_label else confidence.held_out_scale(held_out.logits, held_out.truth),
         sharpening=sharpness[1] / sharpness[0],
         closeness=mean,

@@ -10,7 +10,7 @@ from random import Random
 from torch import Tensor
 
 from handful.core.errors import InputError
-from handful.core.examples import AnyExample, canonical
+from handful.core.examples import AnyExample, canonical, mostly_paired
 from handful.core.tokens import Text, Tokenizer, Tokens
 
 # "0", "LABEL_1", "class b": names that only number the classes.
@@ -60,7 +60,7 @@ class Support:
             if (wording := label_wording(label, (descriptions or {}).get(label, "")))
         }
         # Among pairs a name stands in both segments, or it would say nothing of the second.
-        paired = 2 * sum(bool(example.text_pair) for example in examples) > len(examples)
+        paired = mostly_paired(examples)
         names = [Text(wording, wording if paired else None) for wording in wordings.values()]
         return cls(
             labels,

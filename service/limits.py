@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Protocol
 
 from handful.core.errors import InputError
-from handful.core.making import DEFAULT_MAX_TOKENS
+from handful.core.making import DEFAULT_MAX_TOKENS, Plan
 from handful.core.model import Model
 from handful.core.tokens import Text, Tokens
 from handful.service.requests import Labelling, NewExample, Options
@@ -75,6 +75,18 @@ def check_examples(examples: Sequence[NewExample], options: Options, settings: S
 
 def token_limit(model: Model, options: Options) -> int:
     return options.max_tokens or min(DEFAULT_MAX_TOKENS, model.backbone.tokenizer.max_tokens)
+
+
+def check_example_tokens(model: Model, plan: Plan, examples: Sequence[HasText], limit: int) -> None:
+    total = 0
+    for start in range(0, len(examples), TOKENISE_AT_ONCE):
+        texts = [Text(x.text, x.text_pair) for x in examples[start : start + TOKENISE_AT_ONCE]]
+        total += sum(len(chunk) for x in plan.tokenise(model, texts) for chunk in x.chunks)
+        if total > limit:
+            raise InputError(
+                f"examples: in chunks they are more than {limit:,} tokens. Keep fewer, or set "
+                "long_text to 'truncate'."
+            )
 
 
 def tokenise(

@@ -148,6 +148,7 @@ class Suggestions(Reply):
     version: int
     suggestions: list[Suggestion]
     """The most worth labelling first."""
+    warnings: list[str] = []
 
 
 class Suspect(ExampleReply):

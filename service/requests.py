@@ -36,6 +36,12 @@ def _not_blank(text: str) -> str:
     return text
 
 
+def _addressable(text: str) -> str:
+    if text in (".", ".."):
+        raise ValueError("cannot stand in a URL; choose another")
+    return text
+
+
 def _spelled(value: Any) -> Any:
     if isinstance(value, float) and not math.isfinite(value):
         raise ValueError("is too large a number; send it as a string")
@@ -52,7 +58,12 @@ Stored = Annotated[str, AfterValidator(_storable)]
 Filled = Annotated[str, Field(min_length=1), AfterValidator(_storable), AfterValidator(_not_blank)]
 Spelled = BeforeValidator(_spelled, json_schema_input_type=str | float | bool)
 LabelName = Annotated[Filled, Spelled]
-ExampleId = Annotated[str, Field(min_length=1, max_length=200), AfterValidator(_storable)]
+ExampleId = Annotated[
+    str,
+    Field(min_length=1, max_length=200),
+    AfterValidator(_storable),
+    AfterValidator(_addressable),
+]
 Share = Annotated[float, Field(ge=0, le=1)]
 Count = Annotated[int, Field(ge=0, le=MAX_INTEGER), BeforeValidator(_whole)]
 Positive = Annotated[int, Field(ge=1, le=MAX_INTEGER), BeforeValidator(_whole)]

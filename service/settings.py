@@ -65,6 +65,8 @@ class Settings(BaseSettings):
     max_text_characters: PositiveInt = 100_000
     max_label_characters: PositiveInt = 200
     max_predict_tokens: PositiveInt = 262_144
+    max_example_tokens: PositiveInt = 5_120_000
+    max_batch_rows: PositiveInt = 5_000_000
     max_queued_predictions: PositiveInt = 256
     max_queued_jobs: PositiveInt = 100
     max_stored_batches: PositiveInt = 100

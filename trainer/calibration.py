@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import product
 from statistics import fmean
 
@@ -30,19 +31,24 @@ class Outcome:
     """What a classifier's examples promised, and what it did on T test rows."""
 
     evidence: Evidence
-    held_out_hits: float
-    held_out_confidence: float
+    promised: tuple[float, float]
+    """Held-out accuracy and confidence."""
     logits: Tensor  # [T, N]
     truth: Tensor  # [T, N]
     closeness: Tensor  # [T]
     accuracy: float
+
+    @cached_property
+    def lowest_closeness(self) -> float:
+        """Where the scope's edge should have been."""
+        return float(self.closeness.quantile(TURNED_AWAY))
 
     @classmethod
     def of(cls, trial: Trial, made: Made) -> "Outcome":
         hits, confidence, _ = balanced_means(made.chances, made.held_out.truth)
         near = closeness(made.fitted.weights, trial.features[: len(trial.truth)])
         accuracy = balanced_means(trial.logits, trial.truth)[0]
-        return cls(made.evidence, hits, confidence, trial.logits, trial.truth, near, accuracy)
+        return cls(made.evidence, (hits, confidence), trial.logits, trial.truth, near, accuracy)
 
 
 def with_best_rates(
@@ -90,20 +96,21 @@ def learn_correction(outcomes: Sequence[Outcome]) -> Correction:
     found = best(
         Correction(),
         lambda c, x: float(F.cross_entropy(c.scale(x.evidence) * x.logits, x.truth)),
-        log_scale=_steps(-0.6, 0.6, 25),
-        scale_trust=_steps(0, 1.25, 6),
+        log_scale=_steps(-0.6, 0.9, 16),
+        prior_examples=(0, 8, 16, 32, 64, 128),
         sharpening_distrust=_steps(0, 1, 5),
     )
     found = best(
         found,
-        lambda c, x: (c.accuracy(x.held_out_hits, x.held_out_confidence) - x.accuracy) ** 2,
+        lambda c, x: (c.accuracy(*x.promised, x.evidence.count) - x.accuracy) ** 2,
         smoothing=_steps(0, 1, 11),
         gain=_steps(-0.2, 0.4, 31),
     )
     found = best(
-        replace(found, scope_margin=0),
-        lambda c, x: (c.scope_edge(x.evidence) - float(x.closeness.mean())) ** 2,
-        tightening_trust=_steps(0, 1, 21),
+        found,
+        lambda c, x: (c.scope_edge(x.evidence) - x.lowest_closeness) ** 2,
+        tightening_trust=_steps(-1, 1, 21),
+        scope_margin=_steps(1, 3, 21),
     )
     for margin in _steps(0.5, 4, 71):
         found = replace(found, scope_margin=margin)

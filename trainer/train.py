@@ -1,6 +1,7 @@
 """Run a config's stages and write the checkpoint."""
 
 import json
+import sys
 from collections.abc import Collection, Mapping
 from dataclasses import asdict
 from pathlib import Path
@@ -16,11 +17,12 @@ from handful.core.model import BASE, Model
 from handful.trainer.calibration import calibrated, with_best_rates
 from handful.trainer.catalogue import find_objective
 from handful.trainer.config import TrainConfig
-from handful.trainer.corpus import Corpus, load_corpus
+from handful.trainer.corpus import Corpus, load_corpus, load_validation
 from handful.trainer.episodes import Sampler
 from handful.trainer.learner import Progress
 from handful.trainer.processes import join_processes
 from handful.trainer.scoring import Reading
+from handful.trainer.splits import Splits
 from handful.trainer.stage import Stage
 
 
@@ -77,9 +79,19 @@ def train(config: TrainConfig, only: Collection[str] = ()) -> Path:
             if config.rate_factors:
                 model = with_best_rates(model, corpus.validation, reading, config.rate_factors)
             if config.calibrate:
-                model = calibrated(model, corpus.validation, reading)
+                model = calibrated(model, [*corpus.validation, *_uncut(config)], reading)
             model.checkpoint().save(folder)
         return folder
+
+
+def _uncut(config: TrainConfig) -> list[Splits]:
+    """The validation tasks that have more labels than validation keeps, with them all.
+
+    Corrections learned on a few labels alone are far off on many.
+    """
+    rows, kept = 2 * config.validation.test_rows, config.validation.max_labels
+    tasks = load_validation(config, max_labels=sys.maxsize, draws=1, test_rows=rows)
+    return [task for task in tasks if len({x.labels for x in task.test}) > kept]
 
 
 def _write_record(

@@ -47,9 +47,12 @@ def choose_columns(table: Table, hints: Hints, *, labelled: bool) -> Columns:
     label = _given(table, "label_column", hints.label_column)
     free = [column for column in table.columns if column not in (*text, pair, label)]
     pair = pair or next(iter(_called(free, PAIR_NAMES)), None)
+    pair = pair or ("text_pair" if "text_pair" in table.optional else None)
     if labelled and label is None:
         label = _only(table, "label_column", _called(free, LABEL_NAMES))
-    free = [x for x in free if x not in (pair, label) and any(_values(table, x))]
+        if label is None and "label" in table.optional and "out_of_scope" in table.columns:
+            label = "label"
+    free = [x for x in free if x not in (pair, label, "out_of_scope") and any(_values(table, x))]
     if not text:
         body = _only(table, "text_column", _called(free, TEXT_NAMES))
         lead = [] if body and name_key(body) == "text" else _called(free, LEAD_NAMES)[:1]
@@ -108,7 +111,7 @@ def _only(table: Table, option: str, candidates: Sequence[str]) -> str | None:
 
 def _longest(table: Table, columns: Sequence[str]) -> str:
     if not columns:
-        raise InputError(f"{table.name} has no column of texts, only {_listed(table.columns)}.")
+        raise InputError(f"{table.name} has no texts; its columns are {_listed(table.columns)}.")
     words = {x: fmean(len(value.split()) for value in _values(table, x)) for x in columns}
     if max(words.values()) < 2:  # Single words, or a script without spaces.
         words = {x: fmean(map(len, _values(table, x))) for x in columns}

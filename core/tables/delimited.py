@@ -15,7 +15,7 @@ Lines = Callable[[], Iterator[str]]
 """Starts again from the top at each call."""
 
 DELIMITERS = "\t;,|"
-SAMPLE = 100
+SAMPLE, TITLE_ROWS = 100, 1
 
 csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE))
 
@@ -33,18 +33,19 @@ def find_delimiter(lines: Lines, hints: Hints) -> str | None:
             reader = csv.reader(lines(), delimiter=delimiter, skipinitialspace=True)
             rows += islice((row for row in reader if "".join(row).strip()), SAMPLE)
         split = [row for row in rows if len(row) > 1]
-        if not split or (
-            len(rows[0]) == 1 and is_known(rows[0][0], hints) and len(split) < len(rows) - 1
-        ):
+        names = max((sum(is_known(cell, hints) for cell in row) for row in split[:5]), default=0)
+        # Under one column's name, the commas of prose split nothing.
+        prose = all(len(row[-1].split()) > 1 for row in split)
+        lone_name = bool(rows) and len(rows[0]) == 1 and is_known(rows[0][0], hints)
+        if not split or (lone_name and not names and (len(split) < len(rows) - 1 or prose)):
             return 0, 0
-        names = max(sum(is_known(cell, hints) for cell in row) for row in split[:5])
         width, alike = Counter(map(len, split)).most_common(1)[0]
-        share = alike / (len(rows) - rows.index(split[0]))  # Titles above the table do not count.
+        share = alike / (len(rows) - min(rows.index(split[0]), TITLE_ROWS))
         return min(names, 2), share if alike > 1 or len(rows) == 1 or width == len(rows[0]) else 0
 
     best = max(DELIMITERS, key=merit)
     names, share = merit(best)
-    return best if names or share > 0.5 else None
+    return best if names or share > 0.7 else None
 
 
 def cells(lines: Lines, name: str, delimiter: str | None) -> Iterator[list[Any]]:
@@ -57,10 +58,11 @@ def cells(lines: Lines, name: str, delimiter: str | None) -> Iterator[list[Any]]
         source = islice(lines(), declared, None)
         return csv.reader(source, delimiter=delimiter, skipinitialspace=True, **dialect)
 
-    count = 0
+    count, swallowed = 0, False
     try:
-        for _ in reader(strict=True):
+        for row in reader(strict=True):
             count += 1
+            swallowed |= any("\t" in cell and ("\n" in cell or "\r" in cell) for cell in row)
     except csv.Error as error:
         # Tab-separated files are often written with no quoting at all.
         if delimiter == "\t":
@@ -73,6 +75,9 @@ def cells(lines: Lines, name: str, delimiter: str | None) -> Iterator[list[Any]]
             f"{name}, row {count + 1}: {error}. Put a text that holds quotes in double quotes, "
             "and double those inside it."
         ) from error
+    # Stray quotes can pair up across lines; the lines are rows if each has as many tabs.
+    if swallowed and delimiter == "\t" and len({x.count("\t") for x in lines() if x.strip()}) == 1:
+        return reader(quoting=csv.QUOTE_NONE)
     return reader(strict=True)
 
 

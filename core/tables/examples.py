@@ -61,7 +61,9 @@ def read_examples(
     if not multi_label and (joined := _joined(set(spellings.values()))):
         notes.append(f"{joined[:60]!r} was read as one label. If it is several, set multi_label.")
     items = [replace(x, labels=tuple(sorted({spellings[y] for y in x.labels}))) for x in items]
-    usable = all(0 < len(x) <= 200 and "\0" not in x for x in ids) and len(set(ids)) == len(ids)
+    usable = all(0 < len(x) <= 200 and "\0" not in x and x.strip(".") for x in ids) and len(
+        set(ids)
+    ) == len(ids)
     notes = [*notes, *table.notes][:MAX_NOTES]
     return Examples(items, numbers, ids if usable else None, multi_label, columns, notes)
 

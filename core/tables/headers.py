@@ -6,7 +6,7 @@ from statistics import fmean, median
 
 from handful.core.errors import InputError
 from handful.core.examples import spelling_key
-from handful.core.tables.hints import Hints, is_known
+from handful.core.tables.hints import TEXT_NAMES, Hints, is_known, name_key, singular
 
 Grid = Sequence[tuple[int, Sequence[str]]]
 """The first rows that are not blank, each with its number."""
@@ -30,6 +30,12 @@ def find_header(
                 for column, cell in enumerate(cells)
             )
             first = all(count <= 1 for count in filled[:index]) if wide else not index
+            # A text beside a label such as "feedback" that comes only once.
+            texts = [i for i, cell in enumerate(cells) if singular(name_key(cell)) in TEXT_NAMES]
+            prose = any(len(cell.split()) > 3 for cell in cells)
+            terse = all(len(x.split()) < 3 for i in texts for x in _column(below, i))
+            if labelled and names == 1 and texts and prose and terse and not hints.header:
+                continue
             if names > 1 or (names and first and (filled[index] > 1 or not wide)):
                 if labelled and names == 1 and hints.header is None:
                     notes.append(_assumed(number, header=True))

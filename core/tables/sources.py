@@ -57,6 +57,7 @@ def find_encoding(file: IO[bytes], name: str, given: str | None, notes: list[str
         try:
             decoder.decode(block, final=not block)
         except UnicodeDecodeError as error:
+            _refuse_damaged_utf8(error, name)
             guess = _guess(error.object, name)
             notes.append(
                 f"The file is not UTF-8, and was read as {guess}. If wrongly, set encoding."
@@ -78,6 +79,15 @@ def lines(text: IO[str], name: str, longest: int = MAX_LINE) -> Iterator[str]:
         raise InputError(
             f"{name} is not text in one encoding. Set encoding, or save it as UTF-8."
         ) from error
+
+
+def _refuse_damaged_utf8(error: UnicodeDecodeError, name: str) -> None:
+    """Any other encoding would garble every character that is right."""
+    text = error.object.decode("utf-8", "replace")
+    wrong = text.count("\ufffd")
+    if len(text) - len(text.encode("ascii", "ignore")) > 3 * wrong:
+        before = error.object[max(0, error.start - 30) : error.start].decode("utf-8", "ignore")
+        raise InputError(f"{name} is UTF-8 but for a stray byte after {before!r}. Remove that.")
 
 
 def _guess(sample: bytes, name: str) -> str:

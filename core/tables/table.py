@@ -2,6 +2,7 @@
 
 import io
 import re
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, field
@@ -12,7 +13,7 @@ from typing import IO, Any
 
 from handful.core.errors import InputError
 from handful.core.tables import delimited, documents, sources, workbooks
-from handful.core.tables.headers import column_names, find_header
+from handful.core.tables.headers import Grid, column_names, find_header
 from handful.core.tables.hints import Hints, is_known, name_key
 
 Row = Mapping[str, Any]
@@ -41,9 +42,12 @@ class Table:
     def __post_init__(self) -> None:
         start = list(islice(self.rows, SAMPLE))
         self.rows, self.sample = chain(start, self.rows), [row for _, row in start]
+        self.optional: list[str] = []
         names: dict[str, str] = {}
         for column in chain.from_iterable(self.sample):
             names.setdefault(column if self.unit == "row" else name_key(column), column)
+        if self.unit != "row":  # JSON rows need these only where they have them.
+            self.optional = [key for key in ("text_pair", "label") if key not in names]
         self.columns = list(names.values())
         if len(self.columns) > MAX_COLUMNS:
             raise InputError(f"{self.name} has more than {MAX_COLUMNS:,} columns. Remove some.")
@@ -134,16 +138,25 @@ def _text_table(
 
     if start and "\0" in start[0]:
         raise InputError(f"{name} is not text. Save it as CSV, xlsx or JSON Lines.")
-    if lines_if_unsure and hints.model_copy(update={"encoding": None}) == NO_HINTS:
-        first = re.split(r"[\t;,|]", start[0]) if start else []
-        short = all(len(cell.split()) <= 3 for cell in first)
-        if not (short and any(is_known(cell.strip(' "'), hints) for cell in first)):
-            texts = enumerate((line.rstrip("\r\n") for line in lines()), start=1)
-            return Table(name, ((n, {"text": x}) for n, x in texts if x.strip()), "row", notes)
+    if len(start) > 1 and start[0].startswith(("```", "//", "#")) and start[1].startswith('{"'):
+        raise InputError(f"{name}: its first line is not JSON, as the rest is. Remove that line.")
+    hinted = hints.model_copy(update={"encoding": None}) != NO_HINTS
+    if lines_if_unsure and not hinted and not any(map(_names_columns, islice(lines(), 5))):
+        if delimited.find_delimiter(lines, hints):
+            notes.append("Each line was read as one text. For a table, set header or text_column.")
+        texts = enumerate((line.rstrip("\r\n") for line in lines()), start=1)
+        return Table(name, ((n, {"text": x}) for n, x in texts if x.strip()), "row", notes)
     delimiter = delimited.find_delimiter(lines, hints)
     grid = delimited.cells(lines, name, delimiter)
     records = _records(grid, name, hints, labelled, notes, delimiter)
     return Table(name, records, "row", notes, delimiter)
+
+
+def _names_columns(line: str) -> bool:
+    cells = [cell.strip('"') for cell in re.split(r"[\t;,|]", line.strip())]
+    named = any(name_key(word) == "text" for cell in cells for word in cell.split("_"))
+    named = named or (len(cells) > 1 and any(is_known(cell, NO_HINTS) for cell in cells))
+    return named and not any(cell.startswith(" ") or cell.count(" ") > 2 for cell in cells)
 
 
 def _records(
@@ -168,6 +181,8 @@ def _records(
     widths = [len(start[first][1])] if delimiter else [len(cells) for _, cells in texts[first:]]
     used = max(len(cells) for _, cells in texts[first:])
     columns = column_names(header, min(max(widths), used))
+    if labelled and delimiter and named:
+        _check_commas(texts[first + 1 :], name, delimiter, len(header), notes)
     for number, cells in chain(start[first + named :], rows):
         if len(cells) > len(columns) and (width := len(_trimmed(cells))) > len(columns):
             if delimiter and width > max(widths):
@@ -180,6 +195,18 @@ def _records(
             notes.append(f"Row {number} repeats the column names, and was left out.")
             continue
         yield number, dict(zip(columns, chain(cells, [""] * len(columns)), strict=False))
+
+
+def _check_commas(body: Grid, name: str, delimiter: str, named: int, notes: list[str]) -> None:
+    """An unquoted delimiter in a text pushes its label into the next column, if that is free."""
+    for width, _ in Counter(len(cells) for _, cells in body).most_common(1):
+        labels = {cells[-1] for _, cells in body if len(cells) == width}
+        for number, cells in body:
+            if len(cells) > width and cells[-1] in labels and cells[width - 1] not in labels:
+                fault = f"Put texts that hold {delimiter!r} in double quotes."
+                if len(cells) > named:
+                    raise InputError(f"{name}, row {number}: it has a cell too many. {fault}")
+                notes.append(f"Row {number} seems to have a cell too many. {fault}")
 
 
 def _trimmed(cells: Sequence[Any]) -> list[str]:

@@ -72,7 +72,12 @@ def _workbook(columns: Sequence[str], rows: Rows) -> Iterator[bytes]:
     sheet = book.create_sheet("labelled")
 
     def cell(value: Any) -> Any:
-        if value is None or isinstance(value, int | float):
+        # A workbook's numbers have 15 digits.
+        if (
+            value is None
+            or isinstance(value, float)
+            or (isinstance(value, int) and abs(value) < 1e15)
+        ):
             return value
         text = WriteOnlyCell(sheet, ILLEGAL_CHARACTERS_RE.sub(" ", _text(value)))
         text.data_type = "s"

@@ -9,12 +9,16 @@ from handful.core.model import Model
 from handful.core.weights import Weights
 
 PART = "calibration"
+# One more example of each label, and six steps, change a large set's classifier less.
+GAIN_HALVED_AT = 200
 
 
 @dataclass(frozen=True)
 class Evidence:
     """What a classifier's own examples say about its confidence and scope."""
 
+    count: int
+    """Of held-out examples."""
     scale: float
     """The factor on the logits that calibrates held-out examples."""
     sharpening: float
@@ -32,7 +36,8 @@ class Correction:
     that has none."""
 
     log_scale: float = 0.0
-    scale_trust: float = 1.0
+    prior_examples: float = 0.0
+    """The held-out examples that `log_scale` is worth against their own scale."""
     sharpening_distrust: float = 0.5
     smoothing: float = 0.5
     """The weight of held-out confidence, against held-out hits, in the estimated accuracy."""
@@ -48,16 +53,17 @@ class Correction:
         return cls(**{k.removeprefix(prefix): float(x) for k, x in learned if k.startswith(prefix)})
 
     def scale(self, evidence: Evidence) -> float:
-        found = evidence.scale**self.scale_trust / evidence.sharpening**self.sharpening_distrust
-        return float(math.exp(self.log_scale) * found)
+        trust = evidence.count / max(evidence.count + self.prior_examples, 1)
+        log_scale = trust * math.log(evidence.scale) + (1 - trust) * self.log_scale
+        return math.exp(log_scale - self.sharpening_distrust * math.log(evidence.sharpening))
 
     def scope_edge(self, evidence: Evidence) -> float:
         expected = evidence.closeness + self.tightening_trust * evidence.tightening
         return expected - self.scope_margin * evidence.deviation
 
-    def accuracy(self, hits: float, confidence: float) -> float:
+    def accuracy(self, hits: float, confidence: float, count: float) -> float:
         value = hits + self.smoothing * (confidence - hits)
-        return min(1, max(0, value + self.gain * (1 - value)))
+        return min(1, max(0, value + self.gain / (1 + count / GAIN_HALVED_AT) * (1 - value)))
 
     def weights(self, method: str) -> Weights:
         return {f"{method}.{name}": torch.tensor(value) for name, value in asdict(self).items()}

@@ -99,7 +99,7 @@ def measure(
             evidence = float(len(truth))
         else:
             counted, sureness, evidence = balanced_means(chances, truth)
-            value = correction.accuracy(counted, sureness) if correction else counted
+            value = correction.accuracy(counted, sureness, len(truth)) if correction else counted
         evidence = 1 / (1 / evidence + 1 / MOST_EVIDENCE) if correction else evidence
         accuracy = wilson(value, evidence)
         macro_f1 = wilson(min(1, max(0, sum(scores) / len(scores) + value - counted)), evidence)

@@ -15,29 +15,29 @@ from handful.core.trust.correction import Correction, Evidence
 from handful.core.weights import Weights
 
 # Text in general. Model-written, and as unlike each other as may be.
-ANY_TEXTS = tuple(
-    map(
-        Text,
-        (
-            "what time is it over there",
-            "The river floods most springs.",
-            "Loved it, would buy again!",
-            "Senate delays vote on budget",
-            "how do I sort a list",
-            "She never answered his letter.",
-            "Cells divide by mitosis.",
-            "two goals in extra time",
-            "please send me the form",
-            "Stir in the flour slowly.",
-            "ugh this is so boring",
-            "Shares fell 3% on Monday.",
-        ),
-    )
+ANY_TEXTS = (
+    "what time is it over there",
+    "The river floods most springs.",
+    "Loved it, would buy again!",
+    "Senate delays vote on budget",
+    "how do I sort a list",
+    "She never answered his letter.",
+    "Cells divide by mitosis.",
+    "two goals in extra time",
+    "please send me the form",
+    "Stir in the flour slowly.",
+    "ugh this is so boring",
+    "Shares fell 3% on Monday.",
 )
 RIDGE = 1.0
 NEGATIVE_WEIGHT = 0.5
 # Where few examples can be held out, these stand in: they put the edge near 0, turning little away.
 PRIOR_MEAN, PRIOR_DEVIATION, PRIOR_EXAMPLES = 0.2, 0.1, 3
+
+
+def any_texts(*, paired: bool) -> list[Text]:
+    """Beside pairs they need a second segment, or having one would be what makes a text close."""
+    return [Text(text, " ".join(text.split()[1:3]) if paired else None) for text in ANY_TEXTS]
 
 
 def mean_and_deviation(held_out: Tensor) -> tuple[float, float]:

@@ -14,8 +14,8 @@ def doubt(chances: Tensor, multi_label: bool) -> Tensor:
     """[B, N] -> [B], from 0 to 1: how nearly the closest decision went the other way."""
     if multi_label:
         return 1 - (2 * chances - 1).abs().amin(1)
-    first, second = chances.topk(2).values.T
-    return 1 - (first - second)
+    best = chances.topk(2).values
+    return 1 - (best[:, 0] - best[:, 1])
 
 
 def suggest(features: Tensor, doubts: Tensor, count: int) -> Iterator[int]:

@@ -38,6 +38,7 @@ def create_app(service: Service) -> FastAPI:
         summary="Text classifiers from a handful of examples",
         version=version("handful"),
         redoc_url=None,
+        redirect_slashes=False,  # A DELETE of …/examples/.. must not become one of the classifier.
         telemetry={"logs": False},  # They would carry error messages, which may quote input.
         swagger_ui_oauth2_redirect_url=None,
         generate_unique_id_function=lambda route: route.name,

@@ -5,6 +5,7 @@ from collections.abc import AsyncIterator, Iterator, Mapping
 from contextlib import asynccontextmanager, contextmanager
 from dataclasses import asdict, dataclass
 from heapq import nsmallest
+from itertools import islice, zip_longest
 from random import Random
 from typing import IO, Any, TypeVar
 
@@ -92,10 +93,12 @@ class Upload:
             known = (*Options.model_fields, "model", "descriptions")
             body = {key: value for key, value in table.beside.items() if key in known}
             body |= form.model_dump(exclude=set(Hints.model_fields), exclude_none=True)
+            if {"name", "max_tokens"} <= table.beside.keys():  # A definition needs no tidying.
+                rows = islice(table.rows, self.settings.max_examples + 1)
+                return body | {"examples": [row for _, row in rows]}, []
             found = self._examples(table, form, body.get("multi_label"))
-        return body | {"multi_label": found.multi_label, "examples": _as_json(found)}, [
-            *found.notes
-        ]
+        body |= {"multi_label": found.multi_label, "examples": _as_json(found)}
+        return body, list(found.notes)
 
     def inputs(self) -> tuple[dict[str, Any], list[str]]:
         """As `definition`, for suggestions."""
@@ -168,7 +171,7 @@ def form_schema(form: type[BaseModel]) -> dict[str, Any]:
 
 def _as_json(found: Examples) -> list[dict[str, Any]]:
     examples = []
-    for item, key in zip(found.items, found.ids or [None] * len(found.items), strict=True):
+    for item, key in zip_longest(found.items, found.ids or ()):
         labelling = {"out_of_scope": True} if item.out_of_scope else {"labels": list(item.labels)}
         examples.append({"text": item.text, "text_pair": item.text_pair, "id": key, **labelling})
     return examples

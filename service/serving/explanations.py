@@ -17,6 +17,8 @@ SHOWN = 3
 
 @dataclass(frozen=True, eq=False)
 class Neighbours:
+    version: int
+    revision: int
     ids: list[int]
     directions: Tensor  # [n, D], of unit length
 
@@ -39,9 +41,22 @@ def similar(
             stored = embeddings.read(session, serving.classifier_id, version.reading)
             ids = [x for x, labels in version.members if labels is not None and x in stored]
         vectors = [stored[x] for x in ids]
-        return Neighbours(ids, F.normalize(torch.stack(vectors).float())) if ids else None
+        if not ids:
+            return None
+        return Neighbours(
+            number, serving.content_revision, ids, F.normalize(torch.stack(vectors).float())
+        )
 
-    if (neighbours := versions.cached((*key, serving.content_revision), load)) is None:
+    # One entry a classifier, so that edits pile nothing up and leave no removed embedding.
+    entry = (serving.classifier_id, "neighbours")
+    neighbours = versions.cached(entry, load)
+    if neighbours and (neighbours.version, neighbours.revision) != (
+        number,
+        serving.content_revision,
+    ):
+        versions.drop(entry)
+        neighbours = versions.cached(entry, load)
+    if neighbours is None:
         return [[] for _ in features]
     cosines = F.normalize(features.cpu()) @ neighbours.directions.T
     values, columns = cosines.topk(min(SHOWN, len(neighbours.ids)))

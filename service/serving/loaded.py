@@ -80,6 +80,10 @@ class LoadedVersions:
                 self._cache[key] = entry
         return entry
 
+    def drop(self, key: Hashable) -> None:
+        with self._lock:
+            self._cache.pop(key, None)
+
     def forget(self, classifier_id: str) -> None:
         with self._lock:
             for key in [x for x in self._cache if isinstance(x, tuple) and x[0] == classifier_id]:

@@ -10,6 +10,7 @@ from torch.nn import functional as F
 
 from handful.core.answers import Rules, score
 from handful.core.examples import spelling_key
+from handful.core.tokens import MIN_TOKENS
 from handful.core.trust.quality import measure
 from handful.core.trust.suggestions import doubt, suggest
 from handful.service import limits
@@ -40,11 +41,21 @@ class Assessments:
             rules = replace(serving.rules[loaded.version], top_k=SCORES_SHOWN)
             return await to_thread.run_sync(_evaluation, target, examples, encoded, rules, stored)
 
-    async def suggest(self, target: Target, request: Suggest, abandoned: Abandoned) -> Suggestions:
+    async def suggest(
+        self, target: Target, request: Suggest, abandoned: Abandoned, sampled: bool
+    ) -> Suggestions:
+        """Sampled inputs are not the caller's to shorten, so long ones are truncated."""
         predictor, inputs = self.predictor, request.inputs
         limits.check_count("inputs", len(inputs), predictor.settings.max_examples, "Send a sample.")
         with predictor.admitted():
             serving, loaded = await predictor.find(target, request.version)
+            if sampled:
+                limit = min(
+                    loaded.options.max_tokens or 0,
+                    predictor.settings.max_predict_tokens // len(inputs),
+                )
+                cut = {"long_text": "truncate", "max_tokens": max(limit, MIN_TOKENS)}
+                loaded = replace(loaded, options=loaded.options.model_copy(update=cut))
             found: list[Suggestion] = []
             if inputs:
                 encoded = await predictor.encode("inputs", inputs, loaded, abandoned)

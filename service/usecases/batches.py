@@ -13,6 +13,7 @@ from handful.core.tables.hints import Hints, name_key
 from handful.core.tables.table import MAX_COLUMNS, Table
 from handful.core.tables.writing import Format, write
 from handful.service.errors import ConflictError, NotFoundError, NotReadyError, OverloadedError
+from handful.service.limits import check_count
 from handful.service.replies import JobReply
 from handful.service.settings import Settings
 from handful.service.storage import parts
@@ -36,7 +37,7 @@ class Batches:
         columns = choose_columns(table, hints, labelled=False)
         # Read to the end first: a fault then stores nothing, and no lock is held meanwhile.
         with TemporaryFile() as spool:
-            names, sizes = _spool(table, columns, spool)
+            names, sizes = _spool(table, columns, spool, self.settings.max_batch_rows)
             spool.seek(0)
             with self.database.write() as session:
                 classifier = lock(session, target)
@@ -109,7 +110,7 @@ class Batches:
 
 
 def _spool(
-    table: Table, columns: Columns, spool: IO[bytes]
+    table: Table, columns: Columns, spool: IO[bytes], limit: int
 ) -> tuple[list[str], list[tuple[int, int]]]:
     """Write the parts. Returns every column's name, and each part's rows and bytes."""
     names = dict.fromkeys(table.columns)
@@ -127,6 +128,7 @@ def _spool(
         characters += size
 
     for number, row in table.rows:
+        check_count(f"{table.name}: {table.unit}s", number, limit, "Split it.")
         # Blank rows stay, so that the result lines up with the file.
         for _ in range(number - previous - 1 if previous and table.unit == "row" else 0):
             add(["", None, []], 0)

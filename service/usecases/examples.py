@@ -10,7 +10,14 @@ from handful.service import limits
 from handful.service.errors import NotFoundError
 from handful.service.models import Models
 from handful.service.replies import ClassifierReply, ExampleReply, Page
-from handful.service.requests import LabelChange, Labelling, NewClassifier, NewExamples, Options
+from handful.service.requests import (
+    LabelChange,
+    Labelling,
+    NewClassifier,
+    NewExample,
+    NewExamples,
+    Options,
+)
 from handful.service.settings import Settings
 from handful.service.storage import examples
 from handful.service.storage.classifiers import Target, find, lock
@@ -55,7 +62,7 @@ class Examples:
         return NewClassifier(
             name=classifier.name,
             model=classifier.model,
-            examples=[record.reply(multi_label).model_dump() for record in records],
+            examples=[NewExample(**record.reply(multi_label).model_dump()) for record in records],
             descriptions={x.name: x.description for x in labels if x.description},
             **classifier.options,
         )

@@ -61,8 +61,8 @@ def cancel_job(database: Database, settings: Settings, tenant: str, job_id: str)
         if job.active:
             advice = " Change the classifier to build it." if job.kind == "build" else ""
             finish(job, "cancelled", f"The job was cancelled.{advice}")
-        elif job.kind == "batch" and job.status == "succeeded":
-            finish(job, "cancelled", "The result was deleted.")
+        elif job.kind == "batch" and job.status != "cancelled":
+            finish(job, "cancelled", "Its file and result were deleted.")
         elif job.status != "cancelled":
             raise ConflictError(f"The job has already {job.status}, so it cannot be cancelled.")
         session.execute(delete(FilePart).filter_by(job_id=job.id))

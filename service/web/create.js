@@ -48,7 +48,7 @@ async function showPreview(place, file, models) {
   const model = h("select", models.map((x) => h("option", x)));
 
   const onsubmit = guarded(async () => {
-    const body = form(file, { ...hints, name: name.value, model: model.value });
+    const body = form(file, { ...hints, name: name.value, model: model.value === "default" ? null : model.value });
     await call("POST", "v1/classifiers?wait=0", body);
     location.hash = `#/c/${name.value}`;
   });
@@ -63,6 +63,15 @@ async function showPreview(place, file, models) {
     const items = options.map(([value, text]) => h("option", { value, selected: value === chosen }, text));
     return field(title, h("select", { name: hint, onchange }, items));
   }
+
+  const typedHints = Object.entries({ sheet: "Sheet", delimiter: "Delimiter", encoding: "Encoding" }).map(([hint, title]) => {
+    const onchange = guarded(({ target }) => {
+      Object.assign(hints, { [hint]: target.value, text_column: null, label_column: null });
+      return read();
+    });
+    return field(title, h("input", { placeholder: "worked out", onchange }));
+  });
+  const advanced = h("details", h("summary.soft", "Sheet, delimiter and encoding"), h("div.row", typedHints));
 
   async function read() {
     const found = await call("POST", "v1/previews", form(file, hints)).catch((error) => {
@@ -87,7 +96,7 @@ async function showPreview(place, file, models) {
       h("form.row.fields", { onsubmit }, field("Name", name), models.length > 1 && field("Model", model), h("button.primary", "Create")),
     ];
     const rows = found.rows.length > 0 && table(found.columns, found.rows);
-    fill(place, card(file.name, choices, rows, found.warnings.map(note), error ? failure(error) : summary));
+    fill(place, card(file.name, choices, advanced, rows, found.warnings.map(note), error ? failure(error) : summary));
   }
 
   fill(place, card(file.name, working("Reading…")));

@@ -14,6 +14,7 @@ from handful.core.making import Made, make
 from handful.core.model import Model
 from handful.core.tokens import Text
 from handful.core.trust.inspection import warnings_for
+from handful.service.limits import check_example_tokens
 from handful.service.models import plan_for
 from handful.service.requests import Options
 from handful.service.storage import embeddings, examples
@@ -49,17 +50,19 @@ class Snapshot:
 
 def run_build(attempt: Attempt) -> None:
     snapshot = Snapshot.take(attempt.leases.database, attempt.claim.classifier_id)
-    made, version = build(attempt.model(snapshot.classifier.checkpoint), snapshot)
-    keep = attempt.leases.settings.keep_versions
-    attempt.save(partial(publish, snapshot, made, version, keep), change=True)
+    settings, model = attempt.leases.settings, attempt.model(snapshot.classifier.checkpoint)
+    made, version = build(model, snapshot, settings.max_example_tokens)
+    attempt.save(partial(publish, snapshot, made, version, settings.keep_versions), change=True)
 
 
-def build(model: Model, snapshot: Snapshot) -> tuple[Made, dict[str, object]]:
+def build(model: Model, snapshot: Snapshot, token_limit: int) -> tuple[Made, dict[str, object]]:
     """The classifier, and the columns of its version."""
     classifier, records = snapshot.classifier, snapshot.records
     options = Options(**classifier.options)
     descriptions = {x.name: x.description for x in snapshot.labels if x.description}
     plan = plan_for(model, options, descriptions)
+    if plan.chunk:  # Otherwise the limits on examples and max_tokens bound it.
+        check_example_tokens(model, plan, [record.example for record in records], token_limit)
     made = make(model, plan, [record.example for record in records], snapshot.embeddings)
     if not all(tensor.isfinite().all() for tensor in made.fitted.weights.values()):
         raise CheckpointError("Adaptation diverged. Use fewer steps, or another method.")

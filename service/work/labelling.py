@@ -30,7 +30,7 @@ def run_batch(attempt: Attempt) -> None:
         started = time.monotonic()
         with attempt.leases.database.read() as session:
             job = session.get(Job, claim.job_id)
-            if (part := job and session.get(FilePart, (job.id, job.done))) is None or job is None:
+            if job is None or (part := session.get(FilePart, (job.id, job.done))) is None:
                 raise AbandonedError
         answers = _label(attempt, loaded, rules, parts.unpack(part.rows))
         attempt.save(partial(_keep, part.first_row, answers, time.monotonic() - started))

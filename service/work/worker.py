@@ -66,6 +66,7 @@ class Worker:
                 return
             about = {"job": claim.job_id, "attempt": claim.attempt, "kind": claim.kind}
             logger.info("job started", extra=about)
+            _stand_back(self._leases.settings.job_niceness)
             use_threads(self._versions.models.threads)
             started = time.monotonic()
             outcome = self._attempt(claim)
@@ -76,8 +77,6 @@ class Worker:
             )
 
     def _sweep(self) -> None:
-        if sys.platform == "linux":  # Where a priority is one thread's, and those that it starts.
-            os.nice(self._leases.settings.job_niceness)  # Predictions go ahead of adaptation.
         tidied_at = -float("inf")
         while not self._stopping.is_set():
             self._woken.clear()
@@ -134,3 +133,9 @@ class Worker:
         finally:
             done.set()
             thread.join()
+
+
+def _stand_back(niceness: int) -> None:
+    """Let predictions go first. On Linux a priority is one thread's, and those that it starts."""
+    if sys.platform == "linux" and os.nice(0) < niceness:
+        os.setpriority(os.PRIO_PROCESS, threading.get_native_id(), niceness)

@@ -49,6 +49,7 @@ def test_mistakes_have_their_exit_codes_and_no_traceback(run):
     assert "missing.csv: No such file" in run("create", "x", "missing.csv", status=1).stderr
     assert "HANDFUL_API_KEY" in run("list", status=1, HANDFUL_API_KEY="").stderr
     assert "need --file" in run("predict", "x", "text", "--output", "o.csv", status=1).stderr
+    assert "Is a directory" in run("export", "x", "--output", ".", status=1).stderr
     assert "Missing argument" in run("create", "x", status=2).stderr
     assert (
         "handful serve" in run("list", "--url", f"http://127.0.0.1:{free_port()}", status=3).stderr

@@ -169,10 +169,24 @@ def test_several_labels_ids_pairs_and_negatives():
 def test_a_label_called_like_a_column_does_not_make_its_row_a_header():
     rows = [("How do I get there", "question"), ("It is all broken", "bug")] * 2
     assert pairs(table(rows)) == rows
+    once = [("I love the new design", "feedback"), *rows[1:]]
+    assert pairs(table(once)) == once
+
+
+def test_a_label_pushed_into_a_free_column_earns_a_note():
+    found = read("text,label,note\nHi, refund me,a\nIt broke,b,\nPay me,a,\n")
+    assert "Row 2 seems to have a cell too many" in found.notes[0]
+
+
+def test_keys_that_first_come_late_in_json_are_read():
+    early = [{"text": "a", "out_of_scope": True}] * 250
+    found = read(json.dumps([*early, {"text": "b", "text_pair": "p", "label": "x"}]))
+    assert found.items[-1] == Tagged("b", ("x",), "p")
 
 
 def test_unquoted_tab_separated_text_may_start_with_a_quote():
     assert pairs('text\tlabel\n"Hi" she said\ta\nbye\tb\n')[0] == ('"Hi" she said', "a")
+    assert len(pairs('text\tlabel\n"Great\ta\nbad\tb\nit is 5"\ta\n')) == 3
 
 
 SURVEY = table([("What did you think of us?", "Was it about"), *ROWS])
@@ -197,6 +211,13 @@ SURVEY = table([("What did you think of us?", "Was it about"), *ROWS])
         ('{"text": "a", "label": NaN}\n', "no label: line 1", None),
         ('{"text": ["a"], "label": "b"}\n{"text": "a"}', "not a list", None),
         ('{"text": "\\ud800", "label": "b"}', "not valid JSON", None),
+        (
+            "text,label,\nHi, refund me,a\nIt broke,b,\nPay me,a,\n",
+            "row 2: it has a cell too",
+            None,
+        ),
+        ("text,label\ncafé crème,a\n".encode() * 3 + b"it\x92s,b", "stray byte after .*it", None),
+        ('```json\n{"text": "a", "label": "b"}\n```', "first line is not JSON", None),
         ("text,label\n", "has no rows", None),
         (b"", "has no rows", None),
         (b"PK\x03\x04...", "not a readable xlsx", None),
@@ -235,6 +256,10 @@ def test_a_stray_cell_far_away_costs_no_memory():
         ("Hello, is anyone there\nIt broke, again\n[urgent] call me\n", True),
         ("text\nHello, is anyone there\nIt broke, again\n[urgent] call me\n", False),
         ('id,Body\n1,"Hello, is anyone there"\n2,"It broke, again"\n3,[urgent] call me\n', True),
+        (
+            'T\nid,a_text\n1,"Hello, is anyone there"\n2,"It broke, again"\n3,[urgent] call me',
+            True,
+        ),
         ('["Hello, is anyone there", "It broke, again", "[urgent] call me"]', True),
     ],
 )
@@ -244,6 +269,16 @@ def test_texts_to_label_may_be_plain_lines(content, lines_if_unsure):
         columns = choose_columns(found, Hints(), labelled=False)
         texts = [columns.input(row, "").text for _, row in found.rows]
     assert texts == ["Hello, is anyone there", "It broke, again", "[urgent] call me"]
+
+
+@pytest.mark.parametrize("first", ["text", "Ticket"])
+def test_the_commas_of_one_column_split_nothing(first):
+    texts = ["Hello, where is my refund", "Hi, the app just crashes", "Hi, thanks a lot for that"]
+    texts += ["it will not start up"] * 3 * (first == "Ticket")
+    with open_table(
+        io.BytesIO("\n".join([first, *texts]).encode()), "file", labelled=False
+    ) as found:
+        assert [row[first] for _, row in found.rows] == texts
 
 
 CHARACTERS = st.characters(exclude_categories=["Cs", "Cc", "Cn"], include_characters='\n\t",;')
@@ -270,3 +305,4 @@ def test_no_cell_that_we_write_is_a_formula():
     assert found == ["'=name", *(f"'{cell}" for cell in cells[:6]), "-2.5", "a=b"]
     book = openpyxl.load_workbook(io.BytesIO(b"".join(write("xlsx", ["=name"], [["=1+1"]]))))
     assert [(x.value, x.data_type) for x in book.active["A"]] == [("=name", "s"), ("=1+1", "s")]
+    assert pairs(b"".join(write("xlsx", HEADER, [(10**18 + 1, "a")]))) == [(str(10**18 + 1), "a")]

@@ -130,13 +130,16 @@ def test_other_topics_are_less_in_scope_and_negatives_push_them_further_out(mode
 
 
 def test_a_learned_correction_changes_confidence_and_never_the_label(model):
-    corrected = model.with_parts({PART: Correction(log_scale=-1, gain=0.5).weights("leopard")})
+    corrected = model.with_parts(
+        {PART: Correction(log_scale=-2, prior_examples=99, gain=0.5).weights("leopard")}
+    )
     examples, plan = tiny.examples(noise=30), Plan(METHODS["leopard"], 32)
     made = [make(x, plan, examples) for x in (model, corrected)]
     sure, unsure = (scores(model, x, examples).chances.max(1) for x in made)
     assert sure.indices.equal(unsure.indices)
     assert (unsure.values < sure.values).all()
-    assert made[1].quality.accuracy.value == pytest.approx((1 + made[0].quality.accuracy.value) / 2)
+    errors = [1 - x.quality.accuracy.value for x in made]
+    assert errors[1] / errors[0] == pytest.approx(0.5, abs=0.04)
 
 
 def test_known_embeddings_are_not_encoded_again_and_change_nothing(model, monkeypatch):

@@ -137,7 +137,7 @@ def test_cancelling_deleting_and_expiry_erase_the_file(deployment):
 
 
 def test_a_faulty_upload_stores_nothing(embedded):
-    client = embedded.replica()
+    client = embedded.replica(max_batch_rows=400)
     create(client)
     late_fault = "text,id\n" + "a b,1\n" * 300 + "a,b,c\n"
     for request, status, words in [
@@ -145,6 +145,7 @@ def test_a_faulty_upload_stores_nothing(embedded):
         ({"files": {"file": ("t.csv", "")}}, 422, "no rows"),
         ({"files": {"file": ("t", LINES)}, "data": {"version": "7"}}, 404, "no version 7"),
         ({"files": {"file": ("t", LINES)}, "data": {"txt_column": "a"}}, 422, "txt_column"),
+        ({"files": {"file": ("t", "a" + "\n" * 500 + "b")}}, 422, "over the limit of 400"),
         ({"json": {}}, 415, "form with a file"),
     ]:
         assert_problem(client.post(f"{URL}/batches", **request), status, words)

@@ -21,6 +21,7 @@ from tests.deployments import (
 
 INPUTS = ["refund w1", "", "golf", "crash w2 " * 40, ("rain w1 crash", "crash"), "crash refund"]
 NEGATIVE = {"text": "golf golf", "out_of_scope": True}
+UNTIDY = [{"text": " w7 ", "labels": [label]} for label in ("Crash", "1.0")]
 SCRIPT = """
 import classify, json, sys
 print(json.dumps(classify.Classifier().predict(json.load(sys.stdin))))
@@ -52,7 +53,9 @@ def test_a_bundle_and_a_definition_both_give_the_services_answers(
 ):
     client, url = embedded.replica(), f"{CLASSIFIERS}/tickets"
     create(
-        client, body | {"examples": [*body["examples"], NEGATIVE], "descriptions": {"crash": "w4"}}
+        client,
+        body
+        | {"examples": [*body["examples"], NEGATIVE, *UNTIDY], "descriptions": {"crash": "w4"}},
     )
     inputs = [x if isinstance(x, str) else {"text": x[0], "text_pair": x[1]} for x in INPUTS]
 

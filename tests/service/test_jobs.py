@@ -44,7 +44,9 @@ def expire(leases):
 def built(client, claim):
     """Build now, and return a function that publishes and says whether it could."""
     snapshot = building.Snapshot.take(client.service.database, claim.classifier_id)
-    result = building.build(client.service.models.by_hash(snapshot.classifier.checkpoint), snapshot)
+    result = building.build(
+        client.service.models.by_hash(snapshot.classifier.checkpoint), snapshot, 10**6
+    )
 
     def publish():
         leases = Leases(client.service.database, client.service.settings)

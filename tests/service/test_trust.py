@@ -276,3 +276,19 @@ def test_chunking_reads_the_end_of_a_long_text_in_fitting_and_predicting(embedde
     first, second = answers(client, "cut", inputs=inputs)
     assert (first, first["truncated"]) == (second, True)
     assert_problem(predict(client, "whole", inputs="w1 " * 200), 422, "batches")
+    upload = {"file": ("t.txt", "w1 " * 200)}
+    assert client.post(f"{CLASSIFIERS}/whole/suggestions", files=upload).json()["suggestions"]
+
+
+def test_chunked_examples_are_limited_in_tokens(embedded):
+    failed = create(embedded.replica(max_example_tokens=50), definition(long_text="chunk"))
+    assert (failed["status"], "more than 50 tokens" in failed["error"]) == ("failed", True)
+
+
+def test_an_id_cannot_climb_to_the_classifier(embedded):
+    client = embedded.replica()
+    create(client)
+    dots = {"examples": [{"id": "..", "text": "rain", "label": "crash"}]}
+    assert_problem(client.post(f"{URL}/examples", json=dots), 422, "examples[0].id")
+    assert_problem(client.delete(f"{URL}/"), 404)
+    assert answers(client)

@@ -1,7 +1,7 @@
 from fastapi import APIRouter, Request, Response
 
 from handful.service.http.bodies import GuardedRoute
-from handful.service.http.dependencies import Named, TheService, VersionNumber
+from handful.service.http.dependencies import Named, Notes, TheService, VersionNumber
 from handful.service.http.uploads import SuggestForm, form_schema
 from handful.service.replies import Evaluation, JobReply, Report, Suggestions
 from handful.service.requests import Evaluate, Suggest
@@ -35,7 +35,9 @@ async def evaluate(
 
 @router.post("/suggestions", openapi_extra=form_schema(SuggestForm))
 async def suggest(
-    service: TheService, target: Named, body: Suggest, request: Request
+    service: TheService, target: Named, body: Suggest, notes: Notes, request: Request
 ) -> Suggestions:
     """Choose the unlabelled texts most worth labelling."""
-    return await service.assessments.suggest(target, body, request.is_disconnected)
+    from_file = "notes" in request.scope
+    found = await service.assessments.suggest(target, body, request.is_disconnected, from_file)
+    return found.model_copy(update={"warnings": notes})
