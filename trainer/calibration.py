@@ -109,7 +109,7 @@ def learn_correction(outcomes: Sequence[Outcome]) -> Correction:
     found = best(
         found,
         lambda c, x: (c.scope_edge(x.evidence) - x.lowest_closeness) ** 2,
-        tightening_trust=_steps(-1, 1, 21),
+        tightening_trust=_steps(0, 1, 11),
         scope_margin=_steps(1, 3, 21),
     )
     for margin in _steps(0.5, 4, 71):
