@@ -43,9 +43,11 @@ def against_peers(task, options):
         name = ours.create(task.examples)
         peer.call("/logistic", body)
         times = {method: [] for method in (*METHODS, "logistic")}
-        for _ in range(3):
-            times["logistic"].append(seconds(peer.call, "/logistic", body))
-            for method in METHODS:
+        for method in ("leopard", "grad2task") * 3 + ("prototype", "logistic") * 9:
+            time.sleep(0.05)
+            if method == "logistic":
+                times[method].append(seconds(peer.call, "/logistic", body))
+            else:
                 times[method].append(seconds(ours.create, task.examples, method=method))
         training = seconds(peer.call, "/setfit", body)
         for method in METHODS:
@@ -57,9 +59,10 @@ def against_peers(task, options):
 
         # In turns, so that a change in the machine's speed meets both alike.
         waits = {ours: [], peer: []}
-        for start in range(0, 200, 50):
+        for start in range(0, 300, 10):
             for server, found in waits.items():
-                found += latencies(server, name, task.texts[start : start + 50])
+                time.sleep(0.05)  # Until the other's threads have stopped spinning.
+                found += latencies(server, name, task.texts[start : start + 10])
         own, other = map(median, waits.values())
         title = "One text, median, against SetFit"
         yield title, f"{own:.1f} ms", f"{other:.1f} ms", f"{other / own:.1f}× faster"

@@ -84,13 +84,16 @@ def make(
     examples = canonical(examples)
     wanted = [example for example in examples if not example.out_of_scope]
     support = plan.support(model, wanted)
-    negatives = [example.input for example in examples if example.out_of_scope]
-    others = plan.tokenise(model, [*scope.any_texts(paired=mostly_paired(wanted)), *negatives])
+    negatives = plan.tokenise(
+        model, [example.input for example in examples if example.out_of_scope]
+    )
+    general, base_general = _general(model, paired=mostly_paired(wanted))
 
     known = [(embeddings or {}).get(example.input) for example in wanted]
-    names = list(usable_names(support, model.spec.head).values())
-    base = _embed(model, [*support.texts, *names, *others], known)
-    support, base_others = replace(support, features=base[: -len(others)]), base[-len(others) :]
+    own = [*support.texts, *usable_names(support, model.spec.head).values()]
+    features, base_negatives = _embed(model, [*own, *negatives], known).tensor_split([len(own)])
+    support = replace(support, features=features)
+    others, base_others = [*general, *negatives], torch.cat([base_general, base_negatives])
     embedded = Embedded.of(support, model.encoder(BASE), model.spec.head, support.features)
     held_out = _hold_out(model, support, embedded, base_others)
 
@@ -140,13 +143,22 @@ def make(
     )
 
 
+def _general(model: Model, *, paired: bool) -> tuple[list[Tokens], Tensor]:
+    """Text in general, and its first-stage features."""
+    tokenizer = model.backbone.tokenizer
+    texts = tokenizer(scope.any_texts(paired=paired), tokenizer.max_tokens)
+    if (key := ("general", paired)) not in model.remembered:
+        model.remembered[key] = _embed(model, texts, [])
+    return texts, model.remembered[key]
+
+
 def _embed(model: Model, texts: Sequence[Tokens], known: Sequence[Tensor | None]) -> Tensor:
     """Rounded to fp16, as stored ones are, so that an edit gives what a fresh start would."""
     rows = {row: x.to(model.device) for row, x in enumerate(known) if x is not None}
-    missing = [row for row in range(len(texts)) if row not in rows]
-    fresh = model.encoder(BASE)([texts[row] for row in missing])
-    rows |= zip(missing, fresh, strict=True)
-    return torch.stack([rows[row].half() for row in range(len(texts))]).to(fresh.dtype)
+    if missing := [row for row in range(len(texts)) if row not in rows]:
+        rows |= zip(missing, model.encoder(BASE)([texts[row] for row in missing]), strict=True)
+    full = model.frozen["embeddings.words"].dtype
+    return torch.stack([rows[row].half() for row in range(len(texts))]).to(full)
 
 
 def _directions(embedded: Embedded, others: Tensor) -> dict[str, Tensor]:

@@ -1,7 +1,7 @@
 """A backbone and a checkpoint's weights, together on one device."""
 
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Hashable, Mapping
+from dataclasses import dataclass, field, replace
 from random import Random
 
 import torch
@@ -32,6 +32,8 @@ class Model:
     """On during meta-training."""
     interrupt: Callable[[], None] | None = None
     """Called before each batch is encoded; it raises to abandon a long fit."""
+    remembered: dict[Hashable, Tensor] = field(default_factory=dict)
+    """Features that depend on the weights alone."""
 
     @classmethod
     def of(
@@ -80,7 +82,7 @@ class Model:
 
     def with_parts(self, parts: Mapping[str, Weights]) -> "Model":
         placed = {method: self.place(weights) for method, weights in parts.items()}
-        return replace(self, parts={**self.parts, **placed})
+        return replace(self, parts={**self.parts, **placed}, remembered={})
 
     def learned(self, method: str) -> dict[str, Tensor]:
         return {**self.parts.get(BASE, {}), **self.parts.get(method, {})}

@@ -117,9 +117,11 @@ class Tokenizer:
 
     def _encode(self, strings: list[str], max_tokens: int) -> list[list[int]]:
         enough = max_tokens * CHARACTERS_PER_TOKEN
-        starts = self._tokenizer.encode_batch_fast(
-            [string[:enough] for string in strings], add_special_tokens=False
-        )
+        heads = [string[:enough] for string in strings]
+        if len(heads) > 1:
+            starts = self._tokenizer.encode_batch_fast(heads, add_special_tokens=False)
+        else:  # Waking the library's threads would take longer than the work.
+            starts = [self._tokenizer.encode(head, add_special_tokens=False) for head in heads]
         return [
             start.ids[: max_tokens + 1]
             if len(string) <= enough or len(start) > 2 * max_tokens

@@ -1,7 +1,10 @@
 """The two long-running processes: `handful serve` and `handful worker`."""
 
+import ctypes
+import gc
 import logging
 import os
+import platform
 import signal
 import socket
 import threading
@@ -25,6 +28,9 @@ from handful.service.wiring import Service, open_service, open_worker
 from handful.service.work.delivery import consume
 
 logger = logging.getLogger(__name__)
+
+# M_TRIM_THRESHOLD and M_MMAP_THRESHOLD.
+MALLOC_OPTIONS = {-1: 128 * 2**20, -3: 32 * 2**20}
 
 
 class DrainingServer(uvicorn.Server):
@@ -58,12 +64,14 @@ class DrainingServer(uvicorn.Server):
 
 
 def serve(settings: Settings) -> None:
+    _reuse_memory()
     configure_logs(settings)
     with (
         open_database(settings) as database,
         closing(_bind(settings, database)) as listener,
         open_service(settings, database) as service,
     ):
+        gc.freeze()  # Or every full collection would walk all of torch, and stall a prediction.
         use_threads(1)  # This thread is the event loop, whose arithmetic is small.
         server = DrainingServer(service)
         for stop in (signal.SIGINT, signal.SIGTERM):
@@ -85,12 +93,20 @@ def work(settings: Settings) -> None:
             "Without Redis, `handful serve` runs its own jobs."
         )
     configure_logs(settings)
+    _reuse_memory()
     metrics = Metrics()
     with open_database(settings) as database, open_worker(settings, database, metrics) as worker:
         if settings.worker_metrics_port:
             start_http_server(settings.worker_metrics_port, settings.host, metrics.registry)
         logger.info("worker ready", extra={"database": database.location})
         consume(settings.redis_url.get_secret_value(), worker)
+
+
+def _reuse_memory() -> None:
+    """glibc would give each tensor's memory back to the system, and fault it in for the next."""
+    if platform.libc_ver()[0] == "glibc":
+        for option, value in MALLOC_OPTIONS.items():
+            ctypes.CDLL(None).mallopt(option, value)
 
 
 def _bind(settings: Settings, database: Database) -> socket.socket:

@@ -4,7 +4,7 @@ import csv
 from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from itertools import islice
+from itertools import chain, islice
 from typing import Any
 
 from handful.core.errors import InputError
@@ -15,7 +15,8 @@ Lines = Callable[[], Iterator[str]]
 """Starts again from the top at each call."""
 
 DELIMITERS = "\t;,|"
-SAMPLE, TITLE_ROWS = 100, 1
+NEVER = "\x1f"
+SAMPLE, TITLE_ROWS, CHECKED_ROWS = 100, 1, 100_000
 
 csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE))
 
@@ -50,45 +51,47 @@ def find_delimiter(lines: Lines, hints: Hints) -> str | None:
 
 def cells(lines: Lines, name: str, delimiter: str | None) -> Iterator[list[Any]]:
     """Each row's, blank rows included."""
-    if delimiter is None:
-        return _single_column(lines)
-    declared = _declared(next(lines(), "")) is not None
+    declared, count = _declared(next(lines(), "")) is not None, 0
 
     def reader(**dialect: Any) -> Iterator[list[str]]:
         source = islice(lines(), declared, None)
-        return csv.reader(source, delimiter=delimiter, skipinitialspace=True, **dialect)
+        return csv.reader(source, delimiter=delimiter or NEVER, skipinitialspace=True, **dialect)
 
-    count, swallowed = 0, False
     try:
-        for row in reader(strict=True):
+        for row in reader(**_dialect(reader, lines, delimiter)):
             count += 1
-            swallowed |= any("\t" in cell and ("\n" in cell or "\r" in cell) for cell in row)
+            yield row
     except csv.Error as error:
-        # Tab-separated files are often written with no quoting at all.
-        if delimiter == "\t":
-            return reader(quoting=csv.QUOTE_NONE)
-        with suppress(csv.Error):
-            # A stray quote is harmless unless it swallows the lines after it.
-            if not any("\n" in cell or "\r" in cell for row in reader() for cell in row):
-                return reader()
         raise InputError(
             f"{name}, row {count + 1}: {error}. Put a text that holds quotes in double quotes, "
             "and double those inside it."
         ) from error
-    # Stray quotes can pair up across lines; the lines are rows if each has as many tabs.
-    if swallowed and delimiter == "\t" and len({x.count("\t") for x in lines() if x.strip()}) == 1:
-        return reader(quoting=csv.QUOTE_NONE)
-    return reader(strict=True)
 
 
-def _single_column(lines: Lines) -> Iterator[list[str]]:
-    def reader() -> Iterator[list[str]]:
-        return csv.reader(lines(), delimiter="\x1f", strict=True)
+def _dialect(
+    reader: Callable[..., Iterator[list[str]]], lines: Lines, delimiter: str | None
+) -> dict[str, Any]:
+    """How the file uses quotes, judged by its start."""
+    unquoted = {"quoting": csv.QUOTE_NONE}
 
-    with suppress(csv.Error):
-        if all(len(row) <= 1 for row in reader()):
-            return reader()
-    return ([line.rstrip("\r\n")] for line in lines())
+    def broken(**dialect: Any) -> Iterator[str]:
+        cells = chain.from_iterable(islice(reader(**dialect), CHECKED_ROWS))
+        return (cell for cell in cells if "\n" in cell or "\r" in cell)
+
+    try:
+        swallowed = sum("\t" in cell for cell in broken(strict=True))
+    except csv.Error:
+        if delimiter in ("\t", None):  # These are often written with no quoting at all.
+            return unquoted
+        with suppress(csv.Error):
+            if not any(broken()):  # A stray quote is harmless unless it swallows lines.
+                return {}
+    else:
+        # Stray quotes can pair up across lines; the lines are rows if each has as many tabs.
+        tabs = (line.count("\t") for line in islice(lines(), CHECKED_ROWS) if line.strip())
+        if swallowed and delimiter == "\t" and len(set(tabs)) == 1:
+            return unquoted
+    return {"strict": True}
 
 
 def _declared(first_line: str) -> str | None:

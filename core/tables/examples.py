@@ -13,6 +13,7 @@ from handful.core.tables.table import NO_HINTS, Row, Table, lookup, tidy
 
 YES = {"true", "yes", "y", "1", "1.0", "x"}
 MAX_LISTED, MAX_NOTES = 20, 30
+SKIPPED_AN_EXAMPLE = 10
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,6 +45,10 @@ def read_examples(
         labels = () if outside else _labels(lookup(row, label_column), multi_label, place)
         if not text.text or not (labels or outside or multi_label):
             skipped["label" if text.text else "text"].append(number)
+            if limit and sum(map(len, skipped.values())) > SKIPPED_AN_EXAMPLE * limit:
+                raise InputError(
+                    f"{table.name}: too many rows lack a text or a label. Remove them."
+                )
             continue
         if "\0" in "".join((text.text, text.text_pair or "", *labels)):
             raise InputError(f"{place} holds a NUL character. Remove it, or set encoding.")

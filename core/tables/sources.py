@@ -12,6 +12,7 @@ from handful.core.errors import InputError, TooLargeError
 
 BLOCK = 2**20
 MAX_LINE = 2**22
+MAX_BLANK_LINES = 2**20  # A whole sheet of Excel's.
 GZIP = b"\x1f\x8b"
 MARKS = (
     (codecs.BOM_UTF32_LE, "utf-32"),
@@ -70,10 +71,15 @@ def find_encoding(file: IO[bytes], name: str, given: str | None, notes: list[str
 def lines(text: IO[str], name: str, longest: int = MAX_LINE) -> Iterator[str]:
     """From the start, without a byte-order mark or DOS's end-of-file character."""
     text.seek(0)
+    blank = 0
     try:
         while line := text.readline(longest):
             if len(line) == longest:
                 raise InputError(f"{name} has a line of more than {longest:,} characters.")
+            if (blank := blank + (not line.strip(' \t\r\n,;|"'))) > MAX_BLANK_LINES:
+                raise TooLargeError(
+                    f"{name} has over {MAX_BLANK_LINES:,} blank lines. Remove them."
+                )
             yield line.lstrip("\ufeff").removesuffix("\x1a")
     except UnicodeError as error:
         raise InputError(

@@ -47,10 +47,11 @@ async def _notes(request: Request) -> list[str]:
 Notes = Annotated[list[str], Depends(_notes)]
 """What was assumed or skipped in reading the request's file, if it had one."""
 TheService = Annotated[Service, Depends(_service)]
+PathName = Annotated[str, Path(pattern=NAME_PATTERN)]
 Tenant = Annotated[str, Depends(_tenant)]
 
 
-async def _named(tenant: Tenant, name: Annotated[str, Path(pattern=NAME_PATTERN)]) -> Target:
+async def _named(tenant: Tenant, name: PathName) -> Target:
     return Target(tenant, name)
 
 

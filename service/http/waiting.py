@@ -28,8 +28,8 @@ async def when_built(
     while reply.status == "adapting" and not service.draining.is_set():
         if (waited := time.monotonic() - started) >= wait:
             break
-        # A twentieth of the time so far: short builds are seen at once, long ones cheaply.
-        await anyio.sleep(min(max(SHORTEST_PAUSE, waited / 20), LONGEST_PAUSE, wait - waited))
+        # A fortieth of the time so far: short builds are seen at once, long ones cheaply.
+        await anyio.sleep(min(max(SHORTEST_PAUSE, waited / 40), LONGEST_PAUSE, wait - waited))
         try:
             reply = await to_thread.run_sync(_look_again, service, target, reply)
         except UnavailableError:

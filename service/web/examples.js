@@ -91,6 +91,6 @@ function labelEditor(context, label, reload) {
     await context.change("DELETE", `${context.path("labels")}?${new URLSearchParams({ label: label.name })}`);
     await reload();
   }
-  const controls = [field("Name (another label’s merges them)", name), field("Description", description)];
+  const controls = [field("Name (use another’s to merge)", name), field("Description", description)];
   return h("form.row.fields", { onsubmit }, controls, h("button", "Save label"), button(".danger", "Remove label", remove));
 }

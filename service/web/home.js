@@ -2,7 +2,7 @@
 
 import { call } from "./api.js";
 import { createView } from "./create.js";
-import { card, h, moment, table } from "./dom.js";
+import { card, counted, h, moment, table } from "./dom.js";
 
 export async function homeView() {
   const found = [];
@@ -14,13 +14,11 @@ export async function homeView() {
   if (!found.length) return createView();
   const rows = found.map((x) => [
     h("a", { href: `#/c/${x.name}` }, x.name),
-    x.status,
-    x.labels.length,
-    x.version ?? "–",
-    moment(x.updated_at),
+    [x.status, h("p.soft", counted(x.labels.length, "label"))],
+    [x.version ?? "–", h("p.soft", moment(x.updated_at))],
   ]);
   return [
     h("div.row.spread", h("h1", "Classifiers"), h("a.button.primary", { href: "#/new" }, "New classifier")),
-    card(null, table(["Name", "Status", "Labels", "Version", "Changed"], rows)),
+    card(null, table(["Name", "Status", "Version"], rows)),
   ];
 }

@@ -30,7 +30,7 @@ export function tryTab(context) {
       prediction.abstain ? "Abstained" : verdict,
       prediction.abstain && note(REASONS[prediction.abstain]),
       prediction.truncated && note("The text is long, and only its start was read."),
-      h("p.soft", `Version ${reply.version}; ${percent(prediction.in_scope)} in scope. Wrong? Choose what is right, and it learns.`),
+      h("p.soft", `Version ${reply.version}; ${percent(prediction.in_scope)} in scope. If it is wrong, choose what is right.`),
       chooser(prediction, correct),
     );
     const nearest = prediction.similar.map((x) => h("div", h("p.text", x.text), h("span.badge", labelsOf(x))));

@@ -61,7 +61,7 @@ function threshold(context, report) {
   }
   return card(
     title,
-    h("p.soft", `Drag to choose how sure it must be. ${current == null ? "None is set." : `Now ${percent(current)}.`}`),
+    h("p.soft", `Drag to choose how sure it must be. The line is the share of answers that are right; the dashes, a cautious figure. ${current == null ? "No threshold is set." : `The threshold is ${percent(current)}.`}`),
     thresholdChart(report.thresholds, current ?? 0, (point) => (chosen = point)),
     h("div.row", button(".primary", "Use this threshold", () => save(chosen.min_confidence)), current != null && button("", "Clear it", () => save(null))),
   );
@@ -77,7 +77,7 @@ function flaws(context, report) {
         row.remove();
       });
     const buttons = [...fixes.map(([title, body]) => act(title, "PATCH", body)), act("Remove", "DELETE")];
-    row.append(h("div.row", h("span.soft", `Labelled ${labelsOf(example) || "nothing"}; ${why}`), buttons));
+    row.append(h("p.soft", `Labelled ${labelsOf(example) || "nothing"}; ${why}`), h("div.row", buttons));
     return row;
   }
   const fixed = (x) => (x.labels ? { labels: [...x.labels, x.predicted] } : { label: x.predicted });

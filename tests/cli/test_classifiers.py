@@ -27,8 +27,10 @@ def test_from_a_file_to_answers_and_back_to_nothing(run, tmp_path):
     assert "cli" in [x["name"] for x in json.loads(run("list", "--json").stdout)]
     assert run("show", "cli").stdout == created.stdout
 
-    assert run("predict", "cli", "refund w1").stdout.splitlines()[1].split()[2] == "refund"
-    piped = json.loads(run("predict", "cli", "--json", stdin="\ufeffcrash w1\r\n\r\n").stdout)
+    assert run("predict", "cli", "golf").stdout.splitlines()[1].split()[1] == "[bold]x[/]"
+    piped = json.loads(
+        run("predict", "cli", "--json", stdin=f"\ufeff{tiny.examples()[-1].text}\r\n\r\n").stdout
+    )
     assert [x["label"] for x in piped[:1]] + [piped[1]["abstain"]] == ["crash", "empty"]
     (tmp_path / "in.tsv").write_text(TABLE)
     run("predict", "cli", "--file", "in.tsv", "--output", "out.csv")

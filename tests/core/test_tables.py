@@ -243,6 +243,14 @@ def test_unpacking_stops_at_the_limit():
             read(file.getvalue(), max_bytes=limit)
 
 
+def test_endless_blank_or_unlabelled_rows_are_refused():
+    with pytest.raises(TooLargeError, match="blank lines"):
+        read("\n" * 1_100_000 + CSV)
+    file = io.BytesIO(b"text,label\na,b\n" + b"a,\n" * 99)
+    with open_table(file, "file") as found, pytest.raises(InputError, match="too many rows lack"):
+        read_examples(found, limit=5)
+
+
 def test_a_stray_cell_far_away_costs_no_memory():
     def stray(book):
         book["s0"]["XFD50000"] = " "

@@ -14,11 +14,13 @@ def client(embedded):
 
 
 def test_the_shape_of_an_answer(client):
+    client.patch("/v1/classifiers/tickets", json={"min_in_scope": 0})
     reply = predict(client, inputs="refund w1").json()
     [prediction] = reply.pop("predictions")
     assert reply == {"classifier": "tickets", "version": 1}
     scores = list(prediction["scores"].values())
     assert scores == sorted(scores, reverse=True)
+    assert 0 < prediction["in_scope"] < 1
     assert sum(scores) == pytest.approx(1)
     assert next(iter(prediction["scores"].items())) == ("refund", prediction["confidence"])
     assert (prediction["label"], prediction["abstain"], prediction["truncated"]) == (

@@ -12,7 +12,7 @@ from handful.core.trust.correction import Correction, Evidence
 from handful.trainer.calibration import TURNED_AWAY, Outcome, learn_correction, with_best_rates
 from handful.trainer.evaluation import run
 from handful.trainer.measures import auroc, calibration_error
-from handful.trainer.scoring import Reading, score_draws
+from handful.trainer.scoring import Reading
 from tests import tiny
 from tests.deployments import multi_label_definition
 
@@ -71,10 +71,10 @@ def test_out_of_scope_and_multi_label_tasks_are_scored(model, tmp_path):
     write_task(tmp_path / "a", support=support, test=rows(each=20, seed=1), oos=rows(["golf"], 20))
     tagged = multi_label_definition()["examples"]
     write_task(tmp_path / "b", support=tagged[:42], test=tagged[42:])
-    scoped, several = (
-        next(score_draws(METHODS["leopard"], model, splits, Reading(32)))
-        for splits in run.load_splits(tmp_path, [], 8, run.Protocol(draws=1))
-    )
+    protocol, weights = run.Protocol(max_tokens=32, draws=1), model.checkpoint()
+    splits = {8: run.load_splits(tmp_path, [], 8, protocol)}
+    results = run.evaluate(model, weights, ["leopard"], splits, protocol, tmp_path / "out")
+    scoped, several = (result.scores[0] for result in results)
     assert scoped.measures["scope_auroc"] > 80
     assert scoped.measures["caught"] > scoped.measures["turned_away"]
     assert (several.accuracy > 70, "brier" in several.measures) == (True, False)

@@ -169,7 +169,7 @@ def test_examples_and_labels_are_edited_and_the_classifier_deleted(signed_in, se
     page.keyboard.press("Tab")
     shows(page, "Label saved.")
     page.get_by_label("Show").select_option("crash")
-    page.get_by_label("Name (another").fill("freeze")
+    page.get_by_label("Name (use").fill("freeze")
     press(page, "Save label")
     expect(page.get_by_label("Show").get_by_role("option", name="freeze (4)")).to_have_count(1)
     expect(page.get_by_label("Its label")).to_have_count(8)

@@ -67,7 +67,8 @@ def evaluate(
         if task is None:
             return None
         examples = next(iter(task.supports.values()))
-        return Support.of(examples, model.backbone.tokenizer, protocol.max_tokens)
+        tokenizer = model.backbone.tokenizer
+        return Support.of(examples, tokenizer, protocol.max_tokens, multi_label=task.multi_label)
 
     for method in methods:  # Refuse a mistake before hours are spent on the rest.
         find_system(method, model, first_support(work[0][3]))

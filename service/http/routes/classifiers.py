@@ -9,11 +9,13 @@ from handful.service.http.dependencies import (
     Limit,
     Named,
     Notes,
+    PathName,
     Tenant,
     TheService,
     Wait,
     authorise,
     needs,
+    service_of,
 )
 from handful.service.http.uploads import CreateForm, form_schema
 from handful.service.http.waiting import STILL_ADAPTING, when_built
@@ -26,6 +28,7 @@ from handful.service.requests import (
     Predict,
 )
 from handful.service.storage.classifiers import Target
+from handful.service.usecases.predictions import run
 
 router = APIRouter(prefix="/v1/classifiers", tags=["classifiers"], route_class=GuardedRoute)
 
@@ -110,10 +113,11 @@ def list_versions(service: TheService, target: Named) -> Page[VersionReply]:
     return service.classifiers.versions(target)
 
 
-@router.post("/{name}/predict", openapi_extra=needs("predict"))
-async def predict(
-    service: TheService, target: Named, body: Predict, request: Request
-) -> Predictions:
+@router.post("/{name}/predict", response_model=Predictions, openapi_extra=needs("predict"))
+async def predict(name: PathName, body: Predict, request: Request) -> Response:
+    # No dependencies, and no second validation of the reply: this route's overhead counts.
     if body.explain:
         authorise(request, "write")
-    return await service.predictor.predict(target, body, request.is_disconnected)
+    target = Target(request.scope["caller"].tenant, name)
+    reply = await service_of(request).predictor.predict(target, body, request.is_disconnected)
+    return Response(await run(reply.model_dump_json, body.inputs), media_type="application/json")
