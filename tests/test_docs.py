@@ -71,7 +71,7 @@ def test_the_docs_commands_work(server, first_screen, page, tmp_path):
 
 def test_the_docs_links_lead_somewhere():
     for page in (ROOT / "README.md", *PAGES):
-        for target, anchor in re.findall(r"\]\(([^):#]+)#?([^)]*)\)", page.read_text()):
+        for target, anchor in re.findall(r"\]\(([^):#]+)(?:#([^)]*))?\)", page.read_text()):
             content = (page.parent / target).read_bytes().lower()
             assert not anchor or f"# {anchor.replace('-', ' ')}\n".encode() in content, (
                 page,

@@ -36,7 +36,9 @@ def test_from_a_file_to_answers_and_back_to_nothing(run, tmp_path):
     run("predict", "cli", "--file", "in.tsv", "--output", "out.csv")
     with (tmp_path / "out.csv").open(encoding="utf-8-sig") as file:
         rows = list(csv.DictReader(file, delimiter="\t"))
-    assert [x["label"] for x in rows] == [x.label for x in tiny.examples()]
+    direct = json.loads(run("predict", "cli", "--json", *(x["Body"] for x in rows)).stdout)
+    assert [x["Queue"] for x in rows] == [x.label for x in tiny.examples()]
+    assert [x["label"] for x in rows] == [x["label"] for x in direct]
 
     assert (
         "classify.py" in zipfile.ZipFile(tmp_path / run("export", "cli").stdout.strip()).namelist()

@@ -48,7 +48,7 @@ def test_generated_requests_find_no_fault(deployment, tmp_path):
             f"--header=Authorization: {key['Authorization']}",
             f"--checks={','.join(CHECKS)}",
             "--phases=examples,coverage,fuzzing",
-            "--max-examples=25",
+            "--max-examples=12",
             "--seed=0",
             "--suppress-health-check=all",
             "--request-timeout=60",

@@ -78,7 +78,7 @@ def test_files_and_folders_are_tasks_and_restricted_ones_are_left_out(tmp_path):
     ("files", "message"),
     [
         ({}, "holds no tasks"),
-        ({"a.csv": "text,label\nx,\n"}, r"a.csv, line 2: label is empty"),
+        ({"a.csv": "text,label\nx,\n"}, r"a.csv has no row .* no label: row 2"),
         ({"a.csv": "", "a.jsonl": ""}, "both the task a"),
         ({"a/data.csv": "", "a/task.json": "{"}, "task.json is not valid JSON"),
         ({"a/support.csv": "", "a/test.csv": ""}, "is a test task"),
