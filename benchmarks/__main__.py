@@ -4,8 +4,21 @@ import argparse
 from pathlib import Path
 from types import SimpleNamespace
 
-from benchmarks.measures import MEASURES
+from benchmarks import batcher, measures
 from handful.trainer.evaluation.run import Protocol, load_splits
+
+MEASURES = {
+    function.__name__: function
+    for function in (
+        measures.against_peers,
+        measures.many_classifiers,
+        measures.while_adapting,
+        measures.scaling,
+        measures.soak,
+        measures.whole_files,
+        batcher.through_batcher,
+    )
+}
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
 parser.add_argument("task", type=Path, help="a task, as `handful evaluate` reads them")

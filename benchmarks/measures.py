@@ -204,9 +204,3 @@ def whole_files(task, options):
     yield title, f"{rate:.0f}/s", f"{direct:.0f}/s", f"{rate / direct:.0%}"
     title = "Its peak memory, against 10,000 rows"
     yield title, f"{peaks[1]:.0f} MB", f"{peaks[0]:.0f} MB", f"{peaks[1] / peaks[0]:.2f}×"
-
-
-MEASURES = {
-    function.__name__: function
-    for function in (against_peers, many_classifiers, while_adapting, scaling, soak, whole_files)
-}

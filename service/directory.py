@@ -109,6 +109,11 @@ class Directory:
         with self._lock:
             self._changes = max(self._changes, changes)
 
+    @property
+    def changes(self) -> int:
+        """The newest change counter that we know of."""
+        return self._changes
+
     def trusts(self, seen: int) -> bool:
         age = time.monotonic() - self._polled_at
         return seen >= self._changes and age < self._outage_seconds + 2 * POLL_SECONDS

@@ -20,9 +20,15 @@ for name in [name for name in os.environ if name.startswith("HANDFUL_")]:
         del os.environ[name]
 # Beside other tests' processes, a job of low priority would hardly run.
 os.environ["HANDFUL_JOB_NICENESS"] = "0"
+os.environ["HANDFUL_DEVICE"] = "cpu"  # Only the tests marked `cuda` use a card.
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=40)
 settings.load_profile("seeded")
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("cuda") and not torch.cuda.is_available():
+        pytest.skip("needs a CUDA card")
 
 
 @pytest.hookimpl(wrapper=True)

@@ -37,7 +37,7 @@ def write_backbone(folder, family="bert", layers=3):
         pad_token_id=1,
         initializer_range=0.2,
     )
-    with torch.random.fork_rng():
+    with torch.random.fork_rng(devices=[]):
         torch.manual_seed(0)
         network = transformers.AutoModel.from_config(config).eval()
     # Words count for more than positions, as in a trained encoder.

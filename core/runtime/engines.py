@@ -60,7 +60,19 @@ class TorchEngine(Engine):
 
     @torch.no_grad()
     def pool(self, shares: Mapping[Bound, Sequence[Tokens]]) -> Tensor:
-        return torch.cat([bound.encoder.pool(chunks) for bound, chunks in shares.items()])
+        return torch.cat([_pool_or_halve(x.encoder, chunks) for x, chunks in shares.items()])
+
+
+def _pool_or_halve(encoder: Encoder, chunks: Sequence[Tokens]) -> Tensor:
+    """A card may be shared with a worker, so a batch that fitted before may not fit now."""
+    try:
+        return encoder.pool(chunks)
+    except torch.OutOfMemoryError:
+        if len(chunks) == 1:
+            raise
+    # Outside the handler, whose traceback keeps the failed batch's memory.
+    half = len(chunks) // 2
+    return torch.cat([_pool_or_halve(encoder, part) for part in (chunks[:half], chunks[half:])])
 
 
 class OnnxEngine(Engine):

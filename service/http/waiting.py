@@ -7,6 +7,7 @@ import anyio
 from anyio import to_thread
 from fastapi import Response
 
+from handful.service.directory import POLL_SECONDS
 from handful.service.errors import NotFoundError, UnavailableError
 from handful.service.replies import ClassifierReply
 from handful.service.storage.classifiers import Target
@@ -24,12 +25,16 @@ async def when_built(
 ) -> ClassifierReply:
     if reply.status == "adapting":
         service.deliver(reply.job)
-    started = time.monotonic()
+    started, looked_at, seen = time.monotonic(), 0.0, -1
     while reply.status == "adapting" and not service.draining.is_set():
         if (waited := time.monotonic() - started) >= wait:
             break
         # A fortieth of the time so far: short builds are seen at once, long ones cheaply.
         await anyio.sleep(min(max(SHORTEST_PAUSE, waited / 40), LONGEST_PAUSE, wait - waited))
+        # Queries take the cores from the build. Its success is a change; only failure is silent.
+        if seen == service.directory.changes and waited < looked_at + POLL_SECONDS:
+            continue
+        looked_at, seen = waited, service.directory.changes
         try:
             reply = await to_thread.run_sync(_look_again, service, target, reply)
         except UnavailableError:

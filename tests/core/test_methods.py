@@ -111,7 +111,6 @@ def test_one_label_is_refused(model):
 
 
 @pytest.mark.cuda
-@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA card")
 def test_cuda_agrees_with_the_cpu(backbone, form, method):
     checkpoint = tiny.shaken(tiny.new_model(backbone, form)).checkpoint()
     cpu, cuda = (Model.load(checkpoint, torch.device(name)) for name in ("cpu", "cuda"))
