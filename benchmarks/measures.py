@@ -57,20 +57,20 @@ def against_peers(task, options):
             title = f"Create with `{method}`, against {against}"
             yield title, f"{own:.2f} s", f"{other:.2f} s", f"{other / own:.1f}× faster"
 
-        # In turns, so that a change in the machine's speed meets both alike.
-        waits = {ours: [], peer: []}
-        for start in range(0, 300, 10):
-            for server, found in waits.items():
-                time.sleep(0.05)  # Until the other's threads have stopped spinning.
-                found += latencies(server, name, task.texts[start : start + 10])
-        own, other = map(median, waits.values())
-        title = "One text, median, against SetFit"
-        yield title, f"{own:.1f} ms", f"{other:.1f} ms", f"{other / own:.1f}× faster"
-
         runs = {"fp32": (ours, name), "SetFit": (peer, name)}
         with servers.handful("cpu", precision="int8") as rough:
             runs["int8"] = (rough, rough.create(task.examples))
+            # In turns, so that a change in the machine's speed meets all alike.
+            waits = {kind: [] for kind in runs}
+            for start in range(0, 300, 10):
+                for kind, run in runs.items():
+                    time.sleep(0.05)  # Until the others' threads have stopped spinning.
+                    waits[kind] += latencies(*run, task.texts[start : start + 10])
             rounds = [{kind: bulk(*run, task) for kind, run in runs.items()} for _ in range(2)]
+        for kind in ("fp32", "int8"):
+            own, other = median(waits[kind]), median(waits["SetFit"])
+            title = f"One text in {kind}, median, against SetFit"
+            yield title, f"{own:.1f} ms", f"{other:.1f} ms", f"{other / own:.2f}× faster"
         best = {kind: max(found[kind] for found in rounds) for kind in runs}
         for kind in ("fp32", "int8"):
             own, other = (f"{best[x][0]:.0f}/s, {best[x][1]:.1f}% right" for x in (kind, "SetFit"))

@@ -53,6 +53,8 @@ def by_length(texts: Sequence[Tokens], token_budget: int) -> Iterator[list[int]]
 
 def in_order(parts: Sequence[Tensor], groups: Sequence[Sequence[int]]) -> Tensor:
     """Undo `by_length`: join each group's rows, and put them back as the texts stood."""
+    if len(parts) == len(parts[0]) == 1:
+        return parts[0]
     order = torch.tensor([index for group in groups for index in group], device=parts[0].device)
     return torch.cat(list(parts))[order.argsort()]
 

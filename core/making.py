@@ -156,7 +156,8 @@ def _embed(model: Model, texts: Sequence[Tokens], known: Sequence[Tensor | None]
     """Rounded to fp16, as stored ones are, so that an edit gives what a fresh start would."""
     rows = {row: x.to(model.device) for row, x in enumerate(known) if x is not None}
     if missing := [row for row in range(len(texts)) if row not in rows]:
-        rows |= zip(missing, model.encoder(BASE)([texts[row] for row in missing]), strict=True)
+        encode = model.quick_base or model.encoder(BASE)
+        rows |= zip(missing, encode([texts[row] for row in missing]), strict=True)
     full = model.frozen["embeddings.words"].dtype
     return torch.stack([rows[row].half() for row in range(len(texts))]).to(full)
 

@@ -1,6 +1,6 @@
 """A backbone and a checkpoint's weights, together on one device."""
 
-from collections.abc import Callable, Hashable, Mapping
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from random import Random
 
@@ -12,6 +12,7 @@ from handful.core.checkpoint import Checkpoint
 from handful.core.encoder import Encoder, feature_widths
 from handful.core.errors import BackboneError
 from handful.core.specs import ModelSpec
+from handful.core.tokens import Tokens
 from handful.core.weights import Weights
 
 BASE = "prototype"
@@ -32,6 +33,8 @@ class Model:
     """On during meta-training."""
     interrupt: Callable[[], None] | None = None
     """Called before each batch is encoded; it raises to abandon a long fit."""
+    quick_base: Callable[[Sequence[Tokens]], Tensor] | None = None
+    """The first stage's features from a faster runtime, where no gradient is needed."""
     remembered: dict[Hashable, Tensor] = field(default_factory=dict)
     """Features that depend on the weights alone."""
 
@@ -82,7 +85,7 @@ class Model:
 
     def with_parts(self, parts: Mapping[str, Weights]) -> "Model":
         placed = {method: self.place(weights) for method, weights in parts.items()}
-        return replace(self, parts={**self.parts, **placed}, remembered={})
+        return replace(self, parts={**self.parts, **placed}, quick_base=None, remembered={})
 
     def learned(self, method: str) -> dict[str, Tensor]:
         return {**self.parts.get(BASE, {}), **self.parts.get(method, {})}

@@ -2,7 +2,7 @@
 
 import threading
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from math import prod
 
@@ -33,17 +33,21 @@ class Bound:
     """The bytes that it does not share with its model."""
 
     @torch.no_grad()
-    def __call__(self, texts: Sequence[Tokens]) -> Tensor:
-        """Features [len(texts), D], for a caller that has the engine to itself."""
+    def __call__(
+        self, texts: Sequence[Tokens], interrupt: Callable[[], None] | None = None
+    ) -> Tensor:
+        """Features [len(texts), D], encoded on the caller's thread."""
         chunks = [chunk for text in texts for chunk in text.chunks]
         groups = list(by_length(chunks, self.engine.token_budget))
-        pooled = [self.engine.pool({self: [chunks[i] for i in group]}) for group in groups]
+        pooled = []
+        for group in groups:
+            if interrupt:
+                interrupt()
+            pooled.append(self.engine.pool({self: [chunks[i] for i in group]}))
         return self.encoder.features(in_order(pooled, groups), texts)
 
 
 class Engine(ABC):
-    """For one thread at a time."""
-
     name: str
     token_budget: int
 
@@ -75,6 +79,36 @@ def _pool_or_halve(encoder: Encoder, chunks: Sequence[Tokens]) -> Tensor:
     return torch.cat([_pool_or_halve(encoder, part) for part in (chunks[:half], chunks[half:])])
 
 
+class Stack(threading.local):
+    """Some classifiers' adapters as the graph's inputs, kept for each thread's next batch."""
+
+    def __init__(self, shapes: Mapping[str, tuple[int, int]]) -> None:
+        self._shapes, self._buffer = shapes, torch.empty(0)
+        self._bounds: list[Bound] = []
+        self._inputs: dict[str, Array] = {}
+
+    def of(self, bounds: list[Bound]) -> dict[str, Array]:
+        if self._shapes and bounds != self._bounds:
+            packs = [bound.adapters for bound in bounds if bound.adapters is not None]
+            self._bounds, self._inputs = bounds, self._fill(packs)
+        return self._inputs
+
+    def _fill(self, packs: Sequence[Tensor]) -> dict[str, Array]:
+        if len(self._buffer) < (needed := len(packs) * packs[0].numel()):
+            self._buffer = torch.empty(needed)
+        names, count = list(self._shapes), len(packs[0])
+        sizes = [prod(self._shapes[name]) for name in names[:4]]
+        areas = self._buffer[:needed].split([count * len(packs) * size for size in sizes])
+        inputs: dict[str, Array] = {}
+        for part, area in enumerate(areas):
+            table = area.view(count, len(packs), -1)
+            for index, pack in enumerate(packs):
+                table[:, index] = pack.narrow(1, sum(sizes[:part]), sizes[part])
+            arrays = table.numpy().reshape(count, len(packs), *self._shapes[names[part]])
+            inputs |= zip(names[part::4], arrays, strict=True)
+        return inputs
+
+
 class OnnxEngine(Engine):
     # A larger batch is barely faster, and a single text may have to wait for it.
     token_budget = 512
@@ -98,8 +132,7 @@ class OnnxEngine(Engine):
         self._shapes = adapter_inputs(architecture, spec)
         self._means = spec.pooling == "means"
         self._segment_types = len(model.frozen["embeddings.types"])
-        self._buffer = torch.empty(0)
-        self._stacked: tuple[list[Bound], dict[str, Array]] = ([], {})
+        self._stack = Stack(self._shapes)
 
     def pack(self, encoder: Encoder) -> Tensor:
         """[adapters, the values of one], in fp16 where that loses nothing."""
@@ -118,36 +151,18 @@ class OnnxEngine(Engine):
             means=self._means,
             segment_types=self._segment_types,
         )
-        if self._shapes and list(shares) != self._stacked[0]:
-            self._stacked = list(shares), self._stack(list(shares))
         inputs = {name: x for name, x in inputs.items() if name in self._inputs}
-        [pooled] = self._session.run(None, inputs | self._stacked[1])
+        [pooled] = self._session.run(None, inputs | self._stack.of(list(shares)))
         return (
             torch.from_numpy(pooled).view(len(pooled), len(chunks), -1).transpose(0, 1).flatten(1)
         )
-
-    def _stack(self, bounds: Sequence[Bound]) -> dict[str, Array]:
-        packs = [bound.adapters for bound in bounds if bound.adapters is not None]
-        if len(self._buffer) < (needed := len(packs) * packs[0].numel()):
-            self._buffer = torch.empty(needed)
-        names, count = list(self._shapes), len(packs[0])
-        sizes = [prod(self._shapes[name]) for name in names[:4]]
-        areas = self._buffer[:needed].split([count * len(packs) * size for size in sizes])
-        inputs: dict[str, Array] = {}
-        for part, area in enumerate(areas):
-            table = area.view(count, len(packs), -1)
-            for index, pack in enumerate(packs):
-                table[:, index] = pack.narrow(1, sum(sizes[:part]), sizes[part])
-            arrays = table.numpy().reshape(count, len(packs), *self._shapes[names[part]])
-            inputs |= zip(names[part::4], arrays, strict=True)
-        return inputs
 
 
 class Engines:
     """Gives each classifier an engine. All that share a backbone share one graph, built once."""
 
     def __init__(self, device: torch.device, threads: int, *, int8: bool = False) -> None:
-        self._threads, self._int8 = threads, int8
+        self._threads, self.int8 = threads, int8
         self._torch = TorchEngine(device)
         self._graphs: dict[object, OnnxEngine] = {}
         self._bases: dict[Model, Bound] = {}
@@ -177,7 +192,7 @@ class Engines:
         if key not in self._graphs:
             with self._lock:
                 if key not in self._graphs:
-                    self._graphs[key] = OnnxEngine(model, self._threads, int8=self._int8)
+                    self._graphs[key] = OnnxEngine(model, self._threads, int8=self.int8)
         adapters = self._graphs[key].pack(encoder)
         last = {k: x for k, x in encoder.weights.items() if k.startswith(("pooler.", "output."))}
         return Bound(self._graphs[key], replace(encoder, weights=last), adapters, adapters.nbytes)

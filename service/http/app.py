@@ -19,6 +19,7 @@ from handful.service.http.routes import (
     operations,
     other_clients,
     page,
+    predictions,
     quality,
 )
 from handful.service.replies import Problem
@@ -50,6 +51,7 @@ def create_app(service: Service) -> FastAPI:
         ],
     )
     app.state.service = service
+    app.include_router(predictions.router)  # Routes are tried in order, and this is the busiest.
     for module in (classifiers, examples, labels, quality, files, jobs, other_clients, operations):
         app.include_router(module.router)
     app.include_router(operations.open_router)

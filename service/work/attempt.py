@@ -4,6 +4,7 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
 
 from sqlalchemy.orm import Session
 
@@ -25,7 +26,10 @@ class Attempt:
     """Raises AbandonedError once the job is lost or the worker is stopping."""
 
     def model(self, checkpoint: str) -> Model:
-        return replace(self.versions.models.by_hash(checkpoint), interrupt=self.interrupt)
+        model, engines = self.versions.models.by_hash(checkpoint), self.versions.models.engines
+        # Not through the batcher, where predictions would wait for it. What is stored stays fp32.
+        quick = None if engines.int8 else partial(engines.base(model), interrupt=self.interrupt)
+        return replace(model, interrupt=self.interrupt, quick_base=quick)
 
     def save(
         self, write: Callable[[Session, Classifier, Job], None], *, change: bool = False

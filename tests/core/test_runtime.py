@@ -1,3 +1,5 @@
+from concurrent.futures import ThreadPoolExecutor
+
 import pytest
 import torch
 from torch.nn import functional as F
@@ -62,6 +64,15 @@ def test_one_batch_mixes_classifiers_and_no_text_depends_on_the_rest(backbone, i
     alone = [engine.pool({bound: [text]}) for bound, own in shares.items() for text in own]
     assert_close(engine.pool(shares), torch.cat(alone), atol=1e-3, rtol=0)
     assert not torch.allclose(alone[-1], alone[-2], atol=0.01)
+
+
+def test_threads_that_share_an_engine_keep_their_own_adapters(backbone):
+    model, engines = new_model(backbone), Engines(CPU, 1)
+    bounds, texts = [engines.bind(model, encoder_of(model, x)) for x in METHODS], tiny.texts(model)
+    expected = [bound(texts) for bound in bounds]
+    with ThreadPoolExecutor(len(bounds)) as pool:
+        found = pool.map(lambda bound: bound(texts), bounds * 100)
+        assert all(x.equal(y) for x, y in zip(found, expected * 100, strict=True))
 
 
 def test_int8_is_near_fp32_but_not_the_same(backbone):

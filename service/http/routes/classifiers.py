@@ -1,7 +1,7 @@
 from typing import Annotated
 
 from anyio import to_thread
-from fastapi import APIRouter, Query, Request, Response
+from fastapi import APIRouter, Query, Response
 
 from handful.service.http.bodies import GuardedRoute
 from handful.service.http.dependencies import (
@@ -9,26 +9,20 @@ from handful.service.http.dependencies import (
     Limit,
     Named,
     Notes,
-    PathName,
     Tenant,
     TheService,
     Wait,
-    authorise,
-    needs,
-    service_of,
 )
 from handful.service.http.uploads import CreateForm, form_schema
 from handful.service.http.waiting import STILL_ADAPTING, when_built
-from handful.service.replies import ClassifierReply, Page, Predictions, VersionReply
+from handful.service.replies import ClassifierReply, Page, VersionReply
 from handful.service.requests import (
     NAME_PATTERN,
     ClassifierChange,
     Definition,
     NewClassifier,
-    Predict,
 )
 from handful.service.storage.classifiers import Target
-from handful.service.usecases.predictions import run
 
 router = APIRouter(prefix="/v1/classifiers", tags=["classifiers"], route_class=GuardedRoute)
 
@@ -111,13 +105,3 @@ def delete_classifier(service: TheService, target: Changing) -> None:
 def list_versions(service: TheService, target: Named) -> Page[VersionReply]:
     """Newest first."""
     return service.classifiers.versions(target)
-
-
-@router.post("/{name}/predict", response_model=Predictions, openapi_extra=needs("predict"))
-async def predict(name: PathName, body: Predict, request: Request) -> Response:
-    # No dependencies, and no second validation of the reply: this route's overhead counts.
-    if body.explain:
-        authorise(request, "write")
-    target = Target(request.scope["caller"].tenant, name)
-    reply = await service_of(request).predictor.predict(target, body, request.is_disconnected)
-    return Response(await run(reply.model_dump_json, body.inputs), media_type="application/json")
