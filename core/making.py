@@ -120,6 +120,9 @@ def make(
     )
 
     correction = Correction.of(model, method.name if method.adapts else BASE)
+    if method.exceeds_training(model):
+        # Further steps go on drawing the examples in, but not the farthest of new texts.
+        correction = replace(correction, tightening_trust=0)
     if plan.multi_label:
         counts = support.truth(like).sum(0)
         before = after = confidence.tag_calibration(held_out.logits, held_out.truth, counts)

@@ -35,6 +35,9 @@ class Leopard(Method):
     def adapts(self) -> bool:
         return self.steps != 0
 
+    def exceeds_training(self, model: Model) -> bool:
+        return (self.steps or 0) > model.spec.leopard.steps
+
     def with_steps(self, steps: int) -> "Leopard":
         if not 0 <= steps <= MAX_STEPS:
             raise InputError(f"steps: must be from 0 to {MAX_STEPS}, not {steps}.")

@@ -36,6 +36,15 @@ def drawn(count, labels=4):
     return logits, F.one_hot(chosen, labels).float()
 
 
+def test_more_steps_than_were_calibrated_do_not_narrow_the_scope(model):
+    trusting = model.with_parts({PART: Correction(tightening_trust=1).weights("leopard")})
+    plans = (Plan(METHODS["leopard"].with_steps(steps), 32) for steps in (0, 3, 4))
+    none, trained, more = (
+        float(make(trusting, plan, tiny.examples()).fitted.weights["scope.edge"]) for plan in plans
+    )
+    assert more == none < trained
+
+
 def test_folds_hold_each_example_out_once_and_keep_copies_together(model):
     examples = [
         *tiny.examples(each=5),
