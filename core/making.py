@@ -16,7 +16,7 @@ from handful.core.tokens import Text, Tokens
 from handful.core.trust import confidence, scope
 from handful.core.trust.correction import Correction, Evidence
 from handful.core.trust.folds import folds
-from handful.core.trust.quality import Quality, measure
+from handful.core.trust.quality import Quality, balanced_means, measure
 from handful.core.weights import rounded
 
 DEFAULT_MAX_TOKENS = 256
@@ -97,6 +97,9 @@ def make(
     embedded = Embedded.of(support, model.encoder(BASE), model.spec.head, support.features)
     held_out = _hold_out(model, support, embedded, base_others)
 
+    if held_out.rows and not plan.multi_label:
+        accuracy = balanced_means(held_out.logits, held_out.truth)[0]
+        support = replace(support, held_out_accuracy=accuracy)
     fitted = method.fit(model, support, plan.seed)
     encoder, like = method.encoder(model, fitted.weights), fitted.weights["head.bias"]
     features = (
@@ -108,7 +111,6 @@ def make(
     head = prototype_head(embedded, model.spec.head, model.learned(BASE))
     logits = head_logits(head, embedded.features), method.score(model, fitted.weights, features)
     sharpness = [float(x.std(1).mean()) + 1e-3 for x in logits]
-    loose = scope.closeness(_directions(embedded, base_others), embedded.features)
     mean, deviation = scope.mean_and_deviation(held_out.closeness)
     evidence = Evidence(
         count=len(held_out.rows),
@@ -116,13 +118,9 @@ def make(
         sharpening=sharpness[1] / sharpness[0],
         closeness=mean,
         deviation=deviation,
-        tightening=float((scope.closeness(directions, features) - loose).mean()),
     )
 
     correction = Correction.of(model, method.name if method.adapts else BASE)
-    if method.exceeds_training(model):
-        # Further steps go on drawing the examples in, but not the farthest of new texts.
-        correction = replace(correction, tightening_trust=0)
     if plan.multi_label:
         counts = support.truth(like).sum(0)
         before = after = confidence.tag_calibration(held_out.logits, held_out.truth, counts)

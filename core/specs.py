@@ -79,6 +79,8 @@ class LeopardSpec(Spec):
     """The published form's output of h; the residual form keeps the features' width."""
     steps: PositiveInt = 6
     """G."""
+    hard_steps: PositiveInt | None = None
+    """The steps taken instead where held-out examples show that the generated head is poor."""
     batch_size: int = Field(32, ge=2)
     nu: NonNegativeInt = 0
     """The lowest adapted layer."""

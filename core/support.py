@@ -30,6 +30,8 @@ class Support:
     """When multi-label, each text's indices into `labels`."""
     features: Tensor | None = None
     """The first stage's features of the texts and then the names, where already known."""
+    held_out_accuracy: float | None = None
+    """The first stage's, by cross-validation, where known."""
 
     @classmethod
     def of(

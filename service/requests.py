@@ -121,7 +121,7 @@ class Options(Request):
 
     method: MethodName = "leopard"
     steps: Count | None = None
-    """LEOPARD's steps, at most 200; 0 is the generated head alone. By default, the model's G."""
+    """LEOPARD's steps, at most 200; 0 is the generated head alone. By default, the model's own."""
     max_tokens: Positive | None = None
     """By default 256, or the model's limit if that is lower."""
     long_text: LongText = "truncate"

@@ -3,7 +3,6 @@
 import logging
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 from itertools import product
 from statistics import fmean
 
@@ -22,8 +21,9 @@ from handful.trainer.splits import Splits
 
 logger = logging.getLogger(__name__)
 
-TURNED_AWAY = 0.04
-"""The share of good texts that the default threshold aims to call out of scope."""
+TURNED_AWAY = 0.03
+"""The share of the validation tasks' good texts that the default threshold calls out of scope.
+Other tasks lose about half as many again."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,11 +38,6 @@ class Outcome:
     closeness: Tensor  # [T]
     accuracy: float
 
-    @cached_property
-    def lowest_closeness(self) -> float:
-        """Where the scope's edge should have been."""
-        return float(self.closeness.quantile(TURNED_AWAY))
-
     @classmethod
     def of(cls, trial: Trial, made: Made) -> "Outcome":
         hits, confidence, _ = balanced_means(made.chances, made.held_out.truth)
@@ -55,12 +50,12 @@ def with_best_rates(
     model: Model, tasks: Sequence[Splits], reading: Reading, factors: Sequence[float]
 ) -> Model:
     """Rates are learned on tasks that the first stage already knows, so they come out too small."""
-    part, found = model.parts["leopard"], []
+    part, spec, found = model.parts["leopard"], model.spec.leopard, []
+    # Judged at the G that they were learned for, on hard tasks too.
+    method = METHODS["leopard"].with_steps(spec.steps) if spec.hard_steps else METHODS["leopard"]
     for factor in factors:
         scaled = model.with_parts({"leopard": {**part, "step_rates": factor * part["step_rates"]}})
-        scores = (
-            x for task in tasks for x in score_draws(METHODS["leopard"], scaled, task, reading)
-        )
+        scores = (x for task in tasks for x in score_draws(method, scaled, task, reading))
         found.append((fmean(score.accuracy for score in scores), scaled))
         logger.info("leopard, rates × %g: validation accuracy %.2f", factor, found[-1][0])
     return max(found, key=lambda pair: pair[0])[1]
@@ -105,12 +100,6 @@ def learn_correction(outcomes: Sequence[Outcome]) -> Correction:
         lambda c, x: (c.accuracy(*x.promised, x.evidence.count) - x.accuracy) ** 2,
         smoothing=_steps(0, 1, 11),
         gain=_steps(-0.2, 0.4, 31),
-    )
-    found = best(
-        found,
-        lambda c, x: (c.scope_edge(x.evidence) - x.lowest_closeness) ** 2,
-        tightening_trust=_steps(0, 1, 11),
-        scope_margin=_steps(1, 3, 21),
     )
     for margin in _steps(0.5, 4, 71):
         found = replace(found, scope_margin=margin)

@@ -28,10 +28,6 @@ class Method(ABC):
         """Whether a classifier's encoder depends on its examples."""
         return True
 
-    def exceeds_training(self, model: Model) -> bool:
-        """Whether it adapts further than it did when the model's corrections were learned."""
-        return False
-
     @abstractmethod
     def new_weights(self, model: Model, generator: torch.Generator) -> dict[str, Tensor]:
         """This method's part of a checkpoint, before meta-training."""

@@ -18,10 +18,12 @@ from handful.core.head import SUPPORT_FEATURES, Embedded, frame, standardise, wh
 from handful.core.methods.base import Method
 from handful.core.methods.directions import Normalised, Steer, clipped
 from handful.core.model import BASE, Model
+from handful.core.specs import LeopardSpec
 from handful.core.support import Support
 from handful.core.weights import Weights, gradients, leaves, linear, new_linear, under
 
 MAX_STEPS = 200
+HARD_BELOW = 0.7
 HEAD = ("head.weight", "head.bias")
 
 
@@ -34,9 +36,6 @@ class Leopard(Method):
     @property
     def adapts(self) -> bool:
         return self.steps != 0
-
-    def exceeds_training(self, model: Model) -> bool:
-        return (self.steps or 0) > model.spec.leopard.steps
 
     def with_steps(self, steps: int) -> "Leopard":
         if not 0 <= steps <= MAX_STEPS:
@@ -110,7 +109,7 @@ class Leopard(Method):
         """Each update's rate set, and a factor on its rates."""
         spec = model.spec.leopard
         if self.steps is not None or spec.epochs is None or model.dropout:
-            total = spec.steps if self.steps is None else self.steps
+            total = default_steps(spec, support) if self.steps is None else self.steps
             return [(spec.steps * t // total, 1.0) for t in range(total)]
         total = spec.epochs * math.ceil(len(support.texts) / spec.batch_size)
         return [
@@ -138,6 +137,12 @@ class Leopard(Method):
                 for name, gradient in gradients(losses @ shares[rows], free).items():
                     total[name] += gradient
         return total
+
+
+def default_steps(spec: LeopardSpec, support: Support) -> int:
+    """Further steps mend a poor start, and spoil a good one."""
+    hard = support.held_out_accuracy is not None and support.held_out_accuracy < HARD_BELOW
+    return spec.hard_steps if hard and spec.hard_steps else spec.steps
 
 
 def generate(

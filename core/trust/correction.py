@@ -9,7 +9,7 @@ from handful.core.model import Model
 from handful.core.weights import Weights
 
 PART = "calibration"
-# One more example of each label, and six steps, change a large set's classifier less.
+# One more example of each label, and a few steps, change a large set's classifier less.
 GAIN_HALVED_AT = 200
 
 
@@ -26,8 +26,6 @@ class Evidence:
     closeness: float
     deviation: float
     """With `closeness`, the mean and deviation of held-out examples' closeness to their classes."""
-    tightening: float
-    """How much closer adaptation has brought the examples to their classes."""
 
 
 @dataclass(frozen=True)
@@ -43,7 +41,6 @@ class Correction:
     """The weight of held-out confidence, against held-out hits, in the estimated accuracy."""
     gain: float = 0.0
     """The share of held-out errors that the finished classifier does not make."""
-    tightening_trust: float = 0.0
     scope_margin: float = 2.0
 
     @classmethod
@@ -58,8 +55,8 @@ class Correction:
         return math.exp(log_scale - self.sharpening_distrust * math.log(evidence.sharpening))
 
     def scope_edge(self, evidence: Evidence) -> float:
-        expected = evidence.closeness + self.tightening_trust * evidence.tightening
-        return expected - self.scope_margin * evidence.deviation
+        """Adaptation draws the examples in, but not the farthest of new texts, so it is ignored."""
+        return evidence.closeness - self.scope_margin * evidence.deviation
 
     def accuracy(self, hits: float, confidence: float, count: float) -> float:
         value = hits + self.smoothing * (confidence - hits)

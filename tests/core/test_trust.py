@@ -36,13 +36,10 @@ def drawn(count, labels=4):
     return logits, F.one_hot(chosen, labels).float()
 
 
-def test_more_steps_than_were_calibrated_do_not_narrow_the_scope(model):
-    trusting = model.with_parts({PART: Correction(tightening_trust=1).weights("leopard")})
-    plans = (Plan(METHODS["leopard"].with_steps(steps), 32) for steps in (0, 3, 4))
-    none, trained, more = (
-        float(make(trusting, plan, tiny.examples()).fitted.weights["scope.edge"]) for plan in plans
-    )
-    assert more == none < trained
+def test_steps_do_not_narrow_the_scope(model):
+    plans = (Plan(METHODS["leopard"].with_steps(steps), 32) for steps in (0, 10))
+    none, many = (make(model, plan, tiny.examples()).fitted.weights["scope.edge"] for plan in plans)
+    assert many == none
 
 
 def test_folds_hold_each_example_out_once_and_keep_copies_together(model):
@@ -187,3 +184,17 @@ def test_suggestions_are_doubtful_and_varied():
     doubts = torch.tensor([0.9] * 5 + [0.0] * 5 + [0.8] * 5 + [0.0] * 15)
     assert [row // 5 for row in suggest(features, doubts, 2)] == [0, 2]
     assert sorted(suggest(features, doubts, 99)) == list(range(30))
+
+
+@pytest.mark.parametrize(("hard", "steps"), [(False, 3), (True, 5)])
+def test_leopard_takes_more_steps_where_held_out_examples_go_wrong(backbone, hard, steps):
+    model = tiny.new_model(backbone, leopard={"steps": 3, "hard_steps": 5})
+    examples = tiny.examples(each=8)
+    if hard:
+        examples = [Example(x.text, "ab"[row % 2]) for row, x in enumerate(examples)]
+
+    def stored(method):
+        return make(model, Plan(method, 32), examples).fitted.to_bytes()
+
+    chosen = stored(METHODS["leopard"])
+    assert [n for n in (3, 5) if stored(METHODS["leopard"].with_steps(n)) == chosen] == [steps]

@@ -30,14 +30,14 @@ def test_calibration_error_and_auroc():
 
 
 def test_the_correction_that_is_learned_is_the_one_that_made_the_outcomes():
-    true = Correction(0.2, 32, 0.75, smoothing=0.3, gain=0.1, tightening_trust=0.4)
+    true = Correction(0.2, 32, 0.75, smoothing=0.3, gain=0.1)
     random, outcomes = torch.Generator().manual_seed(0), []
     for count in range(10, 250, 20):
-        scale, sharpening, tightening, hits, sure = torch.rand(5, generator=random).tolist()
-        evidence = Evidence(count, 0.3 + 2 * scale, 1 + 2 * sharpening, 0.5, 0.1, tightening)
+        scale, sharpening, hits, sure = torch.rand(4, generator=random).tolist()
+        evidence = Evidence(count, 0.3 + 2 * scale, 1 + 2 * sharpening, 0.5, 0.1)
         logits = 2 * torch.randn(500, 3, generator=random)
         chances = F.softmax(true.scale(evidence) * logits, 1)
-        near = 0.5 + 0.4 * tightening + 0.1 * torch.randn(500, generator=random)
+        near = 0.5 + 0.1 * torch.randn(500, generator=random)
         outcomes.append(
             Outcome(evidence, (hits, sure), logits, chances, near, true.accuracy(hits, sure, count))
         )
