@@ -24,6 +24,8 @@ from handful.core.weights import Weights, gradients, leaves, linear, new_linear,
 
 MAX_STEPS = 200
 HARD_BELOW = 0.7
+# A class of under ENOUGH examples takes no steps beside one over OUTNUMBERED times its size.
+ENOUGH, OUTNUMBERED = 8, 3
 HEAD = ("head.weight", "head.bias")
 
 
@@ -80,7 +82,10 @@ class Leopard(Method):
             source = next(batches)
             batches = chain([source], batches)
         else:
-            batches, source = support.batches(spec.batch_size, random), support
+            stepped, source = without_outnumbered(support), support
+            batches = stepped.batches(spec.batch_size, random)
+            if stepped is not support and len(set(stepped.targets)) < 2:
+                schedule = []
         regenerates = spec.regenerate and bool(schedule)
         with torch.set_grad_enabled(torch.is_grad_enabled() and not regenerates):
             known = source.features if model.starts_from_base(self.name) else None
@@ -143,6 +148,15 @@ def default_steps(spec: LeopardSpec, support: Support) -> int:
     """Further steps mend a poor start, and spoil a good one."""
     hard = support.held_out_accuracy is not None and support.held_out_accuracy < HARD_BELOW
     return spec.hard_steps if hard and spec.hard_steps else spec.steps
+
+
+def without_outnumbered(support: Support) -> Support:
+    """Steps would learn a small class by heart, and its new texts would go to the large ones."""
+    counts = Counter(support.targets)
+    least = min(ENOUGH, max(counts.values()) / OUTNUMBERED)
+    if support.label_sets is not None or min(counts.values()) >= least:
+        return support
+    return support.take([row for row, x in enumerate(support.targets) if counts[x] >= least])
 
 
 def generate(

@@ -161,3 +161,22 @@ def test_steps_are_refused_past_the_limit_and_by_other_methods():
         LEOPARD.with_steps(201)
     with pytest.raises(InputError, match="only leopard"):
         METHODS["prototype"].with_steps(1)
+
+
+@pytest.mark.parametrize(
+    ("counts", "stepped"),
+    [((3, 9, 9), {0, 1, 2}), ((3, 10, 9), {1, 2}), ((8, 60, 7), {0, 1}), ((3, 60, 3), set())],
+)
+def test_an_outnumbered_class_sits_out_the_steps(backbone, counts, stepped):
+    model, seen = tiny.new_model(backbone), set()
+    whole = tiny.support(model, each=max(counts))
+    classes = zip(whole.by_class(), counts, strict=True)
+    support = whole.take([row for rows, count in classes for row in rows[:count]])
+
+    class Watched(Leopard):
+        def gradient(self, model, start, adapted, batch, random):
+            seen.update(batch.targets)
+            return super().gradient(model, start, adapted, batch, random)
+
+    assert len(Watched().fit(model, support).weights["head.bias"]) == 3
+    assert seen == stepped
