@@ -37,7 +37,7 @@ def test_the_correction_that_is_learned_is_the_one_that_made_the_outcomes():
         evidence = Evidence(count, 0.3 + 2 * scale, 1 + 2 * sharpening, 0.5, 0.1)
         logits = 2 * torch.randn(500, 3, generator=random)
         chances = F.softmax(true.scale(evidence) * logits, 1)
-        near = 0.5 + 0.1 * torch.randn(500, generator=random)
+        near = 0.5 + 0.1 * torch.special.ndtri((torch.arange(500) + 0.5) / 500)
         outcomes.append(
             Outcome(evidence, (hits, sure), logits, chances, near, true.accuracy(hits, sure, count))
         )
