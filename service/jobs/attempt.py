@@ -22,6 +22,8 @@ class Attempt:
     interrupt: Callable[[], None]
     """Raises AbandonedError once the job is lost or the worker is stopping."""
     pace: Pace
+    holds_up_another: Callable[[], bool]
+    """Whether a job is waiting for this one's place."""
 
     def report(self, share: float) -> None:
         """Note the share of the work that is done, and `interrupt`."""

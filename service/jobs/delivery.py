@@ -69,14 +69,14 @@ class Sender:
 
 
 def consume(redis_url: str, worker: Worker) -> None:
-    """Give each delivered job to `worker`, until SIGTERM or SIGINT."""
+    """Tell `worker` of each delivered job, until SIGTERM or SIGINT."""
     app = celery_app(redis_url)
 
     @app.task(name=TASK)
     def run_job(job_id: str) -> None:
         logger.debug("job delivered", extra={"job": job_id})
         with suppress(UnavailableError):
-            worker.run(job_id)
+            worker.work()
 
     def stop(**_: Any) -> None:
         worker.stop()

@@ -45,7 +45,7 @@ def run_batch(
         attempt.save(partial(_keep, part.first_row, answers, time.monotonic() - started))
         if part.first_row + len(answers) == job.total:
             return
-        if attempt.leases.next_due():
+        if attempt.holds_up_another():
             raise GivingWayError
 
 

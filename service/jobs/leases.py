@@ -10,18 +10,19 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import Any
 
-from sqlalchemy import ColumnElement, exists, func, select
-from sqlalchemy.orm import Session, aliased
+from sqlalchemy import ColumnElement, select
+from sqlalchemy.orm import Session
 
 from handful.service.domain.jobs import JobKind
 from handful.service.jobs.pace import give_way_if_stale
+from handful.service.jobs.rota import DueJob, Lane
 from handful.service.ops.settings import Settings
 from handful.service.storage.database import Database
 from handful.service.storage.jobs import finish, forget_old_jobs
 from handful.service.storage.tables import Classifier, Job, StoredExample, now
 
 SMALL_BUILD = 300
-"""The most examples of a build that may run beside a long job."""
+"""The most examples of a build that runs beside its tenant's long job."""
 
 
 class AbandonedError(Exception):
@@ -49,20 +50,14 @@ class Leases:
     database: Database
     settings: Settings
 
-    def next_due(self) -> str | None:
-        """The job that has waited longest: queued, or with a worker that has gone quiet."""
+    def due(self) -> list[DueJob]:
+        """Those that are queued, or whose worker has gone quiet; the oldest first."""
+        own = select(StoredExample.id).where(StoredExample.classifier_id == Job.classifier_id)
+        small = (Job.kind == "build") & own.offset(SMALL_BUILD).limit(1).scalar_subquery().is_(None)
+        query = select(Job.id, Classifier.tenant, small, Job.queued_at).join(Classifier)
         with self.database.read() as session:
-            return session.scalar(select(Job.id).where(_due()).order_by(Job.queued_at).limit(1))
-
-    def next_small_build(self) -> str | None:
-        """The one that has waited longest, of a classifier that no job is running for."""
-        size = select(func.count()).where(StoredExample.classifier_id == Job.classifier_id)
-        other = aliased(Job)
-        busy = exists().where(other.classifier_id == Job.classifier_id, other.status == "running")
-        small = select(Job.id).filter_by(kind="build", status="queued")
-        small = small.where(size.scalar_subquery() <= SMALL_BUILD, ~busy)
-        with self.database.read() as session:
-            return session.scalar(small.order_by(Job.queued_at).limit(1))
+            rows = session.execute(query.where(_due()).order_by(Job.queued_at))
+            return [DueJob(key, Lane(tenant, small), at) for key, tenant, small, at in rows]
 
     def claim(self, job_id: str) -> Claim | None:
         """None if the job is not due, so delivering it twice does no harm."""

@@ -1,13 +1,14 @@
-"""Run jobs, in the server or in `handful worker`: one at a time, and small builds beside it."""
+"""Run jobs, in the server or in `handful worker`: each tenant's beside the others'."""
 
 import logging
-import math
 import os
 import sys
 import threading
 import time
 from collections.abc import Callable, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
+from functools import partial
 
 from handful.core.devices import use_threads
 from handful.core.errors import HandfulError
@@ -16,6 +17,7 @@ from handful.service.errors import UnavailableError
 from handful.service.jobs.attempt import Attempt
 from handful.service.jobs.leases import AbandonedError, Claim, GivingWayError, Leases
 from handful.service.jobs.pace import Pace
+from handful.service.jobs.rota import DueJob, Lane, Rota
 from handful.service.ops.metrics import Metrics
 from handful.service.ops.settings import Settings
 
@@ -23,57 +25,70 @@ logger = logging.getLogger(__name__)
 
 SWEEP_SECONDS = 1.0
 TIDY_SECONDS = 60
-LONG_SECONDS = 3.0
 Runners = Mapping[JobKind, Callable[[Attempt], None]]
 """What does each kind of job."""
 
 
 class Worker:
-    """Runs the jobs that are delivered to it, and sweeps for those whose delivery was lost.
-
-    `start` it, then `stop` and `join` it.
-    """
+    """Looks for due jobs whenever one is delivered or ends, and each second in case a delivery
+    was lost. `start` it, then `stop` and `join` it."""
 
     def __init__(
         self, leases: Leases, runners: Runners, settings: Settings, threads: int, metrics: Metrics
     ) -> None:
         self._leases, self._runners, self._settings = leases, runners, settings
         self._threads, self._metrics = threads, metrics
-        self._busy = threading.Lock()
+        self._rota, self._rota_changed = Rota(settings.tenants_at_once), threading.Condition()
+        self._pool = ThreadPoolExecutor(2 * settings.tenants_at_once, "job")  # Two lanes each.
         self._woken, self._stopping = threading.Event(), threading.Event()
-        self._long_from = math.inf
-        self._sweepers = [
-            threading.Thread(target=sweep, name="worker", daemon=True)
-            for sweep in (self._sweep, self._sweep_small_builds)
-        ]
+        self._sweeper = threading.Thread(target=self._sweep, name="worker", daemon=True)
 
     def start(self) -> None:
-        for thread in self._sweepers:
-            thread.start()
+        self._sweeper.start()
 
     def wake(self, _job_id: str) -> None:
-        """Delivery within one process: sweep now, and take the oldest job first."""
+        """Delivery within one process. The rota, and not the delivery, says which job is next."""
         self._woken.set()
 
+    def work(self) -> None:
+        """Delivery from a queue. It waits for a job to end, so further ones go to idle workers."""
+        self._start_due_jobs()
+        with self._rota_changed:
+            if self._rota.running:
+                self._rota_changed.wait()
+
     def stop(self) -> None:
-        """Hand the running job back, for another worker or the next start."""
+        """Hand the running jobs back, for another worker or the next start."""
         self._stopping.set()
         self._woken.set()
 
     def join(self) -> None:
-        for thread in self._sweepers:
-            if thread.is_alive():
-                thread.join()
+        if self._sweeper.is_alive():
+            self._sweeper.join()
+        self._pool.shutdown()
 
-    def run(self, job_id: str) -> None:
-        with self._busy:
-            self._long_from = time.monotonic() + LONG_SECONDS
+    def _start_due_jobs(self) -> None:
+        due = self._leases.due()
+        with self._rota_changed:
+            while not self._stopping.is_set() and (job := self._rota.start_next(due)):
+                self._pool.submit(self._take_turn, job)
+
+    def _take_turn(self, job: DueJob) -> None:
+        with _going_on():
             try:
-                self._run(job_id)
+                self._run(job.id, job.lane)
             finally:
-                self._long_from = math.inf
+                with self._rota_changed:
+                    self._rota.end(job.lane)
+                    self._rota_changed.notify_all()
+            self._woken.set()  # Not after an error, which might recur at once.
 
-    def _run(self, job_id: str) -> None:
+    def _holds_up_another(self, lane: Lane) -> bool:
+        due = self._leases.due()
+        with self._rota_changed:
+            return self._rota.holds_up(lane, due)
+
+    def _run(self, job_id: str, lane: Lane) -> None:
         if self._stopping.is_set() or (claim := self._leases.claim(job_id)) is None:
             return
         about = {"job": claim.job_id, "attempt": claim.attempt, "kind": claim.kind}
@@ -81,19 +96,10 @@ class Worker:
         _stand_back(self._settings.job_niceness)
         use_threads(self._threads)
         started = time.monotonic()
-        outcome = self._attempt(claim)
+        outcome = self._attempt(claim, partial(self._holds_up_another, lane))
         seconds = time.monotonic() - started
         self._metrics.attempts.labels(claim.kind, outcome).observe(seconds)
         logger.info("job ended", extra=about | {"outcome": outcome, "seconds": round(seconds, 3)})
-
-    def _sweep_small_builds(self) -> None:
-        """A build can take many minutes, and an edit of another classifier should not wait."""
-        while not self._stopping.wait(SWEEP_SECONDS):
-            with _going_on():
-                while time.monotonic() > self._long_from and not self._stopping.is_set():
-                    if (job_id := self._leases.next_small_build()) is None:
-                        break
-                    self._run(job_id)
 
     def _sweep(self) -> None:
         tidied_at = -float("inf")
@@ -103,16 +109,14 @@ class Worker:
                 if time.monotonic() > tidied_at + TIDY_SECONDS:
                     self._leases.tidy()
                     tidied_at = time.monotonic()
-                if job_id := self._leases.next_due():
-                    self.run(job_id)
-                    continue
+                self._start_due_jobs()
             self._woken.wait(SWEEP_SECONDS)
 
-    def _attempt(self, claim: Claim) -> str:
+    def _attempt(self, claim: Claim, holds_up: Callable[[], bool]) -> str:
         pace = Pace()
         try:
             with self._heartbeat(claim, pace) as interrupt:
-                self._runners[claim.kind](Attempt(claim, self._leases, interrupt, pace))
+                self._runners[claim.kind](Attempt(claim, self._leases, interrupt, pace, holds_up))
             return "succeeded"
         except (AbandonedError, GivingWayError, UnavailableError) as error:
             with suppress(UnavailableError):  # The lease will run out by itself.

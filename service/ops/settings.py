@@ -51,6 +51,7 @@ class Settings(BaseSettings):
 
     lease_seconds: PositiveFloat = 20
     max_attempts: PositiveInt = 3
+    tenants_at_once: PositiveInt = 3
     keep_versions: PositiveInt = 10
     keep_results_hours: PositiveFloat = 24
     outage_seconds: NonNegativeFloat = 300

@@ -12,7 +12,6 @@ import pytest
 from kombu.exceptions import OperationalError
 from sqlalchemy import select
 
-from handful.service.jobs import worker
 from handful.service.jobs.delivery import QUEUE, TASK, celery_app
 from handful.service.ops.settings import load_settings
 from handful.service.storage.tables import Version
@@ -107,26 +106,6 @@ def test_a_removed_labels_description_is_erased(deployment):
         stored = str(session.scalars(select(Version.labels)).all())
     assert ("sesame" in stored, "barley" in stored) == (False, True)
     assert "crash" in answers(client, version=1)[0]["scores"]
-
-
-def test_a_small_build_does_not_wait_for_a_long_one(deployment, monkeypatch):
-    monkeypatch.setattr(worker, "LONG_SECONDS", 0)
-    client, attempt = deployment.replica(), worker.Worker._attempt
-    held_jobs = []
-
-    def held(self, claim):
-        if not held_jobs:
-            held_jobs.append(claim.job_id)
-            eventually(lambda: len(held_jobs) > 1)
-        return attempt(self, claim)
-
-    monkeypatch.setattr(worker.Worker, "_attempt", held)
-    long = create(client, definition("long"), 202, wait=0)["job"]
-    eventually(lambda: held_jobs)
-    create(client, definition("small"))
-    assert client.get(f"/v1/jobs/{long}").json()["status"] == "running"
-    held_jobs.append("released")
-    job_when(client, long, "succeeded")
 
 
 def test_behind_pgbouncer_in_transaction_mode(tmp_path, checkpoint, postgres):

@@ -60,12 +60,12 @@ def test_a_job_is_claimed_once_until_its_lease_runs_out(idle, leases):
     job = create(idle, status=202, wait=0)["job"]
     with ThreadPoolExecutor(8) as pool:
         [first] = filter(None, pool.map(leases.claim, [job] * 8))
-    assert leases.next_due() is None
+    assert leases.due() == []
     expire(leases)
     assert leases.renew(first)
     assert leases.claim(job) is None
     expire(leases)
-    assert leases.next_due() == job
+    assert [x.id for x in leases.due()] == [job]
     assert leases.claim(job).attempt == 2
 
 

@@ -1,0 +1,66 @@
+"""Which job a worker starts next.
+
+A build cannot be put down and taken up again, so jobs of different tenants run side by side.
+"""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from itertools import count
+
+from handful.service.storage.tables import now
+
+# A busy worker leaves a job alone this long, in which an idle one would find it.
+LEFT_TO_IDLE_WORKERS = timedelta(seconds=2)
+
+
+@dataclass(frozen=True)
+class Lane:
+    """A worker runs one job of a lane at a time."""
+
+    tenant: str
+    small: bool
+    """Small builds have a lane of their own, so that an edit waits for no long job."""
+
+
+@dataclass(frozen=True)
+class DueJob:
+    id: str
+    lane: Lane
+    queued_at: datetime
+
+
+class Rota:
+    """Its caller lets one thread use it at a time."""
+
+    def __init__(self, tenants_at_once: int) -> None:
+        self._tenants_at_once = tenants_at_once
+        self._last_turn: dict[Lane, int] = {}
+        self._turns = count(1)
+        self.running: set[Lane] = set()
+
+    def start_next(self, due: Sequence[DueJob]) -> DueJob | None:
+        """The oldest job of the free lane whose last turn is the longest ago."""
+        ready = (x for x in self._offered(due) if self._has_room(x.lane, self.running))
+        if job := min(ready, key=lambda x: self._last_turn.get(x.lane, 0), default=None):
+            self.running.add(job.lane)
+        return job
+
+    def end(self, lane: Lane) -> None:
+        self.running.remove(lane)
+        self._last_turn[lane] = next(self._turns)
+
+    def holds_up(self, lane: Lane, due: Sequence[DueJob]) -> bool:
+        """Whether a job waits that could start if this lane's job made way."""
+        running, others = self.running, self.running - {lane}
+        return any(
+            self._has_room(x.lane, others) and not self._has_room(x.lane, running) for x in due
+        )
+
+    def _offered(self, due: Sequence[DueJob]) -> Sequence[DueJob]:
+        latest = now() - LEFT_TO_IDLE_WORKERS
+        return [x for x in due if x.queued_at <= latest] if self.running else due
+
+    def _has_room(self, lane: Lane, running: Collection[Lane]) -> bool:
+        alike = sum(other.small == lane.small for other in running)
+        return lane not in running and alike < self._tenants_at_once
