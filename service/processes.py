@@ -9,14 +9,17 @@ import signal
 import socket
 import threading
 from contextlib import closing
+from functools import partial
 from ipaddress import ip_address
 from types import FrameType
+from typing import Any
 
 import uvicorn
 from prometheus_client import start_http_server
 
 from handful.core.devices import use_threads
 from handful.service.api.app import create_app
+from handful.service.api.connections import TimedProtocol
 from handful.service.errors import SetupError
 from handful.service.jobs.delivery import consume
 from handful.service.ops.logs import configure_logs
@@ -37,8 +40,10 @@ class DrainingServer(uvicorn.Server):
     """On a signal: fail readiness, give the balancer time to notice, finish what is in hand."""
 
     def __init__(self, service: Service) -> None:
+        protocol: Any = partial(TimedProtocol, patience=service.settings.body_timeout_seconds)
         config = uvicorn.Config(
             create_app(service),
+            http=protocol,
             log_config=None,
             access_log=False,
             server_header=False,

@@ -5,7 +5,7 @@ from contextlib import suppress
 from ipaddress import ip_address
 from urllib.parse import urlsplit
 
-from anyio import to_thread
+from anyio import CapacityLimiter, to_thread
 from starlette.datastructures import Headers
 from starlette.types import ASGIApp, Receive, Scope, Send
 
@@ -15,11 +15,13 @@ from handful.service.usecases.keys import digest_of
 from handful.service.wiring import Service
 
 OPEN_PATHS = {"/", "/docs", "/openapi.json", "/healthz", "/readyz"}
+THREADS = 40
 
 
 class Access:
     def __init__(self, app: ASGIApp, service: Service) -> None:
         self._app, self._service = app, service
+        self._threads = CapacityLimiter(THREADS)  # Its own, so that no other work delays it.
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "lifespan" and not _is_open(scope["path"]):
@@ -27,7 +29,9 @@ class Access:
             if self._service.mirror.known_open:
                 scope["caller"] = self._anyone(headers)
             else:
-                scope["caller"] = await to_thread.run_sync(self._identify, headers)
+                scope["caller"] = await to_thread.run_sync(
+                    self._identify, headers, limiter=self._threads
+                )
         await self._app(scope, receive, send)
 
     def _anyone(self, headers: Headers) -> Caller:

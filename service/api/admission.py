@@ -1,49 +1,79 @@
-"""Bound what requests can make the server hold: each body, and all of them together."""
+"""Bound what requests can make the server hold, and give each tenant its share of that."""
+
+from contextlib import AsyncExitStack
 
 import anyio
 from starlette.datastructures import Headers
 from starlette.exceptions import HTTPException
+from starlette.requests import Request
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from handful.core.errors import TooLargeError
-from handful.service.errors import OverloadedError
 from handful.service.ops.settings import Settings
+from handful.service.serving.fairness import Pool, own_threads, turns
 
 # The first bytes of each body are free, so large uploads cannot crowd out ordinary calls.
 FREE_BYTES = 16 * 1024
+# An upload waits on disk, so it counts for at most one part in this many of the bytes in hand.
+LARGEST_UPLOADS = 4
+THREADS_A_TENANT, FILES_READ_AT_ONCE = 8, 2
 EXEMPT_PATHS = {"/healthz", "/readyz"}
+NO_TENANT = ""
 
 
 def is_upload(headers: Headers) -> bool:
     return headers.get("content-type", "").lower().startswith("multipart/form-data")
 
 
+def until_sent(request: Request) -> AsyncExitStack:
+    """What is entered here is held until the reply has been sent."""
+    stack: AsyncExitStack = request.scope["until_sent"]
+    return stack
+
+
+def turn_to_read_file(request: Request) -> anyio.CapacityLimiter:
+    limiter: anyio.CapacityLimiter = request.scope["file_readers"]
+    return limiter
+
+
 class Admission:
     def __init__(self, app: ASGIApp, settings: Settings) -> None:
         self._app, self._settings = app, settings
-        self._requests = self._bytes = 0
+        self._requests = Pool(
+            settings.max_open_requests,
+            "The server has too many requests in hand. Try again shortly.",
+        )
+        self._bytes = Pool(
+            settings.max_open_bytes, "The server has too much input in hand. Try again shortly."
+        )
+        self._threads, self._file_readers = turns(THREADS_A_TENANT), turns(FILES_READ_AT_ONCE)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if scope["type"] != "http":
+        if scope["type"] != "http" or scope["path"] in EXEMPT_PATHS:
             await self._app(scope, receive, send)
             return
-        settings, headers = self._settings, Headers(scope=scope)
-        if self._requests >= settings.max_open_requests and scope["path"] not in EXEMPT_PATHS:
-            raise OverloadedError("The server has too many requests in hand. Try again shortly.")
-        limit = settings.max_upload_bytes if is_upload(headers) else settings.max_body_bytes
-        received = held = 0
-        complete = False
+        tenant = scope["caller"].tenant if "caller" in scope else NO_TENANT
+        async with AsyncExitStack() as stack:
+            stack.enter_context(self._requests.holding(tenant))
+            stack.callback(own_threads.reset, own_threads.set(self._threads[tenant]))
+            scope["until_sent"], scope["file_readers"] = stack, self._file_readers[tenant]
+            counted = self._counted(stack, tenant, Headers(scope=scope), receive)
+            await self._app(scope, counted, send)
+
+    def _counted(
+        self, stack: AsyncExitStack, tenant: str, headers: Headers, receive: Receive
+    ) -> Receive:
+        settings = self._settings
+        limit, most_counted = settings.max_body_bytes, settings.max_open_bytes
+        if is_upload(headers):
+            limit, most_counted = settings.max_upload_bytes, most_counted // LARGEST_UPLOADS
+        grow_to = stack.enter_context(self._bytes.holding(tenant, 0))
+        received, complete = 0, False
 
         def make_room(size: int) -> None:
-            nonlocal held
             if size > limit:
                 raise TooLargeError(f"The body is over the limit of {limit:,} bytes. Send less.")
-            more = max(0, size - FREE_BYTES - held)
-            # A body within its own limit is let in when it is the only large one.
-            if more and self._bytes > held and self._bytes + more > settings.max_open_bytes:
-                raise OverloadedError("The server has too much input in hand. Try again shortly.")
-            held += more
-            self._bytes += more
+            grow_to(min(size - FREE_BYTES, most_counted))
 
         async def counted() -> Message:
             nonlocal received, complete
@@ -55,11 +85,6 @@ class Admission:
                 return message
             raise HTTPException(408, "The body stopped arriving. Send the request again.")
 
-        self._requests += 1
-        try:
-            if (declared := headers.get("content-length", "")).isdecimal():
-                make_room(int(declared))
-            await self._app(scope, counted, send)
-        finally:
-            self._requests -= 1
-            self._bytes -= held
+        if (declared := headers.get("content-length", "")).isdecimal():
+            make_room(int(declared))
+        return counted

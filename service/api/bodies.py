@@ -2,9 +2,10 @@
 
 import re
 from collections.abc import Awaitable, Callable, Coroutine
+from contextlib import nullcontext
+from inspect import iscoroutinefunction
 from typing import Any
 
-from anyio import to_thread
 from fastapi import Request, Response
 from fastapi.routing import APIRoute
 from pydantic_core import from_json
@@ -14,12 +15,15 @@ from handful.core.errors import InputError
 from handful.service.api.admission import is_upload
 from handful.service.api.dependencies import authorise, service_of
 from handful.service.ops.settings import Settings
+from handful.service.serving.fairness import in_thread, own_threads
 
 STRING_OR_MARK = re.compile(rb'"(?:[^"\\]++|\\.?)*+"?|([,\[{])', re.DOTALL)
 # Commas and opening brackets that the largest allowed request needs, with room to spare.
 MARKS_PER_ITEM = 16
 # Parsed sooner than a thread would start on it.
 SMALL_BODY = 8192
+
+Handler = Callable[[Request], Awaitable[Response]]
 
 
 class JsonRequest(Request):
@@ -43,7 +47,9 @@ class GuardedRoute(APIRoute):
     """Checks the caller's scope, and only then reads the body."""
 
     def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
-        handler: Callable[[Request], Awaitable[Response]] = super().get_route_handler()
+        handler: Handler = super().get_route_handler()
+        if not iscoroutinefunction(self.endpoint):
+            handler = _as_own_thread(handler)
         extra = self.openapi_extra or {}
         takes_form = "multipart/form-data" in extra.get("requestBody", {}).get("content", {})
 
@@ -61,10 +67,20 @@ class GuardedRoute(APIRoute):
             if len(body) <= SMALL_BODY:
                 content = parse(body, settings)
             else:
-                content = await to_thread.run_sync(parse, body, settings)
+                content = await in_thread(parse, body, settings)
             return await handler(JsonRequest(request, body, content))
 
         return guarded
+
+
+def _as_own_thread(handler: Handler) -> Handler:
+    """FastAPI runs a plain function on a thread of the pool that all tenants share."""
+
+    async def counted(request: Request) -> Response:
+        async with own_threads.get() or nullcontext():
+            return await handler(request)
+
+    return counted
 
 
 def parse(body: bytes, settings: Settings) -> Any:

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Annotated, Any
 
-from anyio import to_thread
 from fastapi import Depends, Request
 
 from handful.service.api import requests
@@ -13,6 +12,7 @@ from handful.service.api.dependencies import service_of
 from handful.service.api.uploads import read_upload
 from handful.service.domain import commands
 from handful.service.domain.options import Options
+from handful.service.serving.fairness import in_thread
 
 THRESHOLDS = {"min_confidence", "min_in_scope", "target_precision"}
 NO_JSON: Any = None
@@ -79,9 +79,9 @@ async def _either_definition(
     request: Request, body: requests.Definition, kind: type[requests.Definition]
 ) -> commands.Definition:
     if not is_upload(request.headers):
-        return await to_thread.run_sync(definition, body)
+        return await in_thread(definition, body)
     async with read_upload(request, service_of(request).settings) as upload:
-        return await to_thread.run_sync(lambda: definition(*upload.definition(kind)))
+        return await in_thread(lambda: definition(*upload.definition(kind)))
 
 
 async def _named_definition(
@@ -98,7 +98,7 @@ async def _suggest(request: Request, body: requests.Suggest = NO_JSON) -> comman
     if not is_upload(request.headers):
         return suggest(body)
     async with read_upload(request, service_of(request).settings) as upload:
-        sample, notes = await to_thread.run_sync(upload.sample)
+        sample, notes = await in_thread(upload.sample)
     return replace(suggest(sample), sampled=True, notes=notes)
 
 

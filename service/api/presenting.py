@@ -1,6 +1,6 @@
 """Turn records into replies. A field reaches a caller only if the reply's schema names it."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, TypeVar
 
 from pydantic import BaseModel
@@ -83,15 +83,16 @@ def definition(found: Definition) -> requests.NewClassifier:
     )
 
 
-def predictions(name: str, record: records.PredictionsRecord) -> replies.Predictions:
-    # Not validated again: this route's overhead counts.
-    explained = [replies.Explained.model_construct(**vars(x)) for x in record.predictions]
-    if record.neighbours is not None:
-        for one, near in zip(explained, record.neighbours, strict=True):
-            one.similar = [replies.Similar(**_example(x), similarity=cosine) for x, cosine in near]
-    return replies.Predictions.model_construct(
-        classifier=name, version=record.version, predictions=explained
-    )
+def predictions(record: records.PredictionsRecord) -> Iterator[replies.Explained]:
+    for row, found in enumerate(record.predictions):
+        # Not validated again: this route's overhead counts.
+        explained = replies.Explained.model_construct(**vars(found))
+        if record.neighbours is not None:
+            explained.similar = [
+                replies.Similar(**_example(x), similarity=cosine)
+                for x, cosine in record.neighbours[row]
+            ]
+        yield explained
 
 
 def suggestions(name: str, record: records.SuggestionsRecord) -> replies.Suggestions:

@@ -21,7 +21,7 @@ from handful.core.data.tables.hints import Hints
 from handful.core.data.tables.spellings import lookalikes
 from handful.core.data.tables.table import Table, open_table, tidy
 from handful.core.errors import InputError
-from handful.service.api.admission import is_upload
+from handful.service.api.admission import is_upload, turn_to_read_file
 from handful.service.api.problems import explain_faults
 from handful.service.api.replies import LabelCount, Preview
 from handful.service.api.requests import MAX_INTEGER, Definition, OptionFields, Suggest
@@ -168,7 +168,8 @@ async def read_upload(request: Request, settings: Settings) -> AsyncIterator[Upl
             raise InputError("file: required, as an attached file (with curl, -F file=@table.csv).")
         given = [(name, x) for name, x in form.multi_items() if isinstance(x, str) and x]
         fields = dict(given) | {key: [x for name, x in given if name == key] for key in REPEATABLE}
-        yield Upload(file.file, file.filename or "", fields, settings)
+        async with turn_to_read_file(request):
+            yield Upload(file.file, file.filename or "", fields, settings)
 
 
 def form_schema(form: type[BaseModel]) -> dict[str, Any]:

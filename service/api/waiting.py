@@ -4,7 +4,6 @@ import time
 from typing import Any
 
 import anyio
-from anyio import to_thread
 from fastapi import Response
 
 from handful.service.api import presenting
@@ -12,6 +11,7 @@ from handful.service.api.replies import ClassifierReply
 from handful.service.domain.records import ClassifierRecord
 from handful.service.domain.target import Target
 from handful.service.errors import UnavailableError
+from handful.service.serving.fairness import in_thread
 from handful.service.serving.mirror import POLL_SECONDS
 from handful.service.wiring import Service
 
@@ -35,7 +35,7 @@ async def when_built(
             continue
         looked_at, seen = waited, service.mirror.changes
         try:
-            built = await to_thread.run_sync(service.classifiers.show_if_built, target, record.job)
+            built = await in_thread(service.classifiers.show_if_built, target, record.job)
         except UnavailableError:
             break  # The job is safely stored, so the truthful answer is 202.
         record = built or record

@@ -1,6 +1,6 @@
 """What storage and the use cases return: plain values that outlive their transaction."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Generic, Literal, TypeVar
@@ -115,7 +115,8 @@ Neighbour = tuple[ExampleRecord, float]
 @dataclass(frozen=True)
 class PredictionsRecord:
     version: int
-    predictions: Sequence[Prediction]
+    predictions: Iterable[Prediction]
+    """They are worked out as they are read, and can be read once."""
     neighbours: Sequence[Sequence[Neighbour]] | None = None
     """For each prediction, if they were asked for."""
 

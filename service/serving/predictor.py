@@ -3,8 +3,8 @@
 import asyncio
 import logging
 import time
-from collections.abc import Awaitable, Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Awaitable, Callable, Sequence
+from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass
 from typing import TypeVar
 
@@ -18,12 +18,13 @@ from handful.service.domain import limits
 from handful.service.domain.commands import HasText
 from handful.service.domain.records import ServingRecord
 from handful.service.domain.target import Target, no_version, not_ready
-from handful.service.errors import OverloadedError, UnavailableError
+from handful.service.errors import UnavailableError
 from handful.service.ops.metrics import Metrics
 from handful.service.ops.settings import Settings
 from handful.service.serving.batcher import Batcher
 from handful.service.serving.mirror import Mirror
 from handful.service.serving.models import DEFAULT, Models
+from handful.service.serving.places import SMALL_CHARACTERS, SMALL_INPUTS, Places
 from handful.service.serving.tokenising import tokenise
 from handful.service.serving.versions import LoadedVersion, LoadedVersions
 
@@ -32,8 +33,6 @@ logger = logging.getLogger(__name__)
 Result = TypeVar("Result")
 Abandoned = Callable[[], Awaitable[bool]]
 
-# Up to here, work is quicker done on the event loop than handed to a thread.
-SMALL_INPUTS, SMALL_CHARACTERS = 4, 2_000
 WATCH_SECONDS = 0.1
 PROBE_SECONDS = 2
 
@@ -74,18 +73,15 @@ class Predictor:
         )
         self._settings, self._metrics = settings, metrics
         self._probed_at = -float("inf")
-        self.waiting = 0
+        self._places = Places(settings.max_queued_predictions)
 
-    @contextmanager
-    def admitted(self) -> Iterator[None]:
+    @property
+    def waiting(self) -> int:
+        return self._places.taken
+
+    def admitted(self, tenant: str, inputs: Sequence[HasText]) -> AbstractAsyncContextManager[None]:
         """Holds one of the bounded places of calls that need the batcher."""
-        if self.waiting >= self._settings.max_queued_predictions:
-            raise OverloadedError("Too many predictions are waiting. Try again shortly.")
-        self.waiting += 1
-        try:
-            yield
-        finally:
-            self.waiting -= 1
+        return self._places.holding(tenant, inputs)
 
     async def find(
         self, target: Target, version: int | None

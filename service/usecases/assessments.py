@@ -3,7 +3,6 @@
 from dataclasses import dataclass, replace
 from statistics import fmean
 
-from anyio import to_thread
 from sqlalchemy import select
 from torch.nn import functional as F
 
@@ -17,6 +16,8 @@ from handful.service.domain.commands import Evaluate, HasText, Suggest
 from handful.service.domain.records import EvaluationRecord, SuggestionRecord, SuggestionsRecord
 from handful.service.domain.target import Target
 from handful.service.ops.settings import Settings
+from handful.service.serving.answering import each_answer
+from handful.service.serving.fairness import in_thread
 from handful.service.serving.predictor import Abandoned, Encoded, Predictor
 from handful.service.storage.database import Database
 from handful.service.storage.tables import StoredExample
@@ -35,22 +36,22 @@ class Assessments:
         self, target: Target, command: Evaluate, abandoned: Abandoned
     ) -> EvaluationRecord:
         predictor, settings, examples = self.predictor, self.settings, command.examples
-        with predictor.admitted():
+        async with predictor.admitted(target.tenant, examples):
             serving, loaded = await predictor.find(target, command.version)
-            await to_thread.run_sync(limits.check_examples, examples, loaded.options, settings)
+            await in_thread(limits.check_examples, examples, loaded.options, settings)
             names = {name for example in examples for name in example.labels}
             limits.check_count("labels", len(names), settings.max_labels, "Check the labels.")
             encoded = await predictor.encode("examples", examples, loaded, abandoned)
-            stored = await to_thread.run_sync(self._stored, serving.classifier_id)
+            stored = await in_thread(self._stored, serving.classifier_id)
             rules = replace(serving.rules[loaded.version], top_k=SCORES_SHOWN)
-            return await to_thread.run_sync(_evaluation, command, encoded, rules, stored)
+            return await in_thread(_evaluation, command, encoded, rules, stored)
 
     async def suggest(
         self, target: Target, command: Suggest, abandoned: Abandoned
     ) -> SuggestionsRecord:
         predictor, inputs = self.predictor, command.inputs
         limits.check_count("inputs", len(inputs), self.settings.max_examples, "Send a sample.")
-        with predictor.admitted():
+        async with predictor.admitted(target.tenant, inputs):
             serving, loaded = await predictor.find(target, command.version)
             if command.sampled:
                 limit = min(
@@ -64,11 +65,9 @@ class Assessments:
             found: list[SuggestionRecord] = []
             if inputs:
                 encoded = await predictor.encode("inputs", inputs, loaded, abandoned)
-                stored = await to_thread.run_sync(self._stored, serving.classifier_id)
+                stored = await in_thread(self._stored, serving.classifier_id)
                 rules = replace(serving.rules[loaded.version], top_k=SCORES_SHOWN)
-                found = await to_thread.run_sync(
-                    _suggestions, encoded, rules, stored, command.count
-                )
+                found = await in_thread(_suggestions, encoded, rules, stored, command.count)
             return SuggestionsRecord(loaded.version, found, command.notes)
 
     def _stored(self, classifier_id: str) -> set[Key]:
@@ -85,7 +84,7 @@ def _evaluation(
     command: Evaluate, encoded: Encoded, rules: Rules, stored: set[Key]
 ) -> EvaluationRecord:
     loaded, classifier = encoded.loaded, encoded.loaded.classifier
-    examples, predictions = command.examples, encoded.answers(rules)
+    examples, predictions = command.examples, list(each_answer(encoded, rules))
     inside = [row for row, example in enumerate(examples) if not example.out_of_scope]
     unknown = sorted({name for x in examples for name in x.labels} - set(classifier.labels))
     columns = {name: column for column, name in enumerate([*classifier.labels, *unknown])}
@@ -145,6 +144,6 @@ def _suggestions(
     return [
         SuggestionRecord(index=row, text=text.text, text_pair=text.text_pair, prediction=prediction)
         for row, (text, _), prediction in zip(
-            rows, chosen.texts, chosen.answers(rules), strict=True
+            rows, chosen.texts, each_answer(chosen, rules), strict=True
         )
     ]

@@ -12,13 +12,13 @@ from handful.core.classifier import codec
 from handful.core.runtime.export.bundle import write_bundle
 from handful.service.domain.options import Options
 from handful.service.domain.target import Target
-from handful.service.errors import OverloadedError
+from handful.service.serving.fairness import Pool, turns
 from handful.service.serving.models import Models
 from handful.service.storage.classifiers import find, find_version, rules_of
 from handful.service.storage.database import Database
 
 BLOCK = 2**20
-MAX_WAITING = 8
+MAX_IN_HAND = 12
 
 
 class Exports:
@@ -26,12 +26,16 @@ class Exports:
         self._database, self._models = database, models
         # Writing one takes several copies of the backbone in memory.
         self._one_at_a_time = anyio.CapacityLimiter(1)
+        self._places = Pool(MAX_IN_HAND, "Too many exports are waiting. Try again shortly.", 5)
+        self._next_of = turns(1)
 
     async def bundle(self, target: Target, number: int | None) -> tuple[str, Iterator[bytes]]:
         """A file name, and the content."""
-        if self._one_at_a_time.statistics().tasks_waiting >= MAX_WAITING:
-            raise OverloadedError("Too many exports are waiting. Try again shortly.", 5)
-        return await to_thread.run_sync(self._write, target, number, limiter=self._one_at_a_time)
+        with self._places.holding(target.tenant):
+            async with self._next_of[target.tenant]:  # So that tenants take turns.
+                return await to_thread.run_sync(
+                    self._write, target, number, limiter=self._one_at_a_time
+                )
 
     def _write(self, target: Target, number: int | None) -> tuple[str, Iterator[bytes]]:
         with self._database.read() as session:

@@ -13,6 +13,7 @@ from handful.service.domain.commands import NewExample
 from handful.service.domain.options import Options
 from handful.service.ops.settings import Settings
 from handful.service.serving.cache import Cache
+from handful.service.serving.fairness import in_thread, turns
 from handful.service.serving.models import DEFAULT, Models
 from handful.service.serving.plans import plan_for
 from handful.service.serving.tokenising import tokenise
@@ -23,13 +24,15 @@ class Inline:
     def __init__(self, models: Models, cache: Cache, settings: Settings) -> None:
         self._models, self._cache, self._settings = models, cache, settings
         self._one_at_a_time = anyio.CapacityLimiter(1)
+        self._next_of = turns(1)
 
     async def classifier(self, tenant: str, examples: Sequence[NewExample]) -> LoadedVersion:
         """By prototypes, since the caller is waiting for predictions."""
-        key = await to_thread.run_sync(self._key, tenant, examples)
-        return self._warm(key) or await to_thread.run_sync(
-            self._make, key, examples, limiter=self._one_at_a_time
-        )
+        key = await in_thread(self._key, tenant, examples)
+        if warm := self._warm(key):
+            return warm
+        async with self._next_of[tenant]:  # Only one of each tenant's is in the shared queue.
+            return await to_thread.run_sync(self._make, key, examples, limiter=self._one_at_a_time)
 
     def _key(self, tenant: str, examples: Sequence[NewExample]) -> bytes:
         limits.check_examples(examples, Options(), self._settings)

@@ -1,9 +1,8 @@
 """Predict with a stored classifier."""
 
-from collections.abc import Sequence
+from collections.abc import AsyncIterator, Sequence
+from contextlib import asynccontextmanager
 from dataclasses import dataclass, replace
-
-from anyio import to_thread
 
 from handful.core.errors import InputError
 from handful.service.domain import limits
@@ -11,8 +10,10 @@ from handful.service.domain.commands import Predict
 from handful.service.domain.records import PredictionsRecord
 from handful.service.domain.target import Target
 from handful.service.ops.settings import Settings
+from handful.service.serving.answering import each_answer
 from handful.service.serving.explanations import Explainer
-from handful.service.serving.predictor import Abandoned, Predictor, run
+from handful.service.serving.fairness import in_thread
+from handful.service.serving.predictor import Abandoned, Predictor
 from handful.service.serving.versions import LoadedVersion
 
 
@@ -22,25 +23,33 @@ class Predictions:
     explainer: Explainer
     settings: Settings
 
+    @asynccontextmanager
     async def predict(
         self, target: Target, command: Predict, abandoned: Abandoned
-    ) -> PredictionsRecord:
-        predictor, inputs = self.predictor, command.inputs
+    ) -> AsyncIterator[PredictionsRecord]:
+        """The call keeps its place within the block, which is where to read the predictions."""
+        inputs = command.inputs
         limits.check_count("inputs", len(inputs), self.settings.max_inputs, "Split the call.")
-        with predictor.admitted():
-            serving, loaded = await predictor.find(target, command.version)
-            choices = _choices(target, loaded, command.labels)
-            rules = replace(serving.rules[loaded.version], choices=choices, top_k=command.top_k)
-            if not inputs:
-                return PredictionsRecord(loaded.version, [])
-            encoded = await predictor.encode("inputs", inputs, loaded, abandoned)
-            predictions, neighbours = await run(lambda: encoded.answers(rules), inputs), None
-            if command.explain:
-                features = await predictor.base_features(encoded, abandoned)
-                neighbours = await to_thread.run_sync(
-                    self.explainer.neighbours, serving, loaded.version, features
-                )
-            return PredictionsRecord(loaded.version, predictions, neighbours)
+        async with self.predictor.admitted(target.tenant, inputs):
+            yield await self._predict(target, command, abandoned)
+
+    async def _predict(
+        self, target: Target, command: Predict, abandoned: Abandoned
+    ) -> PredictionsRecord:
+        predictor = self.predictor
+        serving, loaded = await predictor.find(target, command.version)
+        choices = _choices(target, loaded, command.labels)
+        rules = replace(serving.rules[loaded.version], choices=choices, top_k=command.top_k)
+        if not command.inputs:
+            return PredictionsRecord(loaded.version, [])
+        encoded = await predictor.encode("inputs", command.inputs, loaded, abandoned)
+        neighbours = None
+        if command.explain:
+            features = await predictor.base_features(encoded, abandoned)
+            neighbours = await in_thread(
+                self.explainer.neighbours, serving, loaded.version, features
+            )
+        return PredictionsRecord(loaded.version, each_answer(encoded, rules), neighbours)
 
 
 def _choices(

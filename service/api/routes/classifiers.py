@@ -1,6 +1,5 @@
 from typing import Annotated
 
-from anyio import to_thread
 from fastapi import APIRouter, Query, Response
 
 from handful.service.api import parsing, presenting
@@ -22,6 +21,7 @@ from handful.service.api.requests import (
 from handful.service.api.uploads import CreateForm, form_schema
 from handful.service.api.waiting import STILL_ADAPTING, when_built
 from handful.service.domain.target import Target
+from handful.service.serving.fairness import in_thread
 
 router = APIRouter(prefix="/v1/classifiers", tags=["classifiers"], route_class=GuardedRoute)
 
@@ -43,7 +43,7 @@ async def create_classifier(
 ) -> ClassifierReply:
     assert definition.name  # This route's schema requires it.
     target = Target(tenant, definition.name)
-    record, new = await to_thread.run_sync(service.classifiers.define, target, definition, "refuse")
+    record, new = await in_thread(service.classifiers.define, target, definition, "refuse")
     response.status_code = 201 if new else 200
     return await when_built(service, target, record, wait, response)
 
@@ -57,9 +57,7 @@ async def create_or_replace_classifier(
     wait: Wait = 60,
 ) -> ClassifierReply:
     """A replaced classifier keeps its id, and its old version serves until the new is ready."""
-    record, new = await to_thread.run_sync(
-        service.classifiers.define, target, definition, "replace"
-    )
+    record, new = await in_thread(service.classifiers.define, target, definition, "replace")
     response.status_code = 201 if new else 200
     return await when_built(service, target, record, wait, response)
 
@@ -89,9 +87,7 @@ async def change_classifier(
     response: Response,
     wait: Wait = 60,
 ) -> ClassifierReply:
-    record = await to_thread.run_sync(
-        service.classifiers.change, target, parsing.classifier_change(body)
-    )
+    record = await in_thread(service.classifiers.change, target, parsing.classifier_change(body))
     rebuilds = body.model or body.clean is not None
     return await when_built(service, target, record, wait if rebuilds else 0, response)
 

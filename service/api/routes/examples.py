@@ -1,6 +1,5 @@
 from typing import Annotated
 
-from anyio import to_thread
 from fastapi import APIRouter, Path, Query, Response
 
 from handful.service.api import parsing, presenting
@@ -9,6 +8,7 @@ from handful.service.api.dependencies import Changing, Limit, Named, TheService,
 from handful.service.api.replies import ClassifierReply, ExampleReply, Page
 from handful.service.api.requests import ExampleId, Labelling, NewExamples, Stored
 from handful.service.api.waiting import STILL_ADAPTING, when_built
+from handful.service.serving.fairness import in_thread
 
 router = APIRouter(
     prefix="/v1/classifiers/{name}/examples", tags=["examples"], route_class=GuardedRoute
@@ -37,7 +37,7 @@ async def add_examples(
     service: TheService, target: Changing, body: NewExamples, response: Response, wait: Wait = 60
 ) -> ClassifierReply:
     """An example replaces the stored one that has its `id`."""
-    record = await to_thread.run_sync(service.examples.add, target, parsing.examples(body))
+    record = await in_thread(service.examples.add, target, parsing.examples(body))
     return await when_built(service, target, record, wait, response)
 
 
@@ -50,7 +50,7 @@ async def relabel_example(
     response: Response,
     wait: Wait = 60,
 ) -> ClassifierReply:
-    record = await to_thread.run_sync(service.examples.relabel, target, id, parsing.labelling(body))
+    record = await in_thread(service.examples.relabel, target, id, parsing.labelling(body))
     return await when_built(service, target, record, wait, response)
 
 
@@ -58,5 +58,5 @@ async def relabel_example(
 async def remove_example(
     service: TheService, target: Changing, id: Id, response: Response, wait: Wait = 60
 ) -> ClassifierReply:
-    record = await to_thread.run_sync(service.examples.remove, target, id)
+    record = await in_thread(service.examples.remove, target, id)
     return await when_built(service, target, record, wait, response)

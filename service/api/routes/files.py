@@ -1,7 +1,6 @@
 from collections.abc import Iterator
 from typing import Annotated, Any
 
-from anyio import to_thread
 from fastapi import APIRouter, Query, Request, Response
 from fastapi.responses import StreamingResponse
 from pydantic import Field
@@ -14,6 +13,7 @@ from handful.service.api.replies import JobReply, Preview
 from handful.service.api.requests import NewClassifier
 from handful.service.api.uploads import BatchForm, ExamplesForm, form_schema, read_upload
 from handful.service.domain.jobs import BatchOptions, JobRecord
+from handful.service.serving.fairness import each_in_thread, in_thread
 
 router = APIRouter(prefix="/v1", tags=["files"], route_class=GuardedRoute)
 
@@ -35,14 +35,14 @@ def downloads(*media_types: str) -> dict[str, Any]:
 def attachment(name: str, content: Iterator[bytes], media_type: str) -> StreamingResponse:
     """`name` is made of a classifier's, so it needs no escaping."""
     headers = {"Content-Disposition": f'attachment; filename="{name}"'}
-    return StreamingResponse(content, headers=headers, media_type=media_type)
+    return StreamingResponse(each_in_thread(content), headers=headers, media_type=media_type)
 
 
 @router.post("/previews", openapi_extra=form_schema(ExamplesForm))
 async def preview_file(service: TheService, request: Request) -> Preview:
     """How a file of examples would be read. Nothing is stored."""
     async with read_upload(request, service.settings) as upload:
-        return await to_thread.run_sync(upload.preview)
+        return await in_thread(upload.preview)
 
 
 @router.post(
@@ -60,7 +60,7 @@ async def label_file(
             with upload.table(form, labelled=False) as table:
                 return service.batches.start(target, upload.file, table, form, options)
 
-        job = await to_thread.run_sync(start)
+        job = await in_thread(start)
     response.headers["Location"] = f"/v1/jobs/{job.id}"
     return presenting.job(job)
 

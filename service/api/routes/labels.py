@@ -1,6 +1,5 @@
 from typing import Annotated
 
-from anyio import to_thread
 from fastapi import APIRouter, Query, Response
 
 from handful.service.api import parsing
@@ -9,6 +8,7 @@ from handful.service.api.dependencies import Changing, TheService, Wait
 from handful.service.api.replies import ClassifierReply
 from handful.service.api.requests import Filled, LabelChange
 from handful.service.api.waiting import STILL_ADAPTING, when_built
+from handful.service.serving.fairness import in_thread
 
 router = APIRouter(
     prefix="/v1/classifiers/{name}/labels", tags=["labels"], route_class=GuardedRoute
@@ -21,7 +21,7 @@ async def change_label(
 ) -> ClassifierReply:
     """Rename, merge or describe. To add a label, add an example of it."""
     change = parsing.label_change(body)
-    record = await to_thread.run_sync(service.examples.change_label, target, change)
+    record = await in_thread(service.examples.change_label, target, change)
     return await when_built(service, target, record, wait, response)
 
 
@@ -34,5 +34,5 @@ async def remove_label(
     wait: Wait = 60,
 ) -> ClassifierReply:
     """Its examples are removed with it, except from a multi-label classifier."""
-    record = await to_thread.run_sync(service.examples.remove_label, target, label)
+    record = await in_thread(service.examples.remove_label, target, label)
     return await when_built(service, target, record, wait, response)

@@ -3,21 +3,24 @@
 import re
 from typing import Annotated, Literal
 
-from anyio import to_thread
-from fastapi import APIRouter, Request
+from fastapi import APIRouter, Request, Response
 from pydantic import Field
 
 from handful.core.classifier.answers import Abstention, Prediction, Rules
 from handful.core.data.tokens import Text
 from handful.core.errors import InputError
 from handful.service.api import requests
+from handful.service.api.admission import until_sent
 from handful.service.api.bodies import GuardedRoute
 from handful.service.api.dependencies import Named, Tenant, TheService, authorise, needs
+from handful.service.api.long_replies import list_reply
 from handful.service.api.replies import Reply, when_set
 from handful.service.api.requests import Filled, LabelName, Positive
 from handful.service.domain import limits
 from handful.service.domain.commands import NewExample, Predict
 from handful.service.domain.target import Target
+from handful.service.serving.answering import each_answer
+from handful.service.serving.fairness import in_thread
 from handful.service.serving.tokenising import endings
 from handful.service.serving.versions import LoadedVersion
 from handful.service.storage.tables import new_id
@@ -88,43 +91,42 @@ class HubScore(Reply):
     score: float
 
 
-@router.post("/v1/classify", openapi_extra=needs("predict"))
+@router.post("/v1/classify", response_model=CohereReply, openapi_extra=needs("predict"))
 async def classify_as_cohere(
     service: TheService, tenant: Tenant, body: CohereRequest, request: Request
-) -> CohereReply:
+) -> Response:
     if body.preset is not None:
         raise InputError("preset: there are none here. Give examples, or a classifier as model.")
     limits.check_count("inputs", len(body.inputs), service.settings.max_inputs, "Split the call.")
-    with service.predictor.admitted():
-        if body.examples:
-            authorise(request, "write")
-            examples = [NewExample(text=x.text, labels=(x.label,)) for x in body.examples]
-            loaded, rules = await service.inline.classifier(tenant, examples), Rules()
-        elif named := NAME_AND_VERSION.fullmatch(body.model or ""):
-            target, version = Target(tenant, named[1]), int(named[2] or 0) or None
-            serving, loaded = await service.predictor.find(target, version)
-            rules = serving.rules[loaded.version]
-        else:
-            raise InputError("model: give a classifier's name, or else give examples.")
-        inputs = await to_thread.run_sync(_inputs, service, loaded, body)
-        encoded = await service.predictor.encode("inputs", inputs, loaded, request.is_disconnected)
-        found = await to_thread.run_sync(encoded.answers, rules)
-    if body.truncate == "NONE" and (cut := [row for row, x in enumerate(found) if x.truncated]):
+    texts, predictor = [Text(text) for text in body.inputs], service.predictor
+    await until_sent(request).enter_async_context(predictor.admitted(tenant, texts))
+    if body.examples:
+        authorise(request, "write")
+        examples = [NewExample(text=x.text, labels=(x.label,)) for x in body.examples]
+        loaded, rules = await service.inline.classifier(tenant, examples), Rules()
+    elif named := NAME_AND_VERSION.fullmatch(body.model or ""):
+        target, version = Target(tenant, named[1]), int(named[2] or 0) or None
+        serving, loaded = await predictor.find(target, version)
+        rules = serving.rules[loaded.version]
+    else:
+        raise InputError("model: give a classifier's name, or else give examples.")
+    inputs = await in_thread(_inputs, service, loaded, texts, body.truncate)
+    encoded = await predictor.encode("inputs", inputs, loaded, request.is_disconnected)
+    cut = [row for row, (_, tokens) in enumerate(encoded.texts) if tokens.truncated]
+    if cut and body.truncate == "NONE":
         raise InputError(f"inputs[{cut[0]}]: too long, and truncate is NONE. Shorten it.")
     ignored = (
         ["model was ignored, since examples were given."] if body.examples and body.model else []
     )
-    return CohereReply(
-        id=new_id(),
-        classifications=[_classification(*pair) for pair in zip(body.inputs, found, strict=True)],
-        meta=CohereMeta(billed_units={"classifications": len(found)}, warnings=ignored),
-    )
+    meta = CohereMeta(billed_units={"classifications": len(inputs)}, warnings=ignored)
+    found = map(_classification, body.inputs, each_answer(encoded, rules))
+    return await list_reply(CohereReply(id=new_id(), classifications=[], meta=meta), found, inputs)
 
 
-@router.post("/hf/{name}", openapi_extra=needs("predict"))
+@router.post("/hf/{name}", response_model=list[list[HubScore]], openapi_extra=needs("predict"))
 async def classify_as_hugging_face(
     service: TheService, target: Named, body: HubRequest, request: Request
-) -> list[list[HubScore]]:
+) -> Response:
     """One list for each input, the best label first."""
     parameters = body.parameters or HubParameters()
     inputs = body.inputs if isinstance(body.inputs, list) else [body.inputs]
@@ -136,17 +138,21 @@ async def classify_as_hugging_face(
             "Leave it out."
         )
     call = Predict(inputs=inputs, top_k=parameters.top_k)
-    record = await service.predictions.predict(target, call, request.is_disconnected)
-    return [
+    record = await until_sent(request).enter_async_context(
+        service.predictions.predict(target, call, request.is_disconnected)
+    )
+    rows = (
         [HubScore(label=label, score=score) for label, score in found.scores.items()]
         for found in record.predictions
-    ]
+    )
+    return await list_reply(None, rows, inputs)
 
 
-def _inputs(service: Service, loaded: LoadedVersion, body: CohereRequest) -> list[Text]:
-    inputs = [Text(text) for text in body.inputs]
+def _inputs(
+    service: Service, loaded: LoadedVersion, inputs: list[Text], truncate: str | None
+) -> list[Text]:
     limits.check_texts("inputs", inputs, service.settings)
-    if body.truncate != "START" or loaded.options.long_text != "truncate":
+    if truncate != "START" or loaded.options.long_text != "truncate":
         return inputs
     return endings(inputs, loaded.model, loaded.options)
 

@@ -1,12 +1,13 @@
 from fastapi import APIRouter, Request, Response
 
 from handful.service.api import parsing, presenting
+from handful.service.api.admission import until_sent
 from handful.service.api.bodies import GuardedRoute
 from handful.service.api.dependencies import PathName, authorise, needs, service_of
+from handful.service.api.long_replies import list_reply
 from handful.service.api.replies import Predictions
 from handful.service.api.requests import Predict
 from handful.service.domain.target import Target
-from handful.service.serving.predictor import run
 
 router = APIRouter(prefix="/v1/classifiers", tags=["classifiers"], route_class=GuardedRoute)
 
@@ -18,6 +19,8 @@ async def predict(name: PathName, body: Predict, request: Request) -> Response:
         authorise(request, "write")
     target = Target(request.scope["caller"].tenant, name)
     predictions = service_of(request).predictions
-    found = await predictions.predict(target, parsing.predict(body), request.is_disconnected)
-    content = await run(lambda: presenting.predictions(name, found).model_dump_json(), body.inputs)
-    return Response(content, media_type="application/json")
+    found = await until_sent(request).enter_async_context(
+        predictions.predict(target, parsing.predict(body), request.is_disconnected)
+    )
+    envelope = Predictions(classifier=name, version=found.version, predictions=[])
+    return await list_reply(envelope, presenting.predictions(found), body.inputs)
