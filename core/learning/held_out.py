@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 
-import torch
 from torch import Tensor
 
 from handful.core.classifier.parts import Calibration
@@ -24,15 +23,18 @@ class HeldOut:
 
 
 def hold_out(model: Model, inputs: Inputs) -> HeldOut:
-    embedded, every_truth = inputs.embedded, inputs.support.truth(inputs.embedded.features)
-    rows, parts = [], [every_truth[:0]]
-    for kept, held in folds(inputs.support):
+    support, embedded, splits = inputs.support, inputs.embedded, list(folds(inputs.support))
+    rows = [row for _, held in splits for row in held]
+    logits = embedded.features.new_empty(len(rows), len(support.labels))
+    start = 0
+    for kept, held in splits:
         inputs.watch(0)
         head = prototype_head(embedded.take(kept), model.spec.head, model.learned(BASE))
-        rows += held
-        parts.append(head(embedded.features[held]))
-    logits, truth, counts = torch.cat(parts), every_truth[rows], every_truth.sum(0)
-    if inputs.support.multi_label:
+        logits[start : start + len(held)] = head(embedded.features[held])
+        start += len(held)
+    counts = support.truth(logits).sum(0)
+    truth = support.truth(logits)[rows]
+    if support.multi_label:
         return HeldOut(rows, logits, truth, confidence.tag_calibration(logits, truth, counts))
     scale = confidence.held_out_scale(logits, truth)
     return HeldOut(rows, logits, truth, confidence.scaled(scale, counts))

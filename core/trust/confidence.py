@@ -19,6 +19,7 @@ Array = NDArray[np.float64]
 # The prior on the logarithm of the scale. Its centre, 0, is the meta-learned temperature.
 PRIOR_DEVIATION = 0.5
 LOG_SCALES = torch.linspace(-3, 3, 49)
+LOGITS_AT_ONCE = 2**16
 
 
 def held_out_scale(logits: Tensor, truth: Tensor, counts: Tensor | None = None) -> float:
@@ -32,8 +33,14 @@ def held_out_scale(logits: Tensor, truth: Tensor, counts: Tensor | None = None) 
     shares = truth @ truth.sum(0).clamp(min=1).reciprocal()
     shares = shares * len(shares) / shares.sum() if counts is None else torch.ones_like(shares)
     prior = 0 if counts is None else counts.log()
-    scaled_logits = (x * logits + prior for x in LOG_SCALES.exp().tolist())
-    fits = torch.stack([shares @ (x.log_softmax(1) * truth).sum(1) for x in scaled_logits]).cpu()
+    scales, step = LOG_SCALES.exp().tolist(), max(1, LOGITS_AT_ONCE // logits.shape[1])
+    likelihoods = logits.new_empty(len(scales), len(logits))
+    for start in range(0, len(logits), step):
+        rows = slice(start, start + step)
+        for row, scale in enumerate(scales):
+            log_chances = (scale * logits[rows] + prior).log_softmax(1)
+            likelihoods[row, rows] = (log_chances * truth[rows]).sum(1)
+    fits = torch.stack([shares @ x for x in likelihoods]).cpu()
     posterior = (fits - (LOG_SCALES / PRIOR_DEVIATION).square() / 2).softmax(0)
     return math.exp(float(posterior @ LOG_SCALES.to(posterior)))
 

@@ -147,7 +147,7 @@ def decide(chances: Tensor, multi_label: bool, threshold: float | None = None) -
     """[h, N]: 1 where a label is given. The threshold applies only when multi-label."""
     if multi_label:
         return (chances >= (TAG_THRESHOLD if threshold is None else threshold)).to(chances)
-    return torch.zeros_like(chances).scatter(1, chances.argmax(1, keepdim=True), 1)
+    return torch.zeros_like(chances).scatter_(1, chances.argmax(1, keepdim=True), 1)
 
 
 def row_weights(truth: Tensor, shares: Sequence[float]) -> Tensor:
@@ -158,7 +158,7 @@ def row_weights(truth: Tensor, shares: Sequence[float]) -> Tensor:
 def weighted_means(chances: Tensor, truth: Tensor, weights: Tensor) -> tuple[float, float, float]:
     """Accuracy and confidence, and the number of equal examples that they are worth."""
     weights = weights / weights.sum()
-    hits = (decide(chances, multi_label=False) * truth).sum(1)
+    hits = truth.gather(1, chances.argmax(1, keepdim=True))[:, 0]
     return float(weights @ hits), float(weights @ chances.amax(1)), 1 / float(weights @ weights)
 
 

@@ -77,11 +77,14 @@ def region_of(support: Embedded, general: Tensor, negatives: Tensor) -> Region:
     """`general` [g, D] are the features of text in general, and `negatives` [0 or more, D]."""
     frame, means, outside = support.frame(), support.class_means(support.features), general.mean(0)
     origin = (frame.centre + outside) / 2
-    residuals = (support.features - means[support.targets]) / frame.spread
+    # In place, and one at a time, since each is as large as all the examples' features.
+    residuals = (-means)[support.targets].add_(support.features).div_(frame.spread)
     directions, _ = whiten(means - origin, residuals, CLASS_RIDGE)
+    del residuals
 
-    scatter = torch.cat([general - outside, support.features - frame.centre]) / frame.spread
-    outwards, _ = whiten((outside - frame.centre)[None], scatter, GENERAL_RIDGE)
+    scatter = torch.cat([general - outside, support.features])
+    scatter[len(general) :] -= frame.centre
+    outwards, _ = whiten((outside - frame.centre)[None], scatter.div_(frame.spread), GENERAL_RIDGE)
     negative = min(1, CLASSES_OF_ONE_TOPIC / support.classes) * F.normalize(outwards[0], dim=0)
     if len(negatives):
         negative += NEGATIVE_WEIGHT * F.normalize(negatives.mean(0) - origin, dim=0)

@@ -34,9 +34,9 @@ class Tested:
         if shares:
             offsets = chances.new_tensor(shares.offsets)
             if self.multi_label:
-                chances = (chances.logit() + offsets).sigmoid()
+                chances = chances.logit().add_(offsets).sigmoid_()
             else:
-                chances = (chances.log() + offsets).softmax(1)
+                chances = chances.log().add_(offsets).softmax(1)
         traffic: Traffic = shares.values if shares else "even"
         return measure(
             labels, chances, self.truth, self.multi_label, threshold, self.correction, traffic
