@@ -2,10 +2,12 @@
 
 import gzip
 import json
+import select
 import socket
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
+from functools import partial
 from urllib.parse import urlsplit
 
 import pytest
@@ -21,22 +23,31 @@ PREDICT = f"{CLASSIFIERS}/tickets/predict"
 @pytest.fixture(scope="module")
 def server(tmp_path_factory, checkpoint):
     with Deployment(tmp_path_factory.mktemp("overload"), checkpoint) as deployment:
+        loud, quiet = deployment.key("loud"), deployment.key("quiet")
         server = deployment.serve(
-            max_queued_predictions=2,
+            max_queued_predictions=4,
             max_open_requests=40,
-            max_open_bytes=32 * MEGABYTE,
+            max_open_bytes=40 * MEGABYTE,
             body_timeout_seconds=5,
         )
+        server.client.headers.update(loud)
+        server.quiet = quiet
         create(server.client)
+        create(server.client, headers=quiet)
         answers(server.client, inputs=["w1 " * 60] * 1024)
         server.cap = server.peak_memory() + 200 * MEGABYTE
         yield server
 
 
-def begin_post(server, length):
+def connect(server):
+    return socket.create_connection(("127.0.0.1", urlsplit(server.url).port), timeout=60)
+
+
+def begin_post(server, length, path=PREDICT, kind="application/json"):
     """A connection that has promised a body of `length` and sent none of it."""
-    connection = socket.create_connection(("127.0.0.1", urlsplit(server.url).port), timeout=60)
-    lines = [f"POST {PREDICT} HTTP/1.1", "Host: localhost", "Content-Type: application/json"]
+    connection, key = connect(server), server.client.headers["Authorization"]
+    lines = [f"POST {path} HTTP/1.1", "Host: localhost", f"Content-Type: {kind}"]
+    lines += [f"Authorization: {key}"]
     connection.sendall("\r\n".join([*lines, f"Content-Length: {length}", "", ""]).encode())
     return connection
 
@@ -60,17 +71,43 @@ def test_a_flood_of_predictions_is_partly_refused_and_the_rest_answered(server):
 def test_large_bodies_are_refused_unread_while_others_are_in_hand(server):
     with ExitStack() as stack:
         connections = [stack.enter_context(begin_post(server, 15 * MEGABYTE)) for _ in range(5)]
+        silent = stack.enter_context(connect(server))
         assert answers(server.client)
+        assert answers(server.client, inputs=["w1 " * 30_000] * 8, headers=server.quiet)
         assert sorted(map(status_of, connections)) == [408, 408, 429, 429, 429]
+        assert silent.recv(1) == b""
 
 
-def test_open_requests_are_bounded_but_probes_still_answer(server):
+def test_slow_uploads_larger_than_all_the_room_leave_some_for_another_tenant(server):
+    form, table = "multipart/form-data; boundary=b", b"text,label\nrain,a\nsnow,b\n"
+    with ExitStack() as stack:
+        uploads = [
+            stack.enter_context(begin_post(server, 130 * MEGABYTE, "/v1/previews", form))
+            for _ in range(4)
+        ]
+        [refused], _, _ = select.select(uploads, [], [], 60)
+        assert status_of(refused) == 429
+        files = {"file": ("t.csv", table + b"w" * 50_000 + b",a\n")}
+        assert server.client.post("/v1/previews", files=files, headers=server.quiet).is_success
+
+
+def test_open_requests_are_bounded_but_probes_and_other_tenants_are_answered(server):
     with ExitStack() as stack:
         for _ in range(41):
             stack.enter_context(begin_post(server, 10))
         eventually(lambda: predict(server.client).status_code == 429)
         assert server.client.get("/healthz").status_code == 200
+        assert answers(server.client, headers=server.quiet)
     eventually(lambda: predict(server.client).status_code == 200)
+
+
+def test_replies_of_a_million_scores_stay_under_the_cap(server):
+    examples = [{"text": f"w{n % 40} w{n // 40}", "label": f"label {n}"} for n in range(1000)]
+    create(server.client, {"name": "wide", "examples": examples, "method": "prototype"})
+    with ThreadPoolExecutor(3) as pool:
+        for found in pool.map(partial(answers, server.client, inputs=["w1"] * 1024), ["wide"] * 3):
+            assert [len(x["scores"]) for x in found] == [1000] * 1024
+    assert server.peak_memory() < server.cap
 
 
 def test_input_past_a_limit_is_refused_under_a_memory_cap(server):
