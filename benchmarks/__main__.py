@@ -4,7 +4,7 @@ import argparse
 from pathlib import Path
 from types import SimpleNamespace
 
-from benchmarks import batcher, measures
+from benchmarks import batcher, measures, tenants
 from handful.trainer.evaluation.run import Protocol, load_splits
 
 MEASURES = {
@@ -17,6 +17,7 @@ MEASURES = {
         measures.soak,
         measures.whole_files,
         batcher.through_batcher,
+        tenants.quiet_tenant,
     )
 }
 

@@ -24,6 +24,7 @@ START_SECONDS = 600
 class Server:
     def __init__(self, process, port, folder):
         self.process, self.port, self.folder = process, port, folder
+        self.headers = {"Content-Type": "application/json"}
         self._connections = threading.local()
 
     def call(self, path, body=None, verb="POST"):
@@ -31,7 +32,7 @@ class Server:
         if time.monotonic() - getattr(self._connections, "used_at", -9) > 2:
             self._connections.own = http.client.HTTPConnection("127.0.0.1", self.port, timeout=3600)
         content = None if body is None else json.dumps(body).encode()
-        self._connections.own.request(verb, path, content, {"Content-Type": "application/json"})
+        self._connections.own.request(verb, path, content, self.headers)
         response = self._connections.own.getresponse()
         content, self._connections.used_at = response.read(), time.monotonic()
         if response.status >= 300:
