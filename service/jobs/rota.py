@@ -41,7 +41,7 @@ class Rota:
 
     def start_next(self, due: Sequence[DueJob]) -> DueJob | None:
         """The oldest job of the free lane whose last turn is the longest ago."""
-        ready = (x for x in self._offered(due) if self._has_room(x.lane, self.running))
+        ready = (x for x in due if self._may_start(x, self.running))
         if job := min(ready, key=lambda x: self._last_turn.get(x.lane, 0), default=None):
             self.running.add(job.lane)
         return job
@@ -52,15 +52,11 @@ class Rota:
 
     def holds_up(self, lane: Lane, due: Sequence[DueJob]) -> bool:
         """Whether a job waits that could start if this lane's job made way."""
-        running, others = self.running, self.running - {lane}
-        return any(
-            self._has_room(x.lane, others) and not self._has_room(x.lane, running) for x in due
-        )
+        others = self.running - {lane}
+        return any(self._may_start(x, others) and not self._may_start(x, self.running) for x in due)
 
-    def _offered(self, due: Sequence[DueJob]) -> Sequence[DueJob]:
-        latest = now() - LEFT_TO_IDLE_WORKERS
-        return [x for x in due if x.queued_at <= latest] if self.running else due
-
-    def _has_room(self, lane: Lane, running: Collection[Lane]) -> bool:
-        alike = sum(other.small == lane.small for other in running)
-        return lane not in running and alike < self._tenants_at_once
+    def _may_start(self, job: DueJob, running: Collection[Lane]) -> bool:
+        if running and job.queued_at > now() - LEFT_TO_IDLE_WORKERS:
+            return False
+        alike = sum(lane.small == job.lane.small for lane in running)
+        return job.lane not in running and alike < self._tenants_at_once

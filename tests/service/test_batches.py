@@ -9,7 +9,7 @@ import pytest
 from openpyxl.xml.constants import XLSM, XLSX
 from sqlalchemy import func, select, update
 
-from handful.service.jobs import labelling
+from handful.service.jobs import labelling, rota
 from handful.service.jobs.leases import AbandonedError, Leases
 from handful.service.storage import file_parts
 from handful.service.storage.tables import Job, WorkbookBlock, now
@@ -168,6 +168,7 @@ def test_a_workbook_that_cannot_be_kept_gives_its_values_and_says_so(embedded):
 
 
 def test_a_batch_resumes_on_its_own_version_and_lets_builds_go_between(deployment, monkeypatch):
+    monkeypatch.setattr(rota, "LEFT_TO_IDLE_WORKERS", timedelta(days=1))  # So none runs beside.
     client, label, labelled = deployment.replica(keep_versions=1), labelling._label, []
     create(client)
 
