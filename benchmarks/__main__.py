@@ -4,7 +4,7 @@ import argparse
 from pathlib import Path
 from types import SimpleNamespace
 
-from benchmarks import batcher, measures
+from benchmarks import batcher, gpu, measures
 from handful.trainer.evaluation.run import Protocol, load_splits
 
 MEASURES = {
@@ -17,6 +17,7 @@ MEASURES = {
         measures.soak,
         measures.whole_files,
         batcher.through_batcher,
+        gpu.on_a_card,
     )
 }
 
@@ -36,6 +37,8 @@ task = SimpleNamespace(
     labels=list(distinct.values()),
 )
 print("| Measure | Handful | Against | Ratio |\n|---|--:|--:|--:|")
-for measure in options.only or MEASURES:
+on_card = ["on_a_card", "through_batcher"]
+usual = [x for x in MEASURES if x != "on_a_card"] if options.device == "cpu" else on_card
+for measure in options.only or usual:
     for row in MEASURES[measure](task, options):
         print(f"| {' | '.join(row)} |", flush=True)

@@ -1,7 +1,9 @@
 """Choosing where, and in what precision, the encoder runs."""
 
+import logging
 import os
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Literal
 
@@ -10,13 +12,19 @@ import torch
 
 from handful.core.errors import DeviceError
 
+logger = logging.getLogger(__name__)
+
 Precision = Literal["auto", "fp32", "bf16"]
 
 
 def choose_device(name: str = "auto") -> torch.device:
-    """`auto` is CUDA where present, else the CPU."""
+    """`auto` is CUDA where a card works, else the CPU."""
     if name == "auto":
-        name = "cuda" if torch.cuda.is_available() else "cpu"
+        try:
+            return choose_device("cuda" if torch.cuda.device_count() else "cpu")
+        except DeviceError as error:
+            logger.warning("Using the CPU. %s", error)
+            return torch.device("cpu")
     kind, _, index = name.partition(":")
     if name != "cpu" and not (kind == "cuda" and (name == kind or index.isdecimal())):
         raise DeviceError(f"Unknown device {name!r}: use auto, cpu, cuda or cuda:N.")
@@ -25,7 +33,42 @@ def choose_device(name: str = "auto") -> torch.device:
             f"The device {name} was asked for, but PyTorch {torch.__version__} sees "
             f"{torch.cuda.device_count()} usable CUDA cards. Check the driver, or use cpu."
         )
+    if kind == "cuda":
+        _try_card(name)
     return torch.device(name)
+
+
+def _try_card(name: str) -> None:
+    """A card is counted even where the driver is too old, or PyTorch has no kernels for it."""
+    try:
+        ones = torch.ones(8, 8, device=name)
+        float((ones @ ones).sum())
+    except (AssertionError, RuntimeError) as error:  # A build without CUDA asserts.
+        raise DeviceError(
+            f"The card {name} cannot run PyTorch {torch.__version__}: "
+            f"{str(error).strip().splitlines()[0].rstrip('.')}. A build for CUDA 13 needs NVIDIA "
+            "driver 580 and a Turing or later card. Upgrade, or set HANDFUL_DEVICE=cpu."
+        ) from error
+    # It compiles anew for each shape, and in bf16 has given gradients that were not finite.
+    torch.backends.cuda.enable_cudnn_sdp(False)
+
+
+def wait_for(device: torch.device) -> None:
+    """Until the work that has been launched is done."""
+    if device.type == "cuda":
+        torch.cuda.current_stream(device).synchronize()
+
+
+@contextmanager
+def memory_errors() -> Iterator[None]:
+    """Turns a full card into an error that names the remedy."""
+    try:
+        yield
+    except torch.OutOfMemoryError as error:
+        raise DeviceError(
+            "The GPU ran out of memory. Try again, or lower HANDFUL_CACHE_BYTES, or run fewer "
+            "processes on the card."
+        ) from error
 
 
 def usable_cores(cgroup: Path = Path("/sys/fs/cgroup")) -> int:

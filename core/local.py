@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from functools import cache
 from pathlib import Path
 
-from handful.core.classifier.answers import DEFAULT_MIN_IN_SCOPE, Prediction, Rules, answer
+from handful.core.classifier.answers import DEFAULT_MIN_IN_SCOPE, Outputs, Prediction, Rules, answer
 from handful.core.classifier.shares import LabelShares, Shares, check_shares
 from handful.core.data.examples import Tagged
 from handful.core.data.preparing import Preparation
@@ -88,15 +88,15 @@ class LocalClassifier:
             return []
         tokens = self._plan.tokenise(self._model, texts)
         with _ENGINE_IN_USE:
-            features = self._encoder(tokens)
+            outputs = Outputs.of(self._classifier, self._encoder(tokens))
         rules = Rules(min_confidence, min_in_scope, shares=self._shares)
-        return answer(self._classifier, list(zip(texts, tokens, strict=True)), features, rules)
+        return answer(self._classifier, list(zip(texts, tokens, strict=True)), outputs, rules)
 
 
 @cache
 def _load(checkpoint: Path, device: str) -> tuple[Model, Engines]:
     model = Model.load(Checkpoint.load(checkpoint), choose_device(device))
-    return model, Engines(model.device, usable_cores())
+    return model, Engines(usable_cores())
 
 
 def _read(

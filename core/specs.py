@@ -69,6 +69,11 @@ class EncoderSpec(Spec):
     def has_views(self) -> bool:
         return self.pooling in ("means", "cls_and_means")
 
+    @property
+    def features_are_learned(self) -> bool:
+        """Whether weights lie between pooling and the features."""
+        return self.pooling == "pooler" or bool(self.output_widths)
+
 
 class HeadSpec(Spec):
     metric: Literal["whitened", "euclidean"] = "whitened"

@@ -41,7 +41,9 @@ def leaves(weights: Weights) -> dict[str, Tensor]:
 
 
 def gradients(loss: Tensor, weights: Weights, *, keep_graph: bool = False) -> dict[str, Tensor]:
-    found = torch.autograd.grad(
-        loss, list(weights.values()), retain_graph=keep_graph, materialize_grads=True
-    )
+    # On the caller's thread: all of a GPU's users would otherwise share one of autograd's.
+    with torch.autograd.set_multithreading_enabled(False):
+        found = torch.autograd.grad(
+            loss, list(weights.values()), retain_graph=keep_graph, materialize_grads=True
+        )
     return dict(zip(weights, found, strict=True))

@@ -9,7 +9,7 @@ from sklearn.metrics import f1_score
 from sklearn.preprocessing import MultiLabelBinarizer
 from torch import Tensor
 
-from handful.core.classifier.answers import Rules, score
+from handful.core.classifier.answers import Outputs, Rules, score
 from handful.core.classifier.shares import Shares
 from handful.core.learning.build import Built, build
 from handful.core.learning.methods import METHODS
@@ -58,7 +58,7 @@ class Trial:
 
 def trials(method: Method, model: Model, splits: Splits, reading: Reading) -> Iterator[Trial]:
     """Classifiers are built and run just as the service does it."""
-    engines = Engines(model.device, torch.get_num_threads(), int8=reading.int8)
+    engines = Engines(torch.get_num_threads(), int8=reading.int8)
     plan = Plan(
         method,
         reading.max_tokens,
@@ -103,7 +103,8 @@ def _measure(trial: Trial, splits: Splits) -> tuple[Tensor, dict[str, float]]:
     texts = [example.input for example in (*splits.test, *splits.out_of_scope)]
     measures = {"seconds": trial.seconds}
     if built:
-        scores = score(built.classifier, trial.features, texts=texts)
+        outputs = Outputs.of(built.classifier, trial.features)
+        scores = score(built.classifier, outputs, texts=texts)
         chances = scores.chances[: len(truth)]
         measures |= scope_measures(*scores.in_scope.tensor_split([len(truth)]))
     if splits.multi_label:
@@ -113,7 +114,7 @@ def _measure(trial: Trial, splits: Splits) -> tuple[Tensor, dict[str, float]]:
         measures |= trust_measures(built.quality, trial.logits, chances, truth)
         counts = (built.support.truth(truth) if splits.natural else truth).sum(0).int().tolist()
         shares = Shares.of(counts, counts, multi_label=False)
-        shifted = score(built.classifier, trial.features, Rules(shares=shares), texts).chances
+        shifted = score(built.classifier, outputs, Rules(shares=shares), texts).chances
         quality = built.tested.quality(trial.labels, shares)
         measures |= shares_measures(quality, shifted[: len(truth)], truth)
     elif splits.natural:  # A baseline has learned the shares from its examples.

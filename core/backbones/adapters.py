@@ -48,6 +48,17 @@ def adapter_weights(
     }
 
 
+def adapter_shapes(architecture: Architecture, spec: EncoderSpec) -> dict[str, torch.Size]:
+    """Of every adapter's weights, bottom to top."""
+    wide, narrow = architecture.width, spec.adapter_width
+    shapes = ([narrow, wide], [narrow], [wide, narrow], [wide])
+    return {
+        f"{name}.{part}": torch.Size(shape)
+        for name in (adapter_names(architecture) if narrow else [])
+        for part, shape in zip(PARTS, shapes, strict=True)
+    }
+
+
 def new_adapters(
     architecture: Architecture, spec: EncoderSpec, generator: torch.Generator
 ) -> dict[str, Tensor]:

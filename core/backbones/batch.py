@@ -47,6 +47,14 @@ class Batch:
         """[B, L, ...] -> [T, ...]."""
         return padded.flatten(0, 1).index_select(0, self.slots)
 
+    def sums(self, state: Tensor) -> tuple[Tensor, Tensor]:
+        """[T, H] -> each text's sum over its tokens, and over its second segment's, [B, H] each."""
+        zeros = state.new_zeros(len(self.starts), state.shape[1])
+        return (
+            zeros.index_add(0, self.rows, state),
+            zeros.index_add(0, self.rows[self.second], state[self.second]),
+        )
+
 
 def by_length(texts: Sequence[Tokens], token_budget: int) -> Iterator[list[int]]:
     """Indices in groups of similar length, each within the budget when padded."""
@@ -64,8 +72,8 @@ def in_order(parts: Sequence[Tensor], groups: Sequence[Sequence[int]]) -> Tensor
     """Undo `by_length`: join each group's rows, and put them back as the texts stood."""
     if len(parts) == len(parts[0]) == 1:
         return parts[0]
-    order = torch.tensor([index for group in groups for index in group], device=parts[0].device)
-    return torch.cat(list(parts))[order.argsort()]
+    order = torch.tensor([index for group in groups for index in group]).argsort()
+    return torch.cat(list(parts))[order.to(parts[0].device, non_blocking=True)]
 
 
 def filler(texts: Sequence[Tokens], multiple: int) -> list[Tokens]:

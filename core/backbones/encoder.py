@@ -21,7 +21,7 @@ from handful.core.specs import Dropout, EncoderSpec
 from handful.core.weights import Weights, linear, new_linear
 
 # A CPU is fastest while a batch's activations stay in its cache; a GPU wants to be filled.
-TOKEN_BUDGETS = {"cpu": 1536, "cuda": 32768}
+TOKEN_BUDGETS = {"cpu": 1536, "cuda": 8192}
 NO_DROPOUT = Dropout()
 
 Watch = Callable[[int], None]
@@ -56,6 +56,8 @@ class Encoder:
     noise: torch.Generator | None = None
     """Turns dropout on."""
     watch: Watch | None = None
+    shortcut: "Callable[[Encoder, Sequence[Tokens]], Tensor | None] | None" = None
+    """A quicker `pool`, which gives None where it does not apply."""
 
     def overlaid(self, weights: Weights) -> "Encoder":
         return replace(self, weights={**self.weights, **weights})
@@ -80,6 +82,8 @@ class Encoder:
 
     def pool(self, chunks: Sequence[Tokens]) -> Tensor:
         """[len(chunks), P]: the state of [CLS], or each view's sums over the tokens."""
+        if self.shortcut and (pooled := self.shortcut(self, chunks)) is not None:
+            return pooled
         groups = list(by_length(chunks, TOKEN_BUDGETS[self.device.type]))
         return in_order([self._pool([chunks[i] for i in group]) for group in groups], groups)
 
@@ -91,8 +95,8 @@ class Encoder:
         if self.spec.has_views:
             # Scaling to unit length makes dividing by the counts needless.
             blocks = F.normalize(pooled.unflatten(1, (len(self.spec.views), 2, -1)), dim=3)
-            scales = blocks.new_tensor([view.weight for view in self.spec.views])
-            pooled = (blocks * scales[:, None, None]).flatten(1)
+            views = zip(self.spec.views, blocks.unbind(1), strict=True)
+            pooled = torch.cat([view.weight * block for view, block in views], dim=1).flatten(1)
         elif self.spec.pooling == "pooler":
             pooled = linear(self.weights, "pooler", pooled).tanh()
         features = self._drop(pooled, self.spec.dropout.output)
@@ -109,24 +113,25 @@ class Encoder:
             Pass(batch, self.weights, self.precision, adapt, dropout, self._drop)
         )
 
+    def pool_batch(self, batch: Batch) -> Tensor:
+        """[B, P]."""
+        states = self.states(batch)
+        if not self.spec.has_views:
+            return states[-1][batch.starts]
+        blocks = []
+        for view in self.spec.views:
+            first, *rest = (states[depth] for depth in view.depths(len(states) - 1))
+            whole, second = batch.sums(state := sum(rest, first))
+            blocks += [whole if self.spec.pooling == "means" else state[batch.starts], second]
+        return torch.cat(blocks, dim=1)
+
     def _pool(self, texts: list[Tokens]) -> Tensor:
         if self.watch:
             self.watch(sum(map(len, texts)))
         # oneDNN compiles a bf16 kernel for each new shape: a third of the time, if sizes vary.
         compiles = self.device.type == "cpu" and self.precision == torch.bfloat16
         batch = Batch.of(texts + filler(texts, multiple=64) if compiles else texts, self.device)
-        states = self.states(batch)
-        if not self.spec.has_views:
-            return states[-1][batch.starts[: len(texts)]]
-        blocks = []
-        for view in self.spec.views:
-            first, *rest = (states[depth] for depth in view.depths(len(states) - 1))
-            state = sum(rest, first)
-            zeros = state.new_zeros(len(batch.starts), state.shape[1])
-            by_mean = self.spec.pooling == "means"
-            blocks.append(zeros.index_add(0, batch.rows, state) if by_mean else state[batch.starts])
-            blocks.append(zeros.index_add(0, batch.rows[batch.second], state[batch.second]))
-        return torch.cat(blocks, dim=1)[: len(texts)]
+        return self.pool_batch(batch)[: len(texts)]
 
     def _adapt(self, batch: Batch, name: str, update: Tensor) -> Tensor:
         update = self._drop(update, self.spec.dropout.hidden)

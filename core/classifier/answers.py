@@ -55,6 +55,23 @@ class Rules:
         return self.min_confidence
 
 
+@dataclass(frozen=True, eq=False, slots=True)
+class Outputs:
+    """What a classifier's weights make of some texts, before any rule."""
+
+    features: Tensor  # [B, D]
+    logits: Tensor  # [B, N]
+    in_scope: Tensor  # [B]
+
+    @classmethod
+    @torch.no_grad()
+    def of(cls, classifier: Classifier, features: Tensor) -> "Outputs":
+        return cls(features, classifier.head(features), classifier.scope(features))
+
+    def take(self, rows: list[int]) -> "Outputs":
+        return Outputs(self.features[rows], self.logits[rows], self.in_scope[rows])
+
+
 @dataclass(frozen=True, eq=False)
 class Scores:
     chances: Tensor  # [B, N]
@@ -66,14 +83,14 @@ NO_RULES = Rules()
 
 @torch.no_grad()
 def score(
-    classifier: Classifier, features: Tensor, rules: Rules = NO_RULES, texts: Sequence[Text] = ()
+    classifier: Classifier, outputs: Outputs, rules: Rules = NO_RULES, texts: Sequence[Text] = ()
 ) -> Scores:
     """Labels beyond the rules' choices get a probability of 0.
 
     Where `texts` are given, one that the model cannot read is out of scope, and one that is an
     example gets that example's answer.
     """
-    logits, in_scope = classifier.head(features), classifier.scope(features)
+    logits, in_scope = outputs.logits, outputs.in_scope.clone()
     offsets = logits.new_zeros(logits.shape[1])
     if rules.shares:
         offsets += logits.new_tensor(rules.shares.offsets)
@@ -106,10 +123,10 @@ def _only(labels: Sequence[int], like: Tensor) -> Tensor:
 def answer(
     classifier: Classifier,
     texts: Sequence[tuple[Text, Tokens]],
-    features: Tensor,
+    outputs: Outputs,
     rules: Rules,
 ) -> list[Prediction]:
-    scores = score(classifier, features, rules, [text for text, _ in texts])
+    scores = score(classifier, outputs, rules, [text for text, _ in texts])
     choices = list(range(len(classifier.labels)) if rules.choices is None else rules.choices)
     ranked, order = scores.chances[:, choices].sort(dim=1, descending=True, stable=True)
     threshold = rules.threshold(classifier.multi_label)

@@ -8,6 +8,7 @@ from torch import Tensor
 
 from handful.core.backbones.base import Backbone
 from handful.core.backbones.encoder import Encoder, feature_widths
+from handful.core.backbones.fixed import FixedEncoder
 from handful.core.backbones.loading import load_backbone
 from handful.core.learning.checkpoint import Checkpoint
 from handful.core.learning.run import Run
@@ -29,6 +30,8 @@ class Model:
     """The backbone's weights on the device, as it takes them for `precision`."""
     device: torch.device
     precision: torch.dtype
+    fixed: FixedEncoder
+    """Kept with the model, since it holds the GPU's recorded graphs."""
 
     @classmethod
     def of(
@@ -39,8 +42,9 @@ class Model:
         precision: torch.dtype = torch.float32,
     ) -> "Model":
         """A model with no parts yet. float64, for checking gradients, applies throughout."""
-        frozen = backbone.placed(device, precision)
-        return cls(_settled(spec, backbone), backbone, {}, frozen, device, precision)
+        spec, frozen = _settled(spec, backbone), backbone.placed(device, precision)
+        fixed = FixedEncoder(Encoder(backbone, spec.encoder, frozen, device, precision))
+        return cls(spec, backbone, {}, frozen, device, precision, fixed)
 
     @classmethod
     def load(
@@ -55,7 +59,11 @@ class Model:
 
     def beside(self, spec: ModelSpec) -> "Model":
         """Another model with no parts yet, which shares this one's backbone."""
-        return replace(self, spec=_settled(spec, self.backbone), parts={})
+        spec, fixed = _settled(spec, self.backbone), self.fixed
+        if spec.encoder != self.spec.encoder:
+            bare = Encoder(self.backbone, spec.encoder, self.frozen, self.device, self.precision)
+            fixed = FixedEncoder(bare)
+        return replace(self, spec=spec, parts={}, fixed=fixed)
 
     @property
     def dtype(self) -> torch.dtype:
@@ -96,6 +104,7 @@ class Model:
             self.precision,
             noise=run.noise(self.device) if run else None,
             watch=run.watch if run else None,
+            shortcut=self.fixed if self.device != CPU and self.backbone.recordable else None,
         )
 
     def checkpoint(self) -> Checkpoint:

@@ -19,7 +19,7 @@ class CompiledEncoder:
 
     engine: "Engine"
     encoder: Encoder
-    """For an ONNX engine, it only turns pooled chunks into features."""
+    """Where there are `adapters`, it only turns pooled chunks into features."""
     adapters: Tensor | None
     size: int
     """The bytes that it does not share with its model."""
@@ -51,3 +51,9 @@ class Engine(ABC):
     @abstractmethod
     def pool(self, shares: Mapping[CompiledEncoder, Sequence[Tokens]]) -> Tensor:
         """`Encoder.pool` of every classifier's chunks, one classifier after another."""
+
+
+def compact(weights: Tensor) -> Tensor:
+    """In fp16 where that loses nothing."""
+    lossless = weights.dtype == torch.float32 and weights.half().float().equal(weights)
+    return weights.half() if lossless else weights

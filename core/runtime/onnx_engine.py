@@ -13,7 +13,7 @@ from handful.core.backbones.bert import Bert
 from handful.core.backbones.encoder import Encoder
 from handful.core.data.tokens import Tokens
 from handful.core.learning.model import Model
-from handful.core.runtime.base import CompiledEncoder, Engine
+from handful.core.runtime.base import CompiledEncoder, Engine, compact
 from handful.core.runtime.feeds import feeds
 from handful.core.runtime.graph import Array, Graph, adapter_inputs, graph_refusal
 
@@ -87,12 +87,11 @@ class OnnxEngine(Engine):
         return CompiledEncoder(self, encoder.without_transformer(), adapters, adapters.nbytes)
 
     def _pack(self, encoder: Encoder) -> Tensor:
-        """[adapters, the values of one], in fp16 where that loses nothing."""
+        """[adapters, the values of one]."""
         if not self._shapes:
             return torch.empty(0)
         packed = torch.cat([encoder.weights[name].t().flatten() for name in self._shapes])
-        packed = packed.view(len(self._shapes) // 4, -1)
-        return packed.half() if packed.half().float().equal(packed) else packed
+        return compact(packed.view(len(self._shapes) // 4, -1))
 
     def pool(self, shares: Mapping[CompiledEncoder, Sequence[Tokens]]) -> Tensor:
         chunks = [chunk for share in shares.values() for chunk in share]

@@ -9,7 +9,13 @@ from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
 from starlette.exceptions import HTTPException
 
-from handful.core.errors import BackboneError, CheckpointError, InputError, TooLargeError
+from handful.core.errors import (
+    BackboneError,
+    CheckpointError,
+    DeviceError,
+    InputError,
+    TooLargeError,
+)
 from handful.service import errors
 from handful.service.api.replies import Problem
 from handful.service.ops.logs import request_id
@@ -30,6 +36,7 @@ STATUSES: Mapping[type[Exception], int] = {
     errors.UnavailableError: 503,
     BackboneError: 503,
     CheckpointError: 503,
+    DeviceError: 503,
 }
 EXPECTED: tuple[type[Exception], ...] = (*STATUSES, HTTPException, RequestValidationError)
 

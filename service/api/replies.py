@@ -226,7 +226,7 @@ class ModelReply(Reply):
     max_tokens: int
     device: str
     runtime: str
-    """What runs its predictions: `onnx-fp32`, `onnx-int8` or `torch`."""
+    """What runs its predictions: `onnx-fp32`, `onnx-int8`, `torch` or `torch-bf16`."""
 
 
 class Health(Reply):

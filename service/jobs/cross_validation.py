@@ -8,7 +8,7 @@ import torch
 from sqlalchemy.orm import Session
 from torch import Tensor
 
-from handful.core.classifier.answers import score
+from handful.core.classifier.answers import Outputs, score
 from handful.core.data.examples import Tagged, canonical
 from handful.core.data.tokens import Text
 from handful.core.errors import InputError
@@ -60,10 +60,10 @@ def run_cross_validation(database: Database, models: Models, attempt: Attempt) -
             model, classifier.adapters, Run(watch=lambda _: attempt.interrupt())
         )
         with torch.no_grad():
-            features = encoder([support.texts[row] for row in held])
+            outputs = Outputs.of(classifier, encoder([support.texts[row] for row in held]))
         # When multi-label, a fold may lack a rare label; its chances stay 0.
         columns = torch.tensor([support.labels.index(label) for label in classifier.labels])
-        chances[torch.tensor(held)[:, None], columns] = score(classifier, features).chances.cpu()
+        chances[torch.tensor(held)[:, None], columns] = score(classifier, outputs).chances.cpu()
     rows = [row for _, held in splits for row in held]
     tested = Tested(chances[rows], support.truth(chances)[rows], plan.multi_label)
     quality = tested.quality(support.labels)

@@ -37,7 +37,7 @@ class Settings(BaseSettings):
     device: str = "auto"
     threads: PositiveInt | None = None
     job_niceness: int = Field(10, ge=0, le=19)
-    precision: Literal["fp32", "int8"] = "fp32"
+    precision: Literal["fp32", "int8", "fast"] = "fp32"
     multilingual: bool = False
     models: dict[str, Path | BackboneSpec] = {}
 

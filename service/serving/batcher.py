@@ -1,130 +1,142 @@
-"""One thread encodes for every classifier, batching whatever is waiting."""
+"""Encode for every classifier, batching whatever is waiting.
+
+One thread does nearly all of it. While that one is busy, a second serves quiet tenants, who would
+otherwise wait out a whole batch of somebody else's.
+"""
 
 import threading
-from collections import deque
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import Future, InvalidStateError
 from contextlib import suppress
-from dataclasses import dataclass, field
-from itertools import chain
 
 import torch
 from torch import Tensor
 
 from handful.core.backbones.batch import by_length, in_order
+from handful.core.classifier.answers import Outputs
 from handful.core.data.tokens import Tokens
-from handful.core.devices import use_threads
-from handful.core.runtime.base import CompiledEncoder, Engine
+from handful.core.devices import memory_errors, use_threads, wait_for
+from handful.core.runtime.base import CompiledEncoder
+from handful.core.runtime.readout import Readout, read
 from handful.service.errors import UnavailableError
-
-# Calls that fit in one batch go first, but bulk work still gets one batch in this many.
-BULK_TURN = 5
-
-
-@dataclass(eq=False)
-class Call:
-    encoder: CompiledEncoder
-    texts: Sequence[Tokens]
-    chunks: Sequence[Tokens]
-    groups: Sequence[Sequence[int]]
-    """Indices into `chunks`, sorted by length, each group within the engine's budget."""
-    pooled: list[Tensor] = field(default_factory=list)
-    future: Future[Tensor] = field(default_factory=Future)
-
-    @property
-    def next_chunks(self) -> list[Tokens]:
-        return [self.chunks[index] for index in self.groups[len(self.pooled)]]
+from handful.service.serving.turns import Call, Turns
 
 
 class Batcher:
     """It never waits for a batch to fill: calls gather only while it is busy. Call `close`."""
 
     def __init__(self) -> None:
-        self._small: dict[Engine, deque[Call]] = {}
-        """A queue for each engine that has calls waiting, in the order of their turns."""
-        self._bulk: deque[Call] = deque()
-        self._turns, self._closed = 0, False
-        self._arrived = threading.Condition()
-        self._thread = threading.Thread(target=self._work, name="batcher", daemon=True)
-        self._thread.start()
+        self._turns, self._closed = Turns(), False
+        self._running: set[str] = set()
+        """The tenants of the first thread's batch."""
+        self._lock = threading.Lock()
+        self._arrived, self._passed_over = (threading.Condition(self._lock) for _ in range(2))
+        self._threads = [
+            threading.Thread(target=self._work, args=[take], name=name, daemon=True)
+            for name, take in (("batcher", self._take), ("batcher-quiet", self._take_quiet))
+        ]
+        for thread in self._threads:
+            thread.start()
 
-    def submit(self, encoder: CompiledEncoder, texts: Sequence[Tokens]) -> Future[Tensor]:
-        """Features [len(texts), D], of one text or more. Cancel the future to drop the work."""
+    def submit(
+        self,
+        encoder: CompiledEncoder,
+        texts: Sequence[Tokens],
+        readout: Readout | None = None,
+        tenant: str = "",
+    ) -> Future[Outputs]:
+        """For one text or more; without a readout, only their features. Cancel the future to drop
+        the work."""
         chunks = [chunk for text in texts for chunk in text.chunks]
-        call = Call(encoder, texts, chunks, list(by_length(chunks, encoder.engine.token_budget)))
-        with self._arrived:
+        call = Call(tenant, encoder, readout, texts, chunks, sum(len(x.ids) for x in chunks))
+        budget = encoder.engine.token_budget
+        if len(chunks) > 1 and len(chunks) * max(map(len, chunks)) > budget:
+            call.groups = list(by_length(chunks, budget))
+        with self._lock:
             if self._closed:
                 raise UnavailableError("This replica is shutting down.")
-            if len(call.groups) == 1:
-                self._small.setdefault(encoder.engine, deque()).append(call)
-            else:
-                self._bulk.append(call)
-            self._arrived.notify()
+            self._turns.add(call)
+            if not self._running:
+                self._arrived.notify()
+            elif tenant not in self._running:
+                self._passed_over.notify()
         return call.future
 
     def close(self) -> None:
-        with self._arrived:
+        with self._lock:
             self._closed = True
             self._arrived.notify()
-        self._thread.join()
-        for call in chain(*self._small.values(), self._bulk):
+            self._passed_over.notify()
+        for thread in self._threads:
+            thread.join()
+        for call in self._turns:
             call.future.cancel()
 
-    def _work(self) -> None:
+    def _work(self, take: Callable[[], list[Call]]) -> None:
         use_threads(1)  # Its own arithmetic is small, and more would fight the engine's threads.
-        while True:
-            with self._arrived:
-                self._arrived.wait_for(lambda: self._small or self._bulk or self._closed)
-                if self._closed:
-                    return
-                calls = self._take()
+        while not self._closed:
+            with self._lock:
+                calls = take()
             if calls:
                 self._run(calls)
 
     def _take(self) -> list[Call]:
-        """The next batch: one group of a bulk call, or an engine's oldest small calls that fit."""
-        self._turns += 1
-        if self._bulk and (not self._small or self._turns >= BULK_TURN):
-            self._turns, call = 0, self._bulk.popleft()
-            return [] if call.future.cancelled() else [call]
-        engine, tokens = next(iter(self._small)), 0
-        queue = self._small.pop(engine)
-        calls: list[Call] = []
-        while queue:
-            size = sum(map(len, queue[0].chunks))
-            if calls and tokens + size > engine.token_budget:
-                self._small[engine] = queue  # Behind the other engines.
-                break
-            if not (call := queue.popleft()).future.cancelled():
-                calls.append(call)
-                tokens += size
+        self._running = set()
+        self._arrived.wait_for(lambda: self._closed or self._turns.waiting())
+        calls = [] if self._closed else self._turns.take(self._turns.waiting())
+        self._running = {call.tenant for call in calls}
+        if self._quiet():
+            self._passed_over.notify()
         return calls
 
-    def _run(self, calls: Sequence[Call]) -> None:
-        by_encoder: dict[CompiledEncoder, list[Call]] = {}
-        for call in calls:
-            by_encoder.setdefault(call.encoder, []).append(call)
-        calls = [call for members in by_encoder.values() for call in members]
-        shares = {
-            encoder: [c for x in own for c in x.next_chunks] for encoder, own in by_encoder.items()
-        }
+    def _take_quiet(self) -> list[Call]:
+        self._passed_over.wait_for(lambda: self._closed or self._quiet())
+        return [] if self._closed else self._turns.take(self._quiet())
+
+    def _quiet(self) -> list[str]:
+        return self._turns.quiet(but=self._running) if self._running else []
+
+    def _run(self, calls: list[Call]) -> None:
         try:
-            with torch.no_grad():
-                pooled = calls[0].encoder.engine.pool(shares)
-                parts = pooled.split([len(call.next_chunks) for call in calls])
-                for call, part in zip(calls, parts, strict=True):
-                    self._advance(call, part)
+            with torch.no_grad(), memory_errors():
+                results = self._advance(calls[0]) if calls[0].groups else _run_small(calls)
         except Exception as error:  # It belongs to these callers; the next batch may work.
             for call in calls:
                 with suppress(InvalidStateError):
                     call.future.set_exception(error)
-
-    def _advance(self, call: Call, pooled: Tensor) -> None:
-        call.pooled.append(pooled)
-        if len(call.pooled) < len(call.groups):
-            with self._arrived:
-                self._bulk.append(call)
             return
-        features = call.encoder.features(in_order(call.pooled, call.groups), call.texts)
-        with suppress(InvalidStateError):  # Cancelled in the meantime.
-            call.future.set_result(features)
+        for call, outputs in results:
+            with suppress(InvalidStateError):  # Cancelled in the meantime.
+                call.future.set_result(outputs)
+
+    def _advance(self, call: Call) -> list[tuple[Call, Outputs]]:
+        """Encode a bulk call's next group."""
+        chunks = [call.chunks[index] for index in call.groups[len(call.pooled)]]
+        call.pooled.append(call.encoder.engine.pool({call.encoder: chunks}))
+        if len(call.pooled) == len(call.groups):
+            return _finish([call], in_order(call.pooled, call.groups))
+        wait_for(call.encoder.encoder.device)  # Or all its groups would be queued on the card.
+        with self._lock:
+            self._turns.add(call)
+        return []
+
+
+def _run_small(calls: Sequence[Call]) -> list[tuple[Call, Outputs]]:
+    by_encoder: dict[CompiledEncoder, list[Call]] = {}
+    for call in calls:
+        by_encoder.setdefault(call.encoder, []).append(call)
+    shares = {encoder: [c for x in own for c in x.chunks] for encoder, own in by_encoder.items()}
+    calls = [call for own in by_encoder.values() for call in own]
+    return _finish(calls, calls[0].encoder.engine.pool(shares))
+
+
+def _finish(calls: Sequence[Call], pooled: Tensor) -> list[tuple[Call, Outputs]]:
+    """From the calls' pooled chunks, in order."""
+    first = calls[0].encoder
+    if first.encoder.spec.features_are_learned:
+        parts = zip(calls, pooled.split([len(call.chunks) for call in calls]), strict=True)
+        features = torch.cat([call.encoder.features(part, call.texts) for call, part in parts])
+    else:
+        features = first.features(pooled, [text for call in calls for text in call.texts])
+    outputs = read([call.readout for call in calls], features, [len(call.texts) for call in calls])
+    return list(zip(calls, outputs, strict=True))

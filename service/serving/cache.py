@@ -34,6 +34,10 @@ class Cache:
             if entry is not None and entry.size <= self._entries.maxsize:
                 self._entries[owner, name] = entry
 
+    def clear(self) -> None:
+        with self._lock:
+            self._entries.clear()
+
     def forget(self, owner: str) -> None:
         with self._lock:
             for key in [key for key in self._entries if key[0] == owner]:

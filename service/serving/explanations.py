@@ -38,7 +38,7 @@ class Explainer:
         been removed is shown."""
         if (index := self._index(serving, number)) is None:
             return [[] for _ in features]
-        cosines = F.normalize(features.cpu()) @ index.directions.T
+        cosines = F.normalize(features) @ index.directions.T
         values, columns = cosines.topk(min(SHOWN, len(index.ids)))
         nearest = [[index.ids[column] for column in row] for row in columns.tolist()]
         with self._database.read() as session:

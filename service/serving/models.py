@@ -12,10 +12,10 @@ from pathlib import Path
 from torch import Tensor
 
 from handful.core.backbones.loading import load_backbone
-from handful.core.classifier.parts import Classifier
+from handful.core.classifier.parts import Classifier, mapped
 from handful.core.data.examples import AnyExample
 from handful.core.data.tokens import Text
-from handful.core.devices import choose_device, usable_cores
+from handful.core.devices import choose_device, choose_precision, memory_errors, usable_cores
 from handful.core.errors import CheckpointError, InputError
 from handful.core.learning.build import Built, build
 from handful.core.learning.checkpoint import SHIPPED, Checkpoint
@@ -48,8 +48,10 @@ class Models:
         self.device = choose_device(settings.device)
         self.threads = settings.threads or usable_cores()
         if settings.precision == "int8" and self.device.type != "cpu":
-            raise SetupError("HANDFUL_PRECISION=int8 is for the CPU. Unset it, or use the cpu.")
-        self._engines = Engines(self.device, self.threads, int8=settings.precision == "int8")
+            raise SetupError("HANDFUL_PRECISION=int8 is for the CPU. On a GPU, use fast.")
+        on_cpu, rough = self.device.type == "cpu", settings.precision != "fp32"
+        self._precision = choose_precision("auto" if rough and not on_cpu else "fp32", self.device)
+        self._engines = Engines(self.threads, int8=rough and on_cpu)
         self._database = database
         self._backbones: dict[BackboneSpec, Model] = {}
         self._loaded: dict[str, Model] = {}
@@ -84,7 +86,8 @@ class Models:
         """It encodes on the caller's thread, since in the batcher predictions would wait for it."""
         # What is stored stays fp32.
         quick = None if self._engines.int8 else self.base(model)
-        return build(model, plan, examples, embeddings, encode=quick, report=report)
+        with memory_errors():
+            return build(model, plan, examples, embeddings, encode=quick, report=report)
 
     def base(self, model: Model) -> CompiledEncoder:
         """The encoder from before any adaptation, on its engine."""
@@ -92,7 +95,8 @@ class Models:
 
     def compile(self, model: Model, classifier: Classifier) -> CompiledEncoder:
         """A classifier's own encoder, on its engine."""
-        encoder = METHODS[classifier.method].encoder(model, classifier.adapters)
+        adapters = mapped(classifier.adapters, lambda x: x.to(model.device))
+        encoder = METHODS[classifier.method].encoder(model, adapters)
         return self._engines.compile(model, encoder)
 
     def describe(self) -> list[ModelRecord]:
@@ -138,7 +142,7 @@ class Models:
     def _bare(self, spec: ModelSpec, *, keep: bool = True) -> Model:
         """A model without parts, sharing its backbone with every other that uses the same."""
         if (model := self._backbones.get(spec.backbone)) is None:
-            model = Model.of(spec, load_backbone(spec.backbone), self.device)
+            model = Model.of(spec, load_backbone(spec.backbone), self.device, self._precision)
             if keep:
                 self._backbones[spec.backbone] = self._backbones[model.spec.backbone] = model
         return model.beside(spec)

@@ -11,9 +11,10 @@ from typing import TypeVar
 from anyio import to_thread
 from torch import Tensor
 
-from handful.core.classifier.answers import Prediction, Rules, answer
+from handful.core.classifier.answers import Outputs, Prediction, Rules, answer
 from handful.core.data.tokens import MIN_TOKENS, Text, Tokens
 from handful.core.runtime.base import CompiledEncoder
+from handful.core.runtime.readout import Readout
 from handful.service.domain import limits
 from handful.service.domain.commands import HasText
 from handful.service.domain.records import ServingRecord
@@ -48,10 +49,10 @@ class Encoded:
 
     loaded: LoadedVersion
     texts: Sequence[tuple[Text, Tokens]]
-    features: Tensor  # [B, D]
+    outputs: Outputs
 
     def answers(self, rules: Rules) -> list[Prediction]:
-        return answer(self.loaded.classifier, self.texts, self.features, rules)
+        return answer(self.loaded.classifier, self.texts, self.outputs, rules)
 
 
 class Predictor:
@@ -110,17 +111,18 @@ class Predictor:
             return tokenise(field, inputs, loaded.model, loaded.options, budget)
 
         tokens = await run(checked, inputs)
-        features = await self._features(loaded.encoder, tokens, abandoned)
+        outputs = await self._outputs(loaded.encoder, tokens, loaded.readout, abandoned)
         self._metrics.predictions.labels(loaded.classifier.method).inc(len(inputs))
         texts = [Text(x.text, x.text_pair) for x in inputs]
-        return Encoded(loaded, list(zip(texts, tokens, strict=True)), features)
+        return Encoded(loaded, list(zip(texts, tokens, strict=True)), outputs)
 
     async def base_features(self, encoded: Encoded, abandoned: Abandoned) -> Tensor:
         """The same texts' features from before adaptation, as stored embeddings are."""
         base = self._models.base(encoded.loaded.model)
         if encoded.loaded.encoder is base:
-            return encoded.features
-        return await self._features(base, [tokens for _, tokens in encoded.texts], abandoned)
+            return encoded.outputs.features
+        texts = [tokens for _, tokens in encoded.texts]
+        return (await self._outputs(base, texts, None, abandoned)).features
 
     def works(self) -> bool:
         """Whether the default model turns a text into numbers.
@@ -131,7 +133,7 @@ class Predictor:
             model = self._models.named(DEFAULT).model
             texts = model.backbone.tokenizer([Text("ready")], MIN_TOKENS)
             try:
-                features = self._batcher.submit(self._models.base(model), texts).result()
+                features = self._batcher.submit(self._models.base(model), texts).result().features
             except Exception:  # ONNX Runtime's errors share no narrower base.
                 logger.exception("the model cannot encode")
                 return False
@@ -140,10 +142,14 @@ class Predictor:
             self._probed_at = time.monotonic()
         return True
 
-    async def _features(
-        self, encoder: CompiledEncoder, texts: Sequence[Tokens], abandoned: Abandoned
-    ) -> Tensor:
-        future = asyncio.wrap_future(self._batcher.submit(encoder, texts))
+    async def _outputs(
+        self,
+        encoder: CompiledEncoder,
+        texts: Sequence[Tokens],
+        readout: Readout | None,
+        abandoned: Abandoned,
+    ) -> Outputs:
+        future = asyncio.wrap_future(self._batcher.submit(encoder, texts, readout))
         try:
             while not (await asyncio.wait([future], timeout=WATCH_SECONDS))[0]:
                 if await abandoned():

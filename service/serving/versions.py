@@ -1,13 +1,18 @@
 """Versions ready to predict with: from memory, else Redis, else the database."""
 
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from sqlalchemy import select
+from torch import Tensor
 
 from handful.core.classifier import codec
-from handful.core.classifier.parts import Adapters, Classifier, tensors_of
+from handful.core.classifier.parts import Adapters, Classifier, mapped, tensors_of
+from handful.core.devices import memory_errors
+from handful.core.errors import DeviceError
 from handful.core.learning.model import Model
 from handful.core.runtime.base import CompiledEncoder
+from handful.core.runtime.readout import Readout
 from handful.service.domain.options import Options
 from handful.service.serving.cache import Cache
 from handful.service.serving.coordinator import Coordinator
@@ -22,21 +27,25 @@ class LoadedVersion:
     options: Options
     model: Model
     classifier: Classifier
-    """Without its adapters, which `encoder` holds."""
+    """On the CPU, and without its adapters, which `encoder` holds."""
     encoder: CompiledEncoder
+    readout: Readout
 
     @classmethod
     def of(
         cls, models: Models, model: Model, classifier: Classifier, options: Options, version: int
     ) -> "LoadedVersion":
-        rest = replace(classifier, adapters=Adapters())
-        return cls(version, options, model, rest, models.compile(model, classifier))
+        rest = mapped(replace(classifier, adapters=Adapters()), Tensor.cpu)
+        with memory_errors():
+            encoder, readout = models.compile(model, classifier), Readout.of(rest, model.device)
+        return cls(version, options, model, rest, encoder, readout)
 
     @property
     def size(self) -> int:
         """The bytes that it does not share with its model."""
         memory = self.classifier.memory.size if self.classifier.memory else 0
-        return self.encoder.size + memory + sum(x.nbytes for x in tensors_of(self.classifier))
+        tensors = [*tensors_of(self.classifier), self.readout.values]
+        return self.encoder.size + memory + sum(x.nbytes for x in tensors)
 
 
 class LoadedVersions:
@@ -75,5 +84,8 @@ class LoadedVersions:
         if cached is None:
             self._coordinator.keep_weights(classifier_id, build, weights)
         model = self._models.by_hash(version.checkpoint)
-        classifier = codec.from_bytes(weights, model.device)
-        return LoadedVersion.of(self._models, model, classifier, Options(**version.options), number)
+        classifier, options = codec.from_bytes(weights), Options(**version.options)
+        with suppress(DeviceError):
+            return LoadedVersion.of(self._models, model, classifier, options, number)
+        self._cache.clear()  # The card is full, and what we keep there can be loaded again.
+        return LoadedVersion.of(self._models, model, classifier, options, number)

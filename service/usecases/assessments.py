@@ -89,7 +89,7 @@ def _evaluation(
     inside = [row for row, example in enumerate(examples) if not example.out_of_scope]
     unknown = sorted({name for x in examples for name in x.labels} - set(classifier.labels))
     columns = {name: column for column, name in enumerate([*classifier.labels, *unknown])}
-    scores = score(classifier, encoded.features, rules, [text for text, _ in encoded.texts])
+    scores = score(classifier, encoded.outputs, rules, [text for text, _ in encoded.texts])
     chances = F.pad(scores.chances, (0, len(unknown)))
     truth = chances.new_zeros(chances.shape)
     cells = [(row, columns[name]) for row in inside for name in examples[row].labels]
@@ -137,11 +137,11 @@ def _suggestions(
             first.setdefault(key, row)
     if not (fresh := list(first.values())):
         return []
-    loaded, features = encoded.loaded, encoded.features[fresh]
-    scores = score(loaded.classifier, features, rules, [encoded.texts[row][0] for row in fresh])
+    loaded, outputs = encoded.loaded, encoded.outputs.take(fresh)
+    scores = score(loaded.classifier, outputs, rules, [encoded.texts[row][0] for row in fresh])
     doubts = doubt(scores.chances, loaded.classifier.multi_label)
-    rows = [fresh[index] for index in suggest(features, doubts, count)]
-    chosen = Encoded(loaded, [encoded.texts[row] for row in rows], encoded.features[rows])
+    rows = [fresh[index] for index in suggest(outputs.features, doubts, count)]
+    chosen = Encoded(loaded, [encoded.texts[row] for row in rows], encoded.outputs.take(rows))
     return [
         SuggestionRecord(index=row, text=text.text, text_pair=text.text_pair, prediction=prediction)
         for row, (text, _), prediction in zip(

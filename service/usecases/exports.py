@@ -43,7 +43,7 @@ class Exports:
         stored = asdict(Options(**version.options))
         options = {x: stored[x] for x in ("max_tokens", "long_text", "clean", "name_symbols")}
         file = TemporaryFile()  # noqa: SIM115  It lives as long as the download.
-        write_bundle(file, model, codec.from_bytes(weights, model.device), rules, about | options)
+        write_bundle(file, model, codec.from_bytes(weights), rules, about | options)
         return f"{target.name}-{version.number}.zip", _blocks(file)
 
 

@@ -7,7 +7,6 @@ import anyio
 from anyio import to_thread
 
 from handful.core.data.examples import Tagged, canonical_key
-from handful.core.learning.build import build
 from handful.service.domain import limits
 from handful.service.domain.commands import NewExample
 from handful.service.domain.options import Options
@@ -49,9 +48,8 @@ class Inline:
             Options(method="prototype", name_symbols=True),
         )
         tokenise("examples", examples, model, options, self._settings.max_predict_tokens)
-        built = build(
-            model, plan_for(model, options, {}), [Tagged(x.text, x.labels) for x in examples]
-        )
+        given = [Tagged(x.text, x.labels) for x in examples]
+        built = self._models.build(model, plan_for(model, options, {}), given, {}, lambda _: None)
         loaded = LoadedVersion.of(self._models, model, built.classifier, options, version=0)
         self._cache.put("inline", key, loaded)
         return loaded

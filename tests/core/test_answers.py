@@ -11,7 +11,7 @@ import pytest
 import torch
 
 from handful.core.classifier import codec
-from handful.core.classifier.answers import Rules, answer
+from handful.core.classifier.answers import Outputs, Rules, answer
 from handful.core.classifier.memory import NO_LABEL, OUT_OF_SCOPE, Memory
 from handful.core.classifier.shares import Shares
 from handful.core.data.examples import Tagged
@@ -49,7 +49,8 @@ class Trial:
         [tokens] = self.plan.tokenise(self.model, [Text(text)])
         features = self.plan.method.encoder(self.model, self.classifier.adapters)([tokens])
         pairs = [(Text(text), tokens)]
-        return answer(classifier or self.classifier, pairs, features, Rules(**rules))[0]
+        classifier = classifier or self.classifier
+        return answer(classifier, pairs, Outputs.of(classifier, features), Rules(**rules))[0]
 
 
 @pytest.fixture(scope="module")

@@ -17,7 +17,7 @@ from handful.core.backbones.batch import Batch
 from handful.core.backbones.hooked import Hooked
 from handful.core.backbones.loading import load_backbone
 from handful.core.classifier import codec
-from handful.core.classifier.answers import Rules, score
+from handful.core.classifier.answers import Outputs, Rules, score
 from handful.core.data.tokens import Text
 from handful.core.errors import BackboneError, InputError
 from handful.core.learning.build import build
@@ -81,11 +81,11 @@ def test_every_method_learns_is_stored_and_runs_on_the_torch_engine(hooked, meth
     built = build(hooked, Plan(METHODS[method], 32), tiny.examples(each=8))
     stored = codec.from_bytes(codec.to_bytes(built.classifier))
     model, test = Model.load(hooked.checkpoint()), tiny.examples(each=10, seed=7)
-    encoder = Engines(model.device, 1).compile(
-        model, METHODS[method].encoder(model, stored.adapters)
-    )
+    encoder = Engines(1).compile(model, METHODS[method].encoder(model, stored.adapters))
     features = encoder(model.backbone.tokenizer([x.input for x in test], 32))
-    found = [stored.labels[i] for i in score(stored, features).chances.argmax(1)]
+    found = [
+        stored.labels[i] for i in score(stored, Outputs.of(stored, features)).chances.argmax(1)
+    ]
     assert encoder.engine.name == "torch"
     assert sum(a == b.label for a, b in zip(found, test, strict=True)) >= 25
 
@@ -160,7 +160,7 @@ def test_a_sentence_transformers_pooling_and_prompt_are_used_unless_settled(tmp_
     [tokens] = model.backbone.tokenizer([Text("rain")], 32)
     assert [tiny.VOCABULARY[i] for i in tokens.ids] == ["[CLS]", "w1", "rain", "[SEP]"]
     first = F.normalize(theirs(torch.tensor([tokens.ids])).last_hidden_state[:, 0])
-    assert_close(Engines(model.device, 1).base(model)([tokens])[:, :16], first, atol=1e-5, rtol=0)
+    assert_close(Engines(1).base(model)([tokens])[:, :16], first, atol=1e-5, rtol=0)
 
     assert Model.load(model.checkpoint()).spec == model.spec
     assert Model.load(earlier).checkpoint().hash == earlier.hash
@@ -179,5 +179,5 @@ def test_a_bert_that_pools_by_cls_is_exported(tmp_path):
     command = [sys.executable, tmp_path / "bundle" / "classify.py", "crash w1"]
     found = json.loads(subprocess.run(command, check=True, capture_output=True).stdout)
     features = model.encoder(BASE)(model.backbone.tokenizer([Text("crash w1")], 32))
-    best = float(score(classifier, features).chances.max())
+    best = float(score(classifier, Outputs.of(classifier, features)).chances.max())
     assert found["confidence"] == pytest.approx(best, abs=1e-4)

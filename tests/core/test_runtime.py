@@ -30,7 +30,7 @@ def test_onnx_runtime_agrees_with_torch(tmp_path, family, method):
     tiny.write_backbone(tmp_path, family)
     model = new_model(tmp_path)
     encoder, texts = encoder_of(model, method), model.backbone.tokenizer(TEXTS, 16, chunk=True)
-    compiled = Engines(CPU, 1).compile(model, encoder)
+    compiled = Engines(1).compile(model, encoder)
     assert compiled.engine.name == "onnx-fp32"
     assert_close(compiled(texts), encoder(texts), atol=1e-5, rtol=0)
 
@@ -47,14 +47,14 @@ def test_onnx_runtime_agrees_with_torch(tmp_path, family, method):
 def test_what_the_graph_cannot_express_runs_in_torch(backbone, method, changes, engine):
     model = new_model(backbone, "published", **changes)
     encoder, texts = encoder_of(model, method), model.backbone.tokenizer(TEXTS, 16)
-    compiled = Engines(CPU, 1).compile(model, encoder)
+    compiled = Engines(1).compile(model, encoder)
     assert compiled.engine.name == engine
     assert_close(compiled(texts), encoder(texts), atol=1e-5, rtol=0)
 
 
 @pytest.mark.parametrize("int8", [False, True])
 def test_one_batch_mixes_classifiers_and_no_text_depends_on_the_rest(backbone, int8):
-    model, engines = new_model(backbone), Engines(CPU, 1, int8=int8)
+    model, engines = new_model(backbone), Engines(1, int8=int8)
     texts = model.backbone.tokenizer(TEXTS, 32)
     encoders = [encoder_of(model, x) for x in METHODS] + [
         encoder_of(model, "leopard", ["rain", "golf"])
@@ -67,7 +67,7 @@ def test_one_batch_mixes_classifiers_and_no_text_depends_on_the_rest(backbone, i
 
 
 def test_threads_that_share_an_engine_keep_their_own_adapters(backbone):
-    model, engines = new_model(backbone), Engines(CPU, 1)
+    model, engines = new_model(backbone), Engines(1)
     encoders, texts = (
         [engines.compile(model, encoder_of(model, x)) for x in METHODS],
         tiny.texts(model),
@@ -80,12 +80,12 @@ def test_threads_that_share_an_engine_keep_their_own_adapters(backbone):
 
 def test_int8_is_near_fp32_but_not_the_same(backbone):
     model = new_model(backbone)
-    exact, rough = (Engines(CPU, 1, int8=x).base(model)(tiny.texts(model)) for x in (False, True))
+    exact, rough = (Engines(1, int8=x).base(model)(tiny.texts(model)) for x in (False, True))
     assert 0.99 < F.cosine_similarity(exact, rough).min() < 1 - 1e-6
 
 
 def test_prototype_classifiers_share_their_adapters_and_leopards_are_held_in_fp16(backbone):
-    model, engines = new_model(backbone), Engines(CPU, 1)
+    model, engines = new_model(backbone), Engines(1)
     assert engines.compile(model, encoder_of(model, "prototype")) is engines.base(model)
     assert engines.compile(model, encoder_of(model, "leopard")).adapters.dtype == torch.float16
 

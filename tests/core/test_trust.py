@@ -7,7 +7,7 @@ from torch.testing import assert_close
 
 from handful.core.backbones import encoder
 from handful.core.classifier import codec
-from handful.core.classifier.answers import score
+from handful.core.classifier.answers import Outputs, score
 from handful.core.classifier.parts import tensors_of
 from handful.core.data.examples import Example, Tagged
 from handful.core.data.support import Support
@@ -122,7 +122,7 @@ def test_labels_that_mean_nothing_are_reported_as_chance_though_the_head_fits_th
 def scores(model, built, examples):
     method, texts = METHODS[built.classifier.method], [x.input for x in examples]
     features = method.encoder(model, built.classifier.adapters)(model.backbone.tokenizer(texts, 32))
-    return score(built.classifier, features)
+    return score(built.classifier, Outputs.of(built.classifier, features))
 
 
 @pytest.mark.parametrize("method", METHODS)

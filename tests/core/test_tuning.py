@@ -7,7 +7,7 @@ import pytest
 import torch
 
 from handful.core.classifier import codec
-from handful.core.classifier.answers import score
+from handful.core.classifier.answers import Outputs, score
 from handful.core.data.examples import Example, Tagged
 from handful.core.data.tokens import Text, readable
 from handful.core.learning.build import build
@@ -40,7 +40,8 @@ def crossed(count, seed):
 
 def scores(model, built, examples):
     encoder = LEOPARD.encoder(model, built.classifier.adapters)
-    return score(built.classifier, encoder(PLAN.tokenise(model, [x.input for x in examples])))
+    features = encoder(PLAN.tokenise(model, [x.input for x in examples]))
+    return score(built.classifier, Outputs.of(built.classifier, features))
 
 
 def accuracy(model, built, examples):

@@ -1,6 +1,7 @@
 import threading
 from copy import copy
 from dataclasses import replace
+from unittest.mock import Mock
 
 import pytest
 import torch
@@ -8,7 +9,8 @@ from torch.testing import assert_close
 
 from handful.core.learning.methods import METHODS
 from handful.core.runtime.engines import Engines
-from handful.service.serving.batcher import BULK_TURN, Batcher
+from handful.service.serving.batcher import Batcher
+from handful.service.serving.turns import BULK_TURN, QUIET_CALLS, Call, Turns
 from tests import tiny
 
 
@@ -17,7 +19,7 @@ class Rig:
 
     def __init__(self, backbone):
         model = tiny.shaken(tiny.new_model(backbone, precision=torch.float32))
-        engines, leopard = Engines(torch.device("cpu"), 1), METHODS["leopard"]
+        engines, leopard = Engines(1), METHODS["leopard"]
         adapted = leopard.encoder(model, leopard.fit(model, tiny.support(model)).adapters)
         self.base, self.adapted = engines.base(model), engines.compile(model, adapted)
         self.texts = tiny.texts(model, each=20)
@@ -29,14 +31,15 @@ class Rig:
         assert self.entered.wait(60)
 
     def pool(self, shares):
-        self.entered.set()
-        assert self.released.wait(60)
+        if not self.entered.is_set():
+            self.entered.set()
+            assert self.released.wait(60)
         self.batches.append(shares)
         return self._pool(shares)
 
     def finish(self, futures):
         self.released.set()
-        results = [future.result(60) for future in futures]
+        results = [future.result(60).features for future in futures]
         self.batches, self.ran = [], self.batches[1:]
         return results
 
@@ -96,4 +99,24 @@ def test_a_failed_batch_fails_its_callers_and_no_others(rig):
     broken = type(rig.texts[0])([10**6], 1, False)
     with pytest.raises(Exception, match="out of data bounds"):
         rig.batcher.submit(rig.base, [broken]).result(60)
-    assert rig.batcher.submit(rig.base, rig.texts[:1]).result(60).isfinite().all()
+    assert rig.batcher.submit(rig.base, rig.texts[:1]).result(60).features.isfinite().all()
+
+
+def test_a_quiet_tenant_is_answered_while_anothers_batch_runs(rig):
+    waiting = rig.batcher.submit(rig.base, rig.texts[:1])
+    found = rig.batcher.submit(rig.adapted, rig.texts[:1], tenant="quiet").result(60)
+    assert_close(found.features, rig.adapted(rig.texts[:1]))
+    assert not waiting.done()
+
+
+@pytest.mark.parametrize("size", [1, 20])
+def test_a_tenant_waits_for_one_turn_and_not_for_all_of_anothers_calls(size):
+    turns, engine = Turns(), Mock(token_budget=40)
+    for tenant, count in (("loud", 100), ("other", QUIET_CALLS + 1)):
+        for _ in range(count):
+            groups = [[0]] * size if size > 1 and tenant == "loud" else ()
+            turns.add(Call(tenant, Mock(engine=engine), None, [], [], 10, groups))
+    assert turns.quiet(but=()) == []
+    served = [call.tenant for _ in range(4) for call in turns.take(turns.waiting())]
+    assert served.count("other") == QUIET_CALLS + 1
+    assert "loud" in served

@@ -9,7 +9,7 @@ import torch
 from sklearn.linear_model import LogisticRegression
 from torch import Tensor
 
-from handful.core.classifier.answers import score
+from handful.core.classifier.answers import Outputs, score
 from handful.core.data.embedded import Frame
 from handful.core.data.examples import AnyExample
 from handful.core.data.tokens import Text
@@ -29,7 +29,7 @@ class Bench:
     """Makes classifiers for one task, encoding its texts with the first stage only once."""
 
     def __init__(self, model: Model, plan: Plan, splits: Splits) -> None:
-        self._model, self._engines = model, Engines(model.device, torch.get_num_threads())
+        self._model, self._engines = model, Engines(torch.get_num_threads())
         self._plan = replace(plan, descriptions=splits.about.descriptions)
         self._base: dict[Text, Tensor] = {}
 
@@ -51,7 +51,7 @@ class Bench:
         else:
             encoder = self._engines.compile(model, method.encoder(model, built.classifier.adapters))
             features = encoder(self._plan.tokenise(model, [x.input for x in examples]))
-        return features, score(built.classifier, features).chances
+        return features, score(built.classifier, Outputs.of(built.classifier, features)).chances
 
     def hits(self, built: Built, test: Sequence[AnyExample]) -> list[bool]:
         return _hits(self.judge(built, test)[1], built.classifier.labels, test)

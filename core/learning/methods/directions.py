@@ -3,7 +3,6 @@
 from collections.abc import Callable, Mapping, Sequence
 
 import torch
-from torch import Tensor
 
 from handful.core.weights import Weights
 
@@ -25,24 +24,22 @@ class Normalised:
     """
 
     def __init__(self, groups: Mapping[str, Sequence[str]]) -> None:
-        self._groups = groups
-        self._means: dict[str, Tensor] = {}
-        self._squares: dict[str, Tensor] = {}
+        self._groups = list(groups.values())
+        self._mean = self._squares = torch.zeros(())
 
     def __call__(self, gradient: Weights) -> Weights:
-        tiny = torch.finfo(next(iter(gradient.values())).dtype).tiny
+        # As one vector, since on a GPU each operation costs the same whatever its size.
+        ordered = {name: gradient[name] for names in self._groups for name in names}
+        whole = torch.cat([x.flatten() for x in ordered.values()])
         # Each step's gradient counts alike, however well the batch already fits.
-        size = torch.nn.utils.get_total_norm(gradient.values()).clamp(min=tiny)
-        scaled = {}
-        for name, tensor in gradient.items():
-            unit = tensor / size
-            self._means[name] = MOMENTUM * self._means.get(name, 0) + unit
-            self._squares[name] = self._squares.get(name, 0) + unit.square()
-            scaled[name] = self._means[name] / (self._squares[name].sqrt() + 1e-8)
+        unit = whole / whole.norm().clamp(min=torch.finfo(whole.dtype).tiny)
+        self._mean = MOMENTUM * self._mean + unit
+        self._squares = self._squares + unit.square()
+        scaled = self._mean / (self._squares.sqrt() + 1e-8)
         # Each rate group gets an equal share, so the number of classes does not dilute the rest.
-        direction: dict[str, Tensor] = {}
-        for names in self._groups.values():
-            norm = torch.nn.utils.get_total_norm(scaled[name] for name in names)
-            norm = (norm * len(self._groups) ** 0.5).clamp(min=1)
-            direction |= {name: scaled[name] / norm for name in names}
-        return direction
+        for share in scaled.split([sum(gradient[x].numel() for x in y) for y in self._groups]):
+            share /= (share.norm() * len(self._groups) ** 0.5).clamp(min=1)
+        parts = scaled.split([x.numel() for x in ordered.values()])
+        return {
+            name: part.view_as(x) for (name, x), part in zip(ordered.items(), parts, strict=True)
+        }

@@ -88,9 +88,10 @@ class Grad2Task(Method):
         if model.spec.grad2task.form == "factored":
             features = factor(features, model.spec.encoder.adapter_width)
         network, learned = _recurrent_network(model), model.learned(self.name)
-        weights = {name: learned[f"task.{name}"] for name, _ in network.named_parameters()}
-        embedding: Tensor = torch.func.functional_call(network, weights, features)[0]
-        return embedding
+        # On the CPU, since cuDNN's GRU rearranges in place the weights that threads share.
+        weights = {name: learned[f"task.{name}"].cpu() for name, _ in network.named_parameters()}
+        embedding: Tensor = torch.func.functional_call(network, weights, features.cpu())[0]
+        return embedding.to(features.device)
 
     def encoder(self, model: Model, adapters: Adapters, run: Run | None = None) -> Encoder:
         encoder, names = model.encoder(self.name, run), adapter_names(model.backbone.architecture)

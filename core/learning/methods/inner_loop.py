@@ -77,13 +77,13 @@ def gradient(
     weights = {name: x.detach() for name, x in model.learned("leopard").items()} | free
     # One chunk of a long text, and a few texts at a time, keep the graph's memory bounded.
     texts = [run.random.choice(text.chunks) if text.rest else text for text in batch.texts]
-    total = {name: torch.zeros_like(tensor) for name, tensor in free.items()}
+    total: Weights = {}
     for rows in by_length(texts, TOKEN_BUDGETS[model.device.type]):
         with torch.enable_grad():
             features = model.encoder("leopard", run).overlaid(weights)([texts[i] for i in rows])
             loss = losses(head(free)(features), truth[rows]) @ shares[rows]
-            for name, found in gradients(loss, free).items():
-                total[name] += found
+            found = gradients(loss, free)
+        total = {name: total[name] + x for name, x in found.items()} if total else found
     return total
 
 

@@ -142,7 +142,7 @@ class Leopard(Method):
         for (rate_set, scale), batch in zip(schedule, batches, strict=False):
             direction = steer(self.gradient(model, start.frame, moving, batch, stepping))
             moving = {
-                name: moving[name] - rate * direction[name]
+                name: moving[name].addcmul(rate, direction[name], value=-1)
                 for names, rate in zip(groups.values(), scale * rates[:, rate_set], strict=True)
                 for name in names
             }

@@ -28,7 +28,7 @@ from handful.core.learning.methods.inner_loop import (
     head_of,
     rate_groups,
 )
-from handful.core.learning.model import Model
+from handful.core.learning.model import CPU, Model
 from handful.core.learning.progress import WITH_GRADIENT
 from handful.core.learning.run import Run
 from handful.core.weights import Weights
@@ -77,7 +77,8 @@ class Tuning(Method):
             return cross_entropies(logits, truth, multi_label=support.multi_label)
 
         groups = encoder_groups(model) | HEAD
-        every_rate = dict(zip(rate_groups(model), encoder.weights["step_rates"], strict=True))
+        rates = encoder.weights["step_rates"].mean(1).tolist()
+        every_rate = dict(zip(rate_groups(model), rates, strict=True))
         # A direction has norm 1 over the groups that move, and the rates were learned for all.
         factor = RATE_FACTOR * (len(groups) / len(every_rate)) ** 0.5
         available = {**encoder.weights, **start.output.named("head")}
@@ -88,7 +89,7 @@ class Tuning(Method):
             found = gradient(quick, moving, head, losses, batch, evenly, run)
             direction, scale = steer(found), factor * warmed_and_decayed(step, steps)
             moving = {
-                name: moving[name] - scale * every_rate[group].mean() * direction[name]
+                name: moving[name].sub(direction[name], alpha=scale * every_rate[group])
                 for group, names in groups.items()
                 for name in names
             }
@@ -118,9 +119,9 @@ def _calibrated(layer: Linear, by: Calibration) -> Linear:
 
 
 def _quickest(model: Model) -> Model:
-    """In bf16 where the hardware has it. Steps do not need the precision that answers do."""
+    """In bf16 where a processor has it. Steps do not need the precision that answers do."""
     precision = choose_precision("auto", model.device)
-    if model.precision != torch.float32 or precision == torch.float32:
+    if model.device != CPU or model.precision != torch.float32 or precision == torch.float32:
         return model
     frozen = model.backbone.placed(model.device, precision)
     return replace(model, frozen=frozen, precision=precision)

@@ -39,6 +39,7 @@ def write_bundle(
     file: IO[bytes], model: Model, classifier: Classifier, rules: Rules, about: Mapping[str, object]
 ) -> None:
     """`about` has the classifier's name and version, and the options for reading texts."""
+    model = Model.of(model.spec, model.backbone).with_parts(model.parts)  # On the CPU, in fp32.
     encoder = METHODS[classifier.method].encoder(model, classifier.adapters)
     if reason := _refusal(model, encoder):
         raise InputError(
@@ -49,7 +50,7 @@ def write_bundle(
     adapters = adapter_inputs(bert.architecture, spec)
     for given in [x for x in graph.graph.input if x.name in adapters]:
         graph.graph.input.remove(given)
-        array = weights[given.name].t().cpu().numpy().reshape(1, *adapters[given.name])
+        array = weights[given.name].t().numpy().reshape(1, *adapters[given.name])
         graph.graph.initializer.append(numpy_helper.from_array(array, given.name))
     description = {
         "format_version": FORMAT_VERSION,
@@ -69,7 +70,7 @@ def write_bundle(
         "segment_types": bert.segment_types,
         "pooling": spec.pooling,
     }
-    head = {k: x.cpu().numpy() for k, x in answering_weights(classifier).items()}
+    head = {k: x.numpy() for k, x in answering_weights(classifier).items()}
     head |= memory_arrays(classifier)
     with ZipFile(file, "w") as archive:  # Weights hardly compress, so nothing is.
         archive.writestr("classifier.json", json.dumps(description, indent=1))
