@@ -21,7 +21,7 @@ def on_a_card(task, options):
         # A process's first call loads kernels, for the peers as for us.
         peer.call("/logistic", body)
         logistic = median(seconds(peer.call, "/logistic", body) for _ in range(5))
-        peer.call("/setfit", {"examples": task.examples[::8]})
+        peer.call("/setfit", {"examples": task.examples[::4]})
         setfit = seconds(peer.call, "/setfit", body)
         bulk(peer, "", task)
         their_wait = median(latencies(peer, "", task.texts[:200]))
