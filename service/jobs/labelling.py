@@ -62,7 +62,7 @@ def _label(
     limit = settings.max_text_characters
     texts = [Text(text[:limit], pair and pair[:limit]) for text, pair, *_ in rows]
     tokens = plan_for(loaded.model, loaded.options, {}).tokenise(loaded.model, texts)
-    future = batcher.submit(loaded.encoder, tokens, loaded.readout)
+    future = batcher.submit(loaded.encoder, tokens, loaded.readout, attempt.claim.tenant)
     try:
         while True:
             attempt.interrupt()

@@ -40,6 +40,7 @@ class Claim:
     job_id: str
     attempt: int
     kind: JobKind
+    tenant: str
     classifier_id: str
     version: int | None
     details: dict[str, Any]
@@ -79,7 +80,15 @@ class Leases:
             job.attempt += 1
             if job.kind != "batch":  # Only a batch goes on from where it was.
                 job.done, job.progress, job.seconds = 0, 0, 0
-            return Claim(job.id, job.attempt, job.kind, classifier.id, job.version, job.details)
+            return Claim(
+                job.id,
+                job.attempt,
+                job.kind,
+                classifier.tenant,
+                classifier.id,
+                job.version,
+                job.details,
+            )
 
     @contextmanager
     def holding(

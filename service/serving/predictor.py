@@ -8,7 +8,7 @@ from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass
 from typing import TypeVar
 
-from anyio import to_thread
+from anyio import CapacityLimiter, to_thread
 from torch import Tensor
 
 from handful.core.classifier.answers import Outputs
@@ -23,6 +23,7 @@ from handful.service.errors import UnavailableError
 from handful.service.ops.metrics import Metrics
 from handful.service.ops.settings import Settings
 from handful.service.serving.batcher import Batcher
+from handful.service.serving.fairness import in_thread
 from handful.service.serving.mirror import Mirror
 from handful.service.serving.models import DEFAULT, Models
 from handful.service.serving.places import SMALL_CHARACTERS, SMALL_INPUTS, Places
@@ -93,10 +94,15 @@ class Predictor:
             and (loaded := self._versions.warm(serving.classifier_id, number))
         ):
             return serving, loaded
-        return await to_thread.run_sync(self._load, target, version)
+        return await in_thread(self._load, target, version)
 
     async def encode(
-        self, field: str, inputs: Sequence[HasText], loaded: LoadedVersion, abandoned: Abandoned
+        self,
+        tenant: str,
+        field: str,
+        inputs: Sequence[HasText],
+        loaded: LoadedVersion,
+        abandoned: Abandoned,
     ) -> Encoded:
         def checked() -> list[Tokens]:
             limits.check_texts(field, inputs, self._settings)
@@ -104,18 +110,18 @@ class Predictor:
             return tokenise(field, inputs, loaded.model, loaded.options, budget)
 
         tokens = await run(checked, inputs)
-        outputs = await self._outputs(loaded.encoder, tokens, loaded.readout, abandoned)
+        outputs = await self._outputs(tenant, loaded.encoder, tokens, loaded.readout, abandoned)
         self._metrics.predictions.labels(loaded.classifier.method).inc(len(inputs))
         texts = [Text(x.text, x.text_pair) for x in inputs]
         return Encoded(loaded, list(zip(texts, tokens, strict=True)), outputs)
 
-    async def base_features(self, encoded: Encoded, abandoned: Abandoned) -> Tensor:
+    async def base_features(self, tenant: str, encoded: Encoded, abandoned: Abandoned) -> Tensor:
         """The same texts' features from before adaptation, as stored embeddings are."""
         base = self._models.base(encoded.loaded.model)
         if encoded.loaded.encoder is base:
             return encoded.outputs.features
         texts = [tokens for _, tokens in encoded.texts]
-        return (await self._outputs(base, texts, None, abandoned)).features
+        return (await self._outputs(tenant, base, texts, None, abandoned)).features
 
     def works(self) -> bool:
         """Whether the default model turns a text into numbers.
@@ -137,12 +143,13 @@ class Predictor:
 
     async def _outputs(
         self,
+        tenant: str,
         encoder: CompiledEncoder,
         texts: Sequence[Tokens],
         readout: Readout | None,
         abandoned: Abandoned,
     ) -> Outputs:
-        future = asyncio.wrap_future(self._batcher.submit(encoder, texts, readout))
+        future = asyncio.wrap_future(self._batcher.submit(encoder, texts, readout, tenant))
         try:
             while not (await asyncio.wait([future], timeout=WATCH_SECONDS))[0]:
                 if await abandoned():
@@ -172,4 +179,5 @@ async def run(work: Callable[[], Result], inputs: Sequence[HasText]) -> Result:
     """Work whose cost grows with the inputs: at once if they are small, else in a thread."""
     sizes = (len(x.text) + len(x.text_pair or "") for x in inputs)
     small = len(inputs) <= SMALL_INPUTS and sum(sizes) <= SMALL_CHARACTERS
-    return work() if small else await to_thread.run_sync(work)
+    # The call's place already bounds these threads, so it need not queue for a shared one.
+    return work() if small else await to_thread.run_sync(work, limiter=CapacityLimiter(1))

@@ -41,7 +41,7 @@ class Assessments:
             await in_thread(limits.check_examples, examples, loaded.options, settings)
             names = {name for example in examples for name in example.labels}
             limits.check_count("labels", len(names), settings.max_labels, "Check the labels.")
-            encoded = await predictor.encode("examples", examples, loaded, abandoned)
+            encoded = await predictor.encode(target.tenant, "examples", examples, loaded, abandoned)
             stored = await in_thread(self._stored, serving.classifier_id)
             rules = replace(serving.rules[loaded.version], top_k=SCORES_SHOWN)
             return await in_thread(_evaluation, command, encoded, rules, stored)
@@ -64,7 +64,7 @@ class Assessments:
                 loaded = replace(loaded, options=cut)
             found: list[SuggestionRecord] = []
             if inputs:
-                encoded = await predictor.encode("inputs", inputs, loaded, abandoned)
+                encoded = await predictor.encode(target.tenant, "inputs", inputs, loaded, abandoned)
                 stored = await in_thread(self._stored, serving.classifier_id)
                 rules = replace(serving.rules[loaded.version], top_k=SCORES_SHOWN)
                 found = await in_thread(_suggestions, encoded, rules, stored, command.count)

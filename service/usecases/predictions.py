@@ -42,10 +42,10 @@ class Predictions:
         rules = replace(serving.rules[loaded.version], choices=choices, top_k=command.top_k)
         if not command.inputs:
             return PredictionsRecord(loaded.version, [])
-        encoded = await predictor.encode("inputs", command.inputs, loaded, abandoned)
+        encoded = await predictor.encode(target.tenant, "inputs", command.inputs, loaded, abandoned)
         neighbours = None
         if command.explain:
-            features = await predictor.base_features(encoded, abandoned)
+            features = await predictor.base_features(target.tenant, encoded, abandoned)
             neighbours = await in_thread(
                 self.explainer.neighbours, serving, loaded.version, features
             )

@@ -15,8 +15,10 @@ from handful.service.jobs import leases, rota
 from handful.service.jobs.rota import DueJob, Lane, Rota
 from handful.service.ops.logs import request_id
 from handful.service.serving import answering, places
+from handful.service.serving.batcher import Batcher
 from handful.service.serving.fairness import Pool
 from handful.service.serving.models import Models
+from handful.service.serving.predictor import Predictor
 from handful.service.storage.tables import now
 from handful.service.usecases.examples import Examples
 from tests.deployments import (
@@ -117,6 +119,14 @@ def test_predictions_of_one_tenant_take_neither_all_places_nor_all_threads(two_t
         (Examples, "page", admission.THREADS_A_TENANT, "GET", f"{URL}/examples", {}),
         (Examples, "add", admission.THREADS_A_TENANT, "POST", f"{URL}/examples", {"json": EDIT}),
         (
+            Predictor,
+            "_load",
+            admission.THREADS_A_TENANT,
+            "POST",
+            f"{CLASSIFIERS}/cold/predict",
+            {"json": {"inputs": ["w1"]}},
+        ),
+        (
             Upload,
             "preview",
             admission.FILES_READ_AT_ONCE,
@@ -130,7 +140,7 @@ def test_other_slow_calls_of_one_tenant_leave_threads_for_another(
     two_tenants, owner, name, at_once, verb, url, content
 ):
     (client, loud), send = two_tenants, {"params": {"wait": 0}, **content}
-
+    create(client, BODY | {"name": "cold"})
     loud |= {"X-Request-ID": "loud"}
     with (
         ThreadPoolExecutor(SHARED_THREADS) as pool,
@@ -141,6 +151,26 @@ def test_other_slow_calls_of_one_tenant_leave_threads_for_another(
         eventually(lambda: len(stalled) >= at_once)
         assert client.request(verb, url, **send).is_success
         assert len(stalled) == at_once
+
+
+def test_the_batcher_is_told_whose_texts_it_encodes(two_tenants, monkeypatch):
+    (client, loud), real, tenants = two_tenants, Batcher.submit, []
+    create(client, definition("adapted", method="leopard"), headers=loud)
+
+    def submit(batcher, encoder, texts, readout=None, tenant=""):
+        tenants.append(tenant)
+        return real(batcher, encoder, texts, readout, tenant)
+
+    monkeypatch.setattr(Batcher, "submit", submit)
+    answers(client)
+    client.headers.update(loud)
+    answers(client, "adapted", explain=True)  # Encoded with and without its adapters.
+    client.post(f"{URL}/evaluate", json=EDIT)
+    client.post(f"{URL}/suggestions", json={"inputs": ["w1"]})
+    client.post("/v1/classify", json={"inputs": ["w1"], "model": "tickets"})
+    batch = client.post(f"{URL}/batches", files={"file": ("t.txt", b"w1\nw2\n")}).json()
+    job_when(client, batch["id"], "succeeded")
+    assert tenants == ["quiet"] + ["loud"] * 6
 
 
 def test_a_reply_in_pieces_says_what_a_whole_one_does(embedded, monkeypatch):

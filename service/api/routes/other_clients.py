@@ -111,7 +111,7 @@ async def classify_as_cohere(
     else:
         raise InputError("model: give a classifier's name, or else give examples.")
     inputs = await in_thread(_inputs, service, loaded, texts, body.truncate)
-    encoded = await predictor.encode("inputs", inputs, loaded, request.is_disconnected)
+    encoded = await predictor.encode(tenant, "inputs", inputs, loaded, request.is_disconnected)
     cut = [row for row, (_, tokens) in enumerate(encoded.texts) if tokens.truncated]
     if cut and body.truncate == "NONE":
         raise InputError(f"inputs[{cut[0]}]: too long, and truncate is NONE. Shorten it.")
