@@ -7,6 +7,7 @@ import os
 import platform
 import signal
 import socket
+import sys
 import threading
 from contextlib import closing
 from functools import partial
@@ -34,6 +35,9 @@ logger = logging.getLogger(__name__)
 
 # M_TRIM_THRESHOLD and M_MMAP_THRESHOLD.
 MALLOC_OPTIONS = {-1: 128 * 2**20, -3: 32 * 2**20}
+# Every torch operation gives up the interpreter's lock. Beside a thread that is parsing a file,
+# a prediction would wait Python's usual 5 ms to get it back each time.
+SWITCH_SECONDS = 0.0002
 
 
 class DrainingServer(uvicorn.Server):
@@ -78,6 +82,7 @@ def serve(settings: Settings) -> None:
     ):
         gc.freeze()  # Or every full collection would walk all of torch, and stall a prediction.
         use_threads(1)  # This thread is the event loop, whose arithmetic is small.
+        sys.setswitchinterval(SWITCH_SECONDS)
         server = DrainingServer(service)
         for stop in (signal.SIGINT, signal.SIGTERM):
             signal.signal(stop, server.handle_exit)
