@@ -90,9 +90,9 @@ def test_a_warm_prediction_reads_no_classifier_from_the_database(client):
 
 
 def test_loaded_classifiers_stay_within_their_budget(embedded):
-    client = embedded.replica(cache_bytes=12_000)
+    client = embedded.replica(cache_bytes=24_000)
     for name in "abcd":
         create(client, definition(name))
     first = [answers(client, name) for name in "abcd"]
-    assert 0 < client.service.metrics.registry.get_sample_value("handful_cache_bytes") <= 12_000
+    assert 0 < client.service.metrics.registry.get_sample_value("handful_cache_bytes") <= 24_000
     assert [answers(client, name) for name in "abcd"] == first
