@@ -43,5 +43,14 @@ class UnavailableError(RetryError):
     pass
 
 
+class DiskFullError(UnavailableError):
+    def __init__(self) -> None:
+        super().__init__(
+            "The database's disk is full, or cannot be written. Delete a classifier or a labelled "
+            "file, or make room on the disk.",
+            retry_after=10,
+        )
+
+
 class SetupError(HandfulError):
     """The operator must change something before the process can run."""

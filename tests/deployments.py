@@ -31,6 +31,8 @@ class Deployment(ExitStack):
             "models": {"default": str(checkpoint)},
             **settings,
         }
+        # Hundreds of deployments would leave gigabytes of these.
+        self.callback((folder / "handful.db.reserve").unlink, missing_ok=True)
         self.database = self.enter_context(open_database(Settings(**self.settings)))
 
     def _open(self, changes):
@@ -47,13 +49,13 @@ class Deployment(ExitStack):
     def worker(self, **changes):
         return self.enter_context(open_worker(*self._open(changes), Metrics()))
 
-    def command(self, *arguments, **changes):
+    def command(self, *arguments, wrapper=(), **changes):
         settings = self.settings | {"port": free_port()} | changes
         environment = {
             f"HANDFUL_{name.upper()}": value if isinstance(value, str) else json.dumps(value)
             for name, value in settings.items()
         }
-        process = Process(["handful", *arguments], environment, self.folder)
+        process = Process([*wrapper, "handful", *arguments], environment, self.folder)
         self.callback(process.stop)
         return process
 

@@ -8,12 +8,13 @@ import subprocess
 import sys
 import tempfile
 import time
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from urllib.parse import quote
 from uuid import uuid4
 
 import httpx
+import psutil
 import psycopg
 import pytest
 import redis
@@ -79,6 +80,26 @@ class Postgres:
     def stop(self):
         self._control("stop", "--mode=fast")
 
+    def _freeze(self):
+        """The postmaster first, so that it starts no further process."""
+        pid = (self._folder / "data" / "postmaster.pid").read_text().split()[0]
+        postmaster = psutil.Process(int(pid))
+        postmaster.suspend()
+        eventually(lambda: postmaster.status() == psutil.STATUS_STOPPED)
+        return _signal([postmaster, *postmaster.children()], signal.SIGSTOP)
+
+    @contextmanager
+    def paused(self):
+        frozen = self._freeze()
+        try:
+            yield
+        finally:
+            _signal(frozen, signal.SIGCONT)
+
+    def kill(self):
+        killed = _signal(self._freeze(), signal.SIGKILL)
+        eventually(lambda: not any(process.is_running() for process in killed))
+
     def remove(self):
         self._control("stop", "--mode=immediate", check=False)
         shutil.rmtree(self._folder)
@@ -89,6 +110,13 @@ class Postgres:
         with psycopg.connect(f"{base}/postgres", autocommit=True) as connection:
             connection.execute(f"CREATE DATABASE {name}")
         return f"{base}/{name}"
+
+
+def _signal(processes, number):
+    for process in processes:
+        with suppress(psutil.NoSuchProcess):
+            process.send_signal(number)
+    return processes
 
 
 @contextmanager

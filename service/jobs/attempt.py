@@ -2,12 +2,11 @@
 
 import time
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import dataclass
 
 from sqlalchemy.orm import Session
 
-from handful.service.errors import UnavailableError
+from handful.service.errors import DiskFullError, UnavailableError
 from handful.service.jobs.leases import Claim, Leases
 from handful.service.jobs.pace import Pace
 from handful.service.storage.tables import Classifier, Job
@@ -33,9 +32,12 @@ class Attempt:
     ) -> None:
         """The work is done, so this sits out a database restart to keep it."""
         while True:
-            with suppress(UnavailableError):
+            try:
                 with self.leases.holding(self.claim, change=change) as held:
                     write(*held)
                 return
-            self.interrupt()
-            time.sleep(RETRY_SECONDS)
+            except DiskFullError:  # This result may be what does not fit.
+                raise
+            except UnavailableError:
+                self.interrupt()
+                time.sleep(RETRY_SECONDS)

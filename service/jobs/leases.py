@@ -88,10 +88,11 @@ class Leases:
 
     @contextmanager
     def holding(
-        self, claim: Claim, *, change: bool = False
+        self, claim: Claim, *, change: bool = False, urgent: bool = False
     ) -> Iterator[tuple[Session, Classifier, Job]]:
         """A write, if the job is still this attempt's; otherwise AbandonedError."""
-        with self.database.change() if change else self.database.write() as session:
+        transaction = self.database.change if change else self.database.write
+        with transaction(urgent=urgent) as session:
             classifier, job = _lock_owner(session, claim.job_id), session.get(Job, claim.job_id)
             if not (
                 classifier and job and job.status == "running" and job.attempt == claim.attempt
@@ -114,11 +115,20 @@ class Leases:
             job.status, job.lease_expires_at, job.queued_at = "queued", None, now()
 
     def fail(self, claim: Claim, reason: str) -> None:
-        with suppress(AbandonedError), self.holding(claim) as (_, _, job):
+        with suppress(AbandonedError), self.holding(claim, urgent=True) as (_, _, job):
             finish(job, "failed", reason)
 
+    def put_off(self, claim: Claim, reason: str) -> None:
+        """Queue it again, as an attempt that counts against it."""
+        with suppress(AbandonedError), self.holding(claim, urgent=True) as (_, _, job):
+            job.lost_attempts += 1
+            if job.lost_attempts >= self.settings.max_attempts:
+                finish(job, "failed", reason)
+            else:
+                job.status, job.lease_expires_at, job.queued_at = "queued", None, now()
+
     def tidy(self) -> None:
-        with self.database.write() as session:
+        with self.database.write(urgent=True) as session:
             forget_old_jobs(session, self.settings)
 
     def _expiry(self) -> datetime:

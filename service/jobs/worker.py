@@ -12,7 +12,7 @@ from contextlib import contextmanager, suppress
 from handful.core.devices import use_threads
 from handful.core.errors import HandfulError
 from handful.service.domain.jobs import JobKind
-from handful.service.errors import UnavailableError
+from handful.service.errors import DiskFullError, UnavailableError
 from handful.service.jobs.attempt import Attempt
 from handful.service.jobs.leases import AbandonedError, Claim, GivingWayError, Leases
 from handful.service.jobs.pace import Pace
@@ -114,6 +114,10 @@ class Worker:
             with self._heartbeat(claim, pace) as interrupt:
                 self._runners[claim.kind](Attempt(claim, self._leases, interrupt, pace))
             return "succeeded"
+        except DiskFullError as error:
+            with suppress(UnavailableError):  # A lease that runs out counts against it too.
+                self._leases.put_off(claim, str(error))
+            return "abandoned"
         except (AbandonedError, GivingWayError, UnavailableError) as error:
             with suppress(UnavailableError):  # The lease will run out by itself.
                 self._leases.hand_back(claim)

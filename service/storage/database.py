@@ -5,17 +5,19 @@ import os
 import sqlite3
 import time
 from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, nullcontext
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from sqlalchemy import URL, Connection, Engine, create_engine, event, exc, make_url, select, update
 from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.orm import Session
 
-from handful.service.errors import SetupError, UnavailableError
+from handful.service.errors import DiskFullError, SetupError, UnavailableError
 from handful.service.ops.settings import Settings
 from handful.service.storage.columns import Table
+from handful.service.storage.disk import Disk, allow_shrinking
+from handful.service.storage.silence import SilenceWatch
 from handful.service.storage.tables import ChangeCounter
 from handful.service.storage.write_ahead_log import LogEraser
 
@@ -44,7 +46,9 @@ class Database:
         if url.get_backend_name() == "postgresql":
             self._reader = self._engine.execution_options(isolation_level="REPEATABLE READ")
         self._eraser = LogEraser(str(url.database)) if url.drivername == "sqlite" else None
+        self._disk = Disk(Path(str(url.database))) if url.drivername == "sqlite" else None
         self._writer = self._engine.execution_options(writes=True)
+        self._unzeroing_writer = self._writer.execution_options(secure_delete="FAST")
         self.after_change: list[Callable[[int], None]] = []
         """Told the change counter's new value, once a change is committed."""
 
@@ -55,15 +59,27 @@ class Database:
             yield session
 
     @contextmanager
-    def write(self) -> Iterator[Session]:
-        """Commits unless the block raises."""
-        with self._transaction(self._writer) as session:
+    def write(self, *, urgent: bool = False) -> Iterator[Session]:
+        """Commits unless the block raises.
+
+        An `urgent` write is small or frees room, and is tried even on a full disk.
+        """
+        if not urgent:
+            self.check_room()
+        with (
+            self._disk.urgently() if self._disk and urgent else nullcontext(False) as unzeroed,
+            self._transaction(self._unzeroing_writer if unzeroed else self._writer) as session,
+        ):
             yield session
 
+    def check_room(self) -> None:
+        if self._disk and not self._disk.has_room():
+            raise DiskFullError
+
     @contextmanager
-    def change(self, *, erases: bool = False) -> Iterator[Session]:
+    def change(self, *, erases: bool = False, urgent: bool = False) -> Iterator[Session]:
         """A write that replicas must hear of. `erases` says that it may remove users' texts."""
-        with self.write() as session:
+        with self.write(urgent=urgent) as session:
             yield session
             session.flush()
             # Every change wants this row, so it is locked last and briefly.
@@ -84,6 +100,7 @@ class Database:
         try:
             partial.touch(0o600)
             with closing(self._engine.raw_connection()) as connection:
+                allow_shrinking(cast(sqlite3.Connection, connection.driver_connection))
                 connection.cursor().execute("VACUUM INTO ?", [str(partial)])
             with partial.open("r+b") as written:
                 os.fsync(written.fileno())
@@ -103,6 +120,8 @@ class Database:
             with Session(engine, expire_on_commit=False) as session, session.begin():
                 yield session
         except (exc.DBAPIError, exc.TimeoutError) as error:
+            if self._disk:
+                self._disk.raise_if_full(getattr(error, "orig", None))
             transient = (exc.OperationalError, exc.InterfaceError, exc.TimeoutError)
             if isinstance(error, transient) or getattr(error, "connection_invalidated", False):
                 raise UnavailableError("The database is unavailable. Try again.", 2) from error
@@ -152,6 +171,11 @@ def _postgres(url: URL) -> Engine:
         pool_pre_ping=True,
         pool_timeout=15,
     )
+    watch = SilenceWatch()
+
+    @event.listens_for(engine, "do_connect")
+    def connect(_dialect: object, _record: object, _: object, parameters: dict[str, Any]) -> Any:
+        return watch.connect(parameters)
 
     @event.listens_for(engine, "begin")
     def begin(connection: Connection) -> None:
@@ -174,13 +198,15 @@ def _sqlite(url: URL) -> Engine:
     def configure(connection: sqlite3.Connection, _: object) -> None:
         _use_write_ahead_log(connection)
         connection.execute("PRAGMA foreign_keys = ON")
-        connection.execute("PRAGMA secure_delete = ON")
 
     @event.listens_for(engine, "begin")
     def begin(connection: Connection) -> None:
         # SQLite has no row locks: a writer takes the whole database before its first read.
-        writes = connection.get_execution_options().get("writes")
-        connection.exec_driver_sql("BEGIN IMMEDIATE" if writes else "BEGIN")
+        options = connection.get_execution_options()
+        connection.exec_driver_sql("BEGIN IMMEDIATE" if options.get("writes") else "BEGIN")
+        if options.get("writes"):
+            erasing = options.get("secure_delete", "ON")
+            connection.exec_driver_sql(f"PRAGMA secure_delete = {erasing}").close()
 
     return engine
 
@@ -190,6 +216,8 @@ def _use_write_ahead_log(connection: sqlite3.Connection) -> None:
     deadline = time.monotonic() + SQLITE_PATIENCE_SECONDS
     while True:
         try:
+            if not connection.execute("PRAGMA page_count").fetchone()[0]:
+                allow_shrinking(connection)  # The switch writes the header, which settles this.
             connection.execute("PRAGMA journal_mode = WAL")
             return
         except sqlite3.OperationalError as error:

@@ -23,7 +23,7 @@ def migrate(database: Database) -> None:
     config = alembic_config()
     known = {script.revision for script in ScriptDirectory.from_config(config).walk_revisions()}
     try:
-        with database.write() as session:
+        with database.write(urgent=True) as session:
             connection = config.attributes["connection"] = session.connection()
             if connection.dialect.name == "postgresql":
                 connection.execute(select(func.pg_advisory_xact_lock(MIGRATION_LOCK)))

@@ -23,7 +23,7 @@ class LogEraser:
         with self._lock:
             if self._retry:
                 self._retry.cancel()
-            if self._closed or self._emptied():
+            if self._closed or empty_log(self._file):
                 return
             self._retry = threading.Timer(RETRY_SECONDS, self.erase)
             self._retry.daemon = True
@@ -33,10 +33,11 @@ class LogEraser:
         with self._lock:
             self._closed = True
 
-    def _emptied(self) -> bool:
-        try:
-            with closing(sqlite3.connect(self._file, WAIT_SECONDS)) as connection:
-                busy, _, _ = connection.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()
-        except sqlite3.OperationalError:
-            return False
-        return not busy
+
+def empty_log(file: str) -> bool:
+    try:
+        with closing(sqlite3.connect(file, WAIT_SECONDS)) as connection:
+            busy, _, _ = connection.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()
+    except sqlite3.OperationalError:
+        return False
+    return not busy

@@ -145,7 +145,7 @@ class Classifiers:
 
     def delete(self, target: Target) -> None:
         """Its examples, versions and jobs go too, so no build can publish."""
-        with self.database.change(erases=True) as session:
+        with self.database.change(erases=True, urgent=True) as session:
             classifier_id = lock(session, target).id
             session.execute(delete(Classifier).filter_by(id=classifier_id))
         self.loaded.forget(classifier_id)

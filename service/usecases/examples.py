@@ -78,7 +78,7 @@ class Examples:
         def edit(session: Session, classifier: Classifier) -> None:
             session.delete(examples.find(session, classifier, example_id))
 
-        return self._edit(target, edit, erases=True)
+        return self._edit(target, edit, erases=True, urgent=True)
 
     def change_label(self, target: Target, change: LabelChange) -> ClassifierRecord:
         limits.check_characters("name", change.name, self.settings.max_label_characters)
@@ -106,12 +106,17 @@ class Examples:
                 session, examples.find_label(session, classifier, name), with_examples=single
             )
 
-        return self._edit(target, edit, erases=True)
+        return self._edit(target, edit, erases=True, urgent=True)
 
     def _edit(
-        self, target: Target, edit: Callable[[Session, Classifier], None], *, erases: bool = False
+        self,
+        target: Target,
+        edit: Callable[[Session, Classifier], None],
+        *,
+        erases: bool = False,
+        urgent: bool = False,
     ) -> ClassifierRecord:
-        with self.database.change(erases=erases) as session:
+        with self.database.change(erases=erases, urgent=urgent) as session:
             classifier = lock(session, target)
             edit(session, classifier)
             session.flush()

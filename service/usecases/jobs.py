@@ -34,7 +34,7 @@ class Jobs:
             return count_active(session)
 
     def cancel(self, tenant: str, job_id: str) -> JobRecord:
-        with self.database.change(erases=True) as session:
+        with self.database.change(erases=True, urgent=True) as session:
             _, classifier = find_job(session, tenant, job_id)
             lock(session, Target(tenant, classifier.name))
             session.expire_all()  # It may have finished while we waited for the lock.

@@ -26,7 +26,7 @@ def create_key(database: Database, tenant: str, scope: Scope, key: str | None = 
         )
     key_id = secrets.token_hex(6)
     key = key or f"handful_{key_id}_{secrets.token_hex(24)}"
-    with database.change() as session:
+    with database.change(urgent=True) as session:
         insert_if_absent(session, Tenant, name=tenant)
         insert_if_absent(session, Key, id=key_id, tenant=tenant, scope=scope, digest=digest_of(key))
     return key
@@ -39,7 +39,7 @@ def list_keys(database: Database) -> Sequence[Key]:
 
 def revoke_key(database: Database, id_or_key: str) -> str:
     """Returns the key's id."""
-    with database.change() as session:
+    with database.change(urgent=True) as session:
         named = (Key.id == id_or_key) | (Key.digest == digest_of(id_or_key))
         if (key := session.scalar(select(Key).where(named))) is None:
             raise NotFoundError("There is no such key. `handful keys list` shows their ids.")

@@ -3,12 +3,15 @@
 import json
 import signal
 import threading
+import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 
 import pytest
+from sqlalchemy import func, select
 
+from handful.service.storage import silence
 from tests.deployments import (
     CLASSIFIERS,
     Deployment,
@@ -20,7 +23,7 @@ from tests.deployments import (
     predict,
     slow_definition,
 )
-from tests.servers import Postgres, eventually
+from tests.servers import Postgres, eventually, pgbouncer
 
 SHORT_LEASE = {"lease_seconds": 2}
 
@@ -182,6 +185,40 @@ def test_a_database_restart_means_503s_for_what_needs_it_and_then_recovery(
             assert create(client, definition("new"))["status"] == "ready"
         assert set(statuses) == {200}
         assert answers(impatient, headers=key)
+
+
+@pytest.mark.parametrize("pooled", [False, True], ids=["direct", "pgbouncer"])
+def test_a_paused_database_means_503s_within_seconds_and_then_recovery(
+    postgres, pooled, tmp_path, checkpoint
+):
+    with ExitStack() as stack:
+        url = postgres.new_database()
+        url = stack.enter_context(pgbouncer(postgres, url)) if pooled else url
+        deployment = stack.enter_context(Deployment(tmp_path, checkpoint, database_url=url))
+        create(client := deployment.replica())
+        expected, added = answers(client), {"examples": [{"text": "rain", "label": "crash"}]}
+        calls = [
+            lambda: client.get(CLASSIFIERS),
+            lambda: client.get("/readyz"),
+            lambda: client.post(f"{CLASSIFIERS}/tickets/examples", json=added),
+        ] * 50  # More than there are connections, or threads.
+        with ThreadPoolExecutor(len(calls)) as pool, postgres.paused():
+            started = time.monotonic()
+            for refused in [pool.submit(call) for call in calls]:
+                assert_problem(refused.result(timeout=30), 503, "database is unavailable")
+            assert time.monotonic() - started < 20
+            assert answers(client) == expected
+        eventually(lambda: client.get("/readyz").status_code == 200)
+        assert client.post(f"{CLASSIFIERS}/tickets/examples", json=added).json()["version"] == 2
+
+
+def test_a_long_statement_is_not_taken_for_a_pause(postgres, tmp_path, checkpoint, monkeypatch):
+    monkeypatch.setattr(silence, "WAIT_SECONDS", 0.1)
+    with (
+        Deployment(tmp_path, checkpoint, database_url=postgres.new_database()) as deployment,
+        deployment.database.read() as session,
+    ):
+        assert session.execute(select(1, func.pg_sleep(1))).scalar() == 1
 
 
 def test_sigterm_drains_and_the_log_holds_no_key_or_text(embedded):

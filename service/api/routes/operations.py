@@ -35,10 +35,11 @@ async def liveness() -> Health:
 
 @open_router.get("/readyz")
 def readiness(service: TheService) -> Health:
-    """200 when a prediction would work: the database answers and the model encodes."""
+    """200 when the database answers and has room, and the model encodes."""
     if service.draining.is_set():
         raise UnavailableError("This replica is shutting down.")
     service.mirror.poll()
+    service.database.check_room()
     if not service.predictor.works():
         raise UnavailableError("The model cannot encode a text. See the log, and check the device.")
     return Health()
