@@ -8,7 +8,7 @@ from starlette.datastructures import Headers, MutableHeaders
 from starlette.requests import ClientDisconnect
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from handful.service.api.problems import EXPECTED, problem, refusal
+from handful.service.api.problems import EXPECTED, failure, refusal
 from handful.service.ops.logs import request_id
 from handful.service.ops.metrics import Metrics
 from handful.service.serving.predictor import CallerGoneError
@@ -49,11 +49,10 @@ class Observation:
             pass
         except EXPECTED as error:
             await refusal(scope["path"], error)(scope, receive, answer)
-        except Exception:
-            logger.exception("request failed")
+        except Exception as error:
+            response = failure(scope["path"], error)
             if status == CALLER_GONE:
-                detail = "Handful met an error of its own. The log has it under this request id."
-                await problem(scope["path"], 500, detail)(scope, receive, answer)
+                await response(scope, receive, answer)
         finally:
             self._record(scope, status, time.monotonic() - started)
             request_id.reset(token)

@@ -1,5 +1,7 @@
 """Every refusal, as RFC 9457 problem details."""
 
+import errno
+import logging
 from collections.abc import Mapping, Sequence
 from http import HTTPStatus
 from typing import Any
@@ -13,6 +15,8 @@ from handful.core.errors import BackboneError, CheckpointError, InputError, TooL
 from handful.service import errors
 from handful.service.api.replies import Problem
 from handful.service.ops.logs import request_id
+
+logger = logging.getLogger(__name__)
 
 MEDIA_TYPE = "application/problem+json"
 MAX_FAULTS, MAX_ECHO = 5, 60
@@ -75,6 +79,20 @@ def refusal(path: str, error: Exception) -> JSONResponse:
     if isinstance(error, errors.RetryError):
         headers["Retry-After"] = str(error.retry_after)
     return problem(path, status, str(error), headers)
+
+
+def failure(path: str, error: Exception) -> JSONResponse:
+    """Log any other error, and return the answer to it."""
+    if isinstance(error, OSError) and (
+        error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+        or "No usable temporary directory" in str(error)  # How tempfile reports the same.
+    ):
+        logger.warning("the disk for temporary files is full")
+        detail = "The server's disk for temporary files is full. Try again once it has room."
+        return refusal(path, errors.UnavailableError(detail, 10))
+    logger.error("request failed", exc_info=error)
+    detail = "Handful met an error of its own. The log has it under this request id."
+    return problem(path, 500, detail)
 
 
 async def handle(request: Request, error: Exception) -> JSONResponse:

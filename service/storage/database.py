@@ -7,16 +7,27 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, nullcontext
 from pathlib import Path
-from typing import Any, cast
+from typing import Any
 
-from sqlalchemy import URL, Connection, Engine, create_engine, event, exc, make_url, select, update
+from sqlalchemy import (
+    URL,
+    Connection,
+    Engine,
+    create_engine,
+    event,
+    exc,
+    make_url,
+    select,
+    text,
+    update,
+)
 from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.orm import Session
 
 from handful.service.errors import DiskFullError, SetupError, UnavailableError
 from handful.service.ops.settings import Settings
 from handful.service.storage.columns import Table
-from handful.service.storage.disk import Disk, allow_shrinking
+from handful.service.storage.disk import SHRINKABLE, Disk
 from handful.service.storage.silence import SilenceWatch
 from handful.service.storage.tables import ChangeCounter
 from handful.service.storage.write_ahead_log import LogEraser
@@ -25,6 +36,7 @@ logger = logging.getLogger(__name__)
 
 SQLITE_FILE = "handful.db"
 SQLITE_PATIENCE_SECONDS = 30
+SQLITE_SIZE = text("SELECT page_count * page_size FROM pragma_page_count, pragma_page_size")
 POSTGRES_OPTIONS = {
     # Notice a server that has vanished in seconds rather than TCP's minutes.
     "connect_timeout": 3,
@@ -71,6 +83,13 @@ class Database:
             self._transaction(self._unzeroing_writer if unzeroed else self._writer) as session,
         ):
             yield session
+            if self._disk and not urgent:
+                session.flush()
+                self._disk.check_growth(session.execute(SQLITE_SIZE).scalar_one())
+
+    def make_shrinkable(self) -> None:
+        if self._disk:
+            self._disk.make_shrinkable()
 
     def check_room(self) -> None:
         if self._disk and not self._disk.has_room():
@@ -100,7 +119,6 @@ class Database:
         try:
             partial.touch(0o600)
             with closing(self._engine.raw_connection()) as connection:
-                allow_shrinking(cast(sqlite3.Connection, connection.driver_connection))
                 connection.cursor().execute("VACUUM INTO ?", [str(partial)])
             with partial.open("r+b") as written:
                 os.fsync(written.fileno())
@@ -217,7 +235,7 @@ def _use_write_ahead_log(connection: sqlite3.Connection) -> None:
     while True:
         try:
             if not connection.execute("PRAGMA page_count").fetchone()[0]:
-                allow_shrinking(connection)  # The switch writes the header, which settles this.
+                connection.execute(SHRINKABLE)  # The switch writes the header, which settles this.
             connection.execute("PRAGMA journal_mode = WAL")
             return
         except sqlite3.OperationalError as error:

@@ -23,6 +23,7 @@ logger = logging.getLogger(__name__)
 RESERVE_BYTES = 16 * MEGABYTE
 PAGES_AT_ONCE = 500
 BUSY_SECONDS = 5
+SHRINKABLE = "PRAGMA auto_vacuum = INCREMENTAL"
 # A quota or a limit on a file's size is reported as a failed write.
 NO_ROOM = ("SQLITE_FULL", "SQLITE_IOERR_WRITE", "SQLITE_IOERR_SHMSIZE")
 
@@ -30,7 +31,7 @@ NO_ROOM = ("SQLITE_FULL", "SQLITE_IOERR_WRITE", "SQLITE_IOERR_SHMSIZE")
 class Disk:
     def __init__(self, file: Path) -> None:
         self._file, self._reserve = file, file.with_name(f"{file.name}.reserve")
-        self._full, self._lock = False, threading.RLock()
+        self._full, self._lock = False, threading.Lock()
 
     def has_room(self) -> bool:
         """Whether the reserve is held, with as much again free beside it."""
@@ -44,10 +45,21 @@ class Disk:
 
     def raise_if_full(self, error: BaseException | None) -> None:
         if getattr(error, "sqlite_errorname", None) in NO_ROOM:
-            with self._lock:
-                self._release()
-                self._note(full=True)
-            raise DiskFullError from error
+            raise self._found_full() from error
+
+    def check_growth(self, size: int) -> None:
+        """Before a commit. A log that fits, but cannot be moved into the file, blocks deletions."""
+        if size - _size(self._file) > self._free():
+            raise self._found_full()
+
+    def make_shrinkable(self) -> None:
+        """Rewrite a file that an older release made, if there is ample room. It is optional."""
+        if self._free() > 3 * _size(self._file):
+            with suppress(sqlite3.Error), self._connect() as connection:
+                if not _can_shrink(connection):
+                    connection.execute(SHRINKABLE)
+                    connection.execute("VACUUM")
+                    empty_log(str(self._file))
 
     @contextmanager
     def urgently(self) -> Iterator[bool]:
@@ -57,11 +69,17 @@ class Disk:
         are cut from the file afterwards, which erases them as well.
         """
         tight = not self.has_room() or self._free() < _size(self._file)
-        cutting = tight and self._can_shrink()
+        cutting = tight and self._is_shrinkable()
         yield cutting
         if cutting:
             with self._lock:
-                self._shrink()
+                if not self._shrink():
+                    self._release()  # Then `has_room` tries again, before any other write.
+
+    def _found_full(self) -> DiskFullError:
+        self._release()
+        self._note(full=True)
+        return DiskFullError()
 
     def _free(self) -> int:
         try:
@@ -77,15 +95,16 @@ class Disk:
         if self._free() < 2 * RESERVE_BYTES + MEGABYTE:
             return False
         try:
-            self._reserve.write_bytes(os.urandom(RESERVE_BYTES))  # Zeros might be compressed.
+            with self._reserve.open("wb") as file:  # Not zeros, which a disk might compress.
+                file.writelines(os.urandom(MEGABYTE) for _ in range(RESERVE_BYTES // MEGABYTE))
         except OSError:
             self._release()
             return False
         return True
 
-    def _can_shrink(self) -> bool:
+    def _is_shrinkable(self) -> bool:
         with suppress(sqlite3.Error), self._connect() as connection:
-            return can_shrink(connection)
+            return _can_shrink(connection)
         return False
 
     def _shrink(self) -> bool:
@@ -98,11 +117,11 @@ class Disk:
                     # Steps would only pile up in a log that cannot be emptied; 0 means all.
                     pages = PAGES_AT_ONCE if empty_log(str(self._file)) else 0
                     [free] = connection.execute("PRAGMA freelist_count").fetchone()
-                    if not (free and can_shrink(connection)):
+                    if not (free and _can_shrink(connection)):
                         return True
                     connection.executescript(f"PRAGMA incremental_vacuum({pages})")
         except sqlite3.Error as error:
-            return error.sqlite_errorname not in NO_ROOM
+            return error.sqlite_errorname not in (*NO_ROOM, "SQLITE_BUSY")
 
     def _connect(self) -> closing[sqlite3.Connection]:
         return closing(sqlite3.connect(self._file, BUSY_SECONDS))
@@ -115,14 +134,8 @@ class Disk:
         self._full = full
 
 
-def can_shrink(connection: sqlite3.Connection) -> bool:
+def _can_shrink(connection: sqlite3.Connection) -> bool:
     return bool(connection.execute("PRAGMA auto_vacuum").fetchone()[0])
-
-
-def allow_shrinking(connection: sqlite3.Connection) -> None:
-    """It takes effect in a new file, or in the copy that this connection makes of an old one."""
-    if not can_shrink(connection):
-        connection.execute("PRAGMA auto_vacuum = INCREMENTAL")
 
 
 def _size(file: Path) -> int:

@@ -37,3 +37,4 @@ def migrate(database: Database) -> None:
     except (UnavailableError, exc.DBAPIError) as error:
         cause = getattr(error, "orig", None) or getattr(error.__cause__, "orig", error)
         raise SetupError(f"The database at {database.location} cannot be used: {cause}") from error
+    database.make_shrinkable()

@@ -6,11 +6,13 @@ import signal
 import sqlite3
 import subprocess
 from contextlib import closing, suppress
+from functools import partial
 from pathlib import Path
 
 import pytest
 
-from handful.service.ops.settings import MEGABYTE
+from handful.service.ops.settings import MEGABYTE, Settings
+from handful.service.startup import open_database
 from handful.service.storage.disk import RESERVE_BYTES
 from tests.deployments import (
     CLASSIFIERS,
@@ -21,7 +23,6 @@ from tests.deployments import (
     definition,
     job_when,
 )
-from tests.runs import handful
 from tests.servers import program
 
 SECRET = "sesame"
@@ -55,9 +56,9 @@ def fill(folder, client):
 
 
 def large_examples(megabytes):
-    """Of one unknown word each, which is quick to read."""
-    texts = (f"rain {n}{SECRET * 16_000}" for n in range(megabytes * MEGABYTE // 96_000))
-    return [{"text": text, "label": "crash"} for text in texts]
+    """Copies of one text, which a build reads only once."""
+    text = f"rain {SECRET * 16_000}"
+    return [{"text": text, "label": "crash"}] * (megabytes * MEGABYTE // len(text))
 
 
 def assert_full(client):
@@ -78,15 +79,17 @@ def test_a_full_disk_is_reported_and_a_delete_makes_room(small_disk, tmp_path, c
 
         client = (server := serve()).client
         large = definition("large", method="prototype")
-        large["examples"] += large_examples(2 * RESERVE_BYTES // MEGABYTE - 6)
+        large["examples"] += large_examples(2 * RESERVE_BYTES // MEGABYTE - 2)
         create(client, large)
+        # This one would fit in the log, but not in the file as well.
+        assert_problem(client.post(CLASSIFIERS, json=large | {"name": "twin"}), 503, "disk is full")
         create(client, definition("cold"))
         create(client)
         expected = answers(client)
 
         fill(disk, client)
         assert_full(client)
-        server.says("disk is full")
+        assert server.log.count("disk is full") > 1
         assert answers(client) == answers(client, "cold") == expected
         assert client.get(f"{CLASSIFIERS}/tickets/examples").status_code == 200
 
@@ -122,6 +125,25 @@ def test_a_job_waits_while_writes_fail(embedded, redis):
     assert job_when(client, waiting, "succeeded")["attempts"] == 1
 
 
+def test_a_request_that_needs_a_temporary_file_is_refused_while_writes_fail(embedded):
+    client = (server := embedded.serve()).client
+    create(client)
+    limit = partial(resource.prlimit, server.process.pid, resource.RLIMIT_FSIZE)
+    soft, hard = limit()
+    calls = (
+        partial(client.post, f"{CLASSIFIERS}/tickets/batches", files={"file": "text\nrain"}),
+        partial(
+            client.post, "/v1/previews", files={"file": "text,label\n" + "w1,rain\n" * 150_000}
+        ),
+        partial(client.get, f"{CLASSIFIERS}/tickets/export"),
+    )
+    for call in (calls[0], *calls):  # Python looks for its temporary folder only the first time.
+        limit((0, hard))
+        assert_problem(call(), 503, "temporary files")
+        limit((soft, hard))
+        assert call().is_success
+
+
 def test_a_job_whose_result_never_fits_fails(embedded, monkeypatch):
     def too_large(*arguments):
         session, _, job = arguments[-3:]
@@ -139,13 +161,11 @@ def test_a_job_whose_result_never_fits_fails(embedded, monkeypatch):
     assert client.get("/readyz").status_code == 200
 
 
-def test_a_backup_of_an_older_file_can_shrink(tmp_path):
-    def shrinks(file):
-        with closing(sqlite3.connect(file)) as connection:
-            return bool(connection.execute("PRAGMA auto_vacuum").fetchone()[0])
+def test_a_file_from_an_older_release_becomes_able_to_shrink(tmp_path):
+    def pragma(text):
+        with closing(sqlite3.connect(tmp_path / "handful.db")) as connection:
+            return connection.execute(f"PRAGMA {text}").fetchone()[0]
 
-    with closing(sqlite3.connect(tmp_path / "handful.db")) as connection:
-        connection.execute("PRAGMA journal_mode = WAL")
-    handful("migrate", "--data-dir", tmp_path)
-    handful("backup", tmp_path / "copy.db", "--data-dir", tmp_path)
-    assert [shrinks(tmp_path / name) for name in ("handful.db", "copy.db")] == [False, True]
+    assert (pragma("journal_mode = WAL"), pragma("auto_vacuum")) == ("wal", 0)
+    with open_database(Settings(data_dir=tmp_path)):
+        assert pragma("auto_vacuum") == 2
