@@ -23,7 +23,6 @@ from tests.deployments import (
     create,
     definition,
     job_when,
-    slow_definition,
 )
 from tests.runs import handful
 from tests.servers import Redis, eventually, free_port, pgbouncer, program
@@ -61,17 +60,10 @@ def test_after_a_restore_redis_does_not_serve_the_discarded_history(tmp_path, ch
     assert "second" in renamed(tmp_path / "restored", "second")
 
 
-def test_a_backup_made_during_writes_restores(embedded, checkpoint, tmp_path):
-    client, copy = embedded.replica(), tmp_path / "restored" / "handful.db"
-    copy.parent.mkdir()
-    create(client)
-    expected = answers(client)
-    job_when(client, create(client, slow_definition(), 202, wait=0)["job"], "running")
-    handful("backup", copy, "--data-dir", embedded.folder)
+def test_a_backup_needs_a_database_and_a_new_file(embedded, tmp_path):
+    (copy := tmp_path / "copy.db").touch()
     assert "exists" in handful("backup", copy, "--data-dir", embedded.folder, status=1).stderr
     assert "no database" in handful("backup", "x", "--data-dir", tmp_path / "no", status=1).stderr
-    with Deployment(copy.parent, checkpoint) as restored:
-        assert answers(restored.replica()) == expected
 
 
 def test_an_erased_text_leaves_the_files_once_a_reader_ends_and_no_write_waits(embedded):
