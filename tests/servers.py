@@ -99,6 +99,7 @@ class Postgres:
     def kill(self):
         killed = _signal(self._freeze(), signal.SIGKILL)
         eventually(lambda: not any(process.is_running() for process in killed))
+        (self._folder / "data" / "postmaster.pid").unlink()  # Or pg_ctl warns of it.
 
     def remove(self):
         self._control("stop", "--mode=immediate", check=False)

@@ -1,0 +1,59 @@
+"""A short soak, and proof that its checks can fail."""
+
+import subprocess
+import sys
+from pathlib import Path
+from random import Random
+
+import pytest
+from sqlalchemy import delete, func, select, update
+
+from handful.service.storage.tables import Classifier, StoredExample, Version
+from handful.service.usecases.examples import Examples
+from tests.servers import program
+from tests.soak.writer import Writer
+
+
+def test_a_short_soak(checkpoint):
+    program("initdb", "Debian's postgresql")
+    program("redis-server", "Debian's redis-server")
+    # This seed kills every kind of process, and draws only brief faults.
+    command = [sys.executable, "-m", "tests.soak", "--seed=899", "--faults=12"]
+    command.append(f"--checkpoint={checkpoint}")
+    output = subprocess.check_output(command, cwd=Path(__file__).parents[2], text=True)
+    for part in ("replica", "worker", "PostgreSQL", "Redis", "server"):
+        assert f" {part}: kill\n" in output
+
+
+@pytest.fixture
+def writer(embedded):
+    writer = Writer("soak", [embedded.replica()], Random(0), Random(0))
+    for _ in range(3):
+        writer.step()
+    writer.check_all()
+    return writer
+
+
+NEWEST_EXAMPLE = select(func.max(StoredExample.id)).scalar_subquery()
+
+
+@pytest.mark.parametrize(
+    ("damage", "complaint"),
+    [
+        (delete(StoredExample).filter_by(id=NEWEST_EXAMPLE), "differs from the ledger"),
+        (update(Classifier).values(latest_version=None), "lost version"),
+        (update(Version).values(labels=[]), "never built"),
+    ],
+    ids=["example", "version", "build"],
+)
+def test_a_loss_fails_the_soak(embedded, writer, damage, complaint):
+    with embedded.database.change() as session:
+        session.execute(damage)
+    with pytest.raises(AssertionError, match=complaint):
+        writer.check_all()
+
+
+def test_a_500_fails_the_soak(writer, monkeypatch):
+    monkeypatch.setattr(Examples, "page", lambda *_: 1 / 0)
+    with pytest.raises(AssertionError, match="answered 500"):
+        writer.step()
