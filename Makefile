@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --constraint constraints.txt --editable
 
-.PHONY: run install test test-large lint benchmark
+.PHONY: run install test test-large soak lint benchmark
 
 run: install
 	$(BIN)/handful serve
@@ -15,6 +15,9 @@ test: .venv/installed-dev
 # The papers' recipes on BERT-base, and the multilingual model: 1.4 GB of downloads.
 test-large: .venv/installed-dev
 	$(BIN)/pytest -m large
+
+soak: .venv/installed-dev
+	$(BIN)/python -m tests.soak $(OPTIONS)
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .
@@ -34,10 +37,16 @@ $(BIN)/python:
 	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("Handful needs Python 3.11 or later. Name one: make PYTHON=python3.11")'
 	$(PYTHON) -m venv .venv
 
-.venv/installed: pyproject.toml constraints.txt | $(BIN)/python
+# With TORCH=cpu, PyTorch comes without CUDA. uv knows where each build is kept, and pip keeps it.
+.venv/torch-%: constraints.txt | $(BIN)/python
+	$(BIN)/python -m pip install --constraint $< uv
+	$(BIN)/uv pip install --python $(BIN)/python --constraint $< --torch-backend $* --no-deps --reinstall torch
+	touch $@
+
+.venv/installed: pyproject.toml constraints.txt $(TORCH:%=.venv/torch-%) | $(BIN)/python
 	$(INSTALL) .
 	touch $@
 
-.venv/installed-dev: pyproject.toml constraints.txt | $(BIN)/python
+.venv/installed-dev: pyproject.toml constraints.txt $(TORCH:%=.venv/torch-%) | $(BIN)/python
 	$(INSTALL) '.[dev]'
 	touch .venv/installed $@

@@ -57,6 +57,13 @@ def test_the_gpu_override_reaches_the_api_and_the_worker():
         )
 
 
+def test_the_cpu_override_reaches_the_one_build():
+    found = services(SECRETS, "docker/compose.cpu.yml")
+    [build] = [service["build"] for service in found.values() if "build" in service]
+    assert (build["args"], build["dockerfile"]) == ({"TORCH": "cpu"}, "docker/Dockerfile")
+    assert "\nARG TORCH\n" in (ROOT / build["dockerfile"]).read_text()
+
+
 def test_the_image_is_not_run_as_root_and_is_given_every_package():
     assert re.findall(r"^USER (.+)", (ROOT / "docker/Dockerfile").read_text(), re.M) == ["10001"]
     packages = {marker.parent.name for marker in ROOT.glob("*/py.typed")}
