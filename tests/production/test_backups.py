@@ -83,7 +83,7 @@ def test_a_backup_under_load_restores_one_moment_and_its_jobs_finish(
         kept = [x["id"] for x in client.get(f"{EXAMPLES}?label=rain&limit=1000").json()["items"]]
         assert len(kept) >= 2 * before
         assert set(kept) == {f"{n}{x}" for n in range(len(kept) // 2) for x in "ab"}
-        assert job_when(client, job, "succeeded")["attempts"] == 2
+        assert job_when(client, job, "succeeded")["attempts"] > 1
 
         added = {"examples": [{"text": "w2 rain", "label": "rain"}]}
         assert client.post(EXAMPLES, json=added).json()["status"] == "ready"

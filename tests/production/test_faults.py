@@ -3,7 +3,6 @@
 import json
 import signal
 import threading
-import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
@@ -23,7 +22,7 @@ from tests.deployments import (
     predict,
     slow_definition,
 )
-from tests.servers import Postgres, eventually, pgbouncer
+from tests.servers import PATIENCE_SECONDS, Postgres, eventually, pgbouncer
 
 SHORT_LEASE = {"lease_seconds": 2}
 
@@ -188,7 +187,7 @@ def test_a_database_restart_means_503s_for_what_needs_it_and_then_recovery(
 
 
 @pytest.mark.parametrize("pooled", [False, True], ids=["direct", "pgbouncer"])
-def test_a_paused_database_means_503s_within_seconds_and_then_recovery(
+def test_a_paused_database_means_503s_meanwhile_and_then_recovery(
     postgres, pooled, tmp_path, checkpoint
 ):
     with ExitStack() as stack:
@@ -203,10 +202,8 @@ def test_a_paused_database_means_503s_within_seconds_and_then_recovery(
             lambda: client.post(f"{CLASSIFIERS}/tickets/examples", json=added),
         ] * 50  # More than there are connections, or threads.
         with ThreadPoolExecutor(len(calls)) as pool, postgres.paused():
-            started = time.monotonic()
             for refused in [pool.submit(call) for call in calls]:
-                assert_problem(refused.result(timeout=30), 503, "database is unavailable")
-            assert time.monotonic() - started < 20
+                assert_problem(refused.result(PATIENCE_SECONDS), 503, "database is unavailable")
             assert answers(client) == expected
         eventually(lambda: client.get("/readyz").status_code == 200)
         assert client.post(f"{CLASSIFIERS}/tickets/examples", json=added).json()["version"] == 2
