@@ -64,8 +64,8 @@ def evaluate(
     precision: Literal["fp32", "bf16", "int8", "auto"] = "fp32",
     device: Device = None,
     growth: Annotated[
-        Literal["more", "suggested"] | None,
-        typer.Option(help="Instead, print how the first method gains from such examples."),
+        Literal["more", "suggested", "names", "guided", "counts", "topics"] | None,
+        typer.Option(help="Instead, print this study of the first method; see docs/training.md."),
     ] = None,
     examples: Annotated[
         list[int] | None,
@@ -99,6 +99,8 @@ def evaluate(
         splits = run.load_curve(tasks, only or (), protocol)
     elif examples:
         splits = {count: run.load_pooled(tasks, only or (), count, protocol) for count in examples}
+    elif growth in ("names", "guided", "counts"):
+        splits = {k[0]: run.load_with_pools(tasks, only or (), protocol)}
     elif validation_of:
         config = _config(validation_of, [tasks], None, None)
         splits = {shots: load_validation(config, shots=shots, draws=draws) for shots in k}
@@ -145,9 +147,7 @@ def study(
 
 
 def _prepare() -> None:
-    if missing := [
-        x for x in ("datasets", "matplotlib", "sklearn", "tensorboard") if not find_spec(x)
-    ]:
+    if missing := [x for x in ("datasets", "matplotlib", "tensorboard") if not find_spec(x)]:
         raise InputError(
             f"The trainer needs {', '.join(missing)}. In Handful's checkout, run "
             "`pip install '.[train]'`."

@@ -28,6 +28,8 @@ class Splits:
     multi_label: bool = False
     natural: bool = False
     """Whether its support sets have the labels in their natural shares."""
+    pool: Sequence[AnyExample] = ()
+    """Further rows, in their natural shares."""
 
     @property
     def two_part(self) -> bool:

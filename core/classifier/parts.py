@@ -74,8 +74,12 @@ class Head:
 
     def __call__(self, features: Tensor) -> Tensor:
         """[B, D] -> logits [B, N]."""
+        return self.output(self.prepared(features))
+
+    def prepared(self, features: Tensor) -> Tensor:
+        """[B, D] -> what the output layer reads."""
         features = self.frame(features) if self.frame else features
-        return self.output(self.projection(features) if self.projection else features)
+        return self.projection(features) if self.projection else features
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,6 +91,9 @@ class Calibration:
         """[B, N] -> probabilities [B, N]."""
         logits = logits * self.scale + self.shift
         return logits.sigmoid() if multi_label else logits.softmax(1)
+
+    def folded_into(self, layer: Linear) -> Linear:
+        return Linear(self.scale[:, None] * layer.weight, self.scale * layer.bias + self.shift)
 
 
 @dataclass(frozen=True, eq=False)

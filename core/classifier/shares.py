@@ -14,6 +14,8 @@ LabelShares = Literal["even", "examples"] | Mapping[str, float]
 # A share of 0 would make a label impossible, even where the caller allows no other.
 MIN_SHARE = 1e-6
 MAX_WEIGHT = 1e100
+# Added to each label's checked texts, so that one which a small sample missed stays possible.
+UNSEEN = 2.0
 
 
 @dataclass(frozen=True)
@@ -78,6 +80,11 @@ def completed(weights: Mapping[str, float], labels: Collection[str]) -> dict[str
     total = math.fsum(weights.get(name, default) for name in labels)
     # Twelve digits, so that 0.7 reads back as 0.7.
     return {name: float(f"{weights.get(name, default) / total:.12g}") for name in labels}
+
+
+def checked_weights(counts: Mapping[str, int], labels: Collection[str]) -> dict[str, float]:
+    """From each label's count among texts that were drawn at random. With none they are even."""
+    return {name: counts.get(name, 0) + UNSEEN for name in labels}
 
 
 def rarest(weights: Collection[float]) -> float:

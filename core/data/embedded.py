@@ -19,6 +19,11 @@ class Frame:
     centre: Tensor  # [D]
     spread: Tensor
 
+    @classmethod
+    def around(cls, features: Tensor) -> "Frame":
+        centre = features.mean(0)
+        return cls(centre, ((features - centre).square().sum(1).mean() + MIN_SPREAD**2).sqrt())
+
     def __call__(self, features: Tensor) -> Tensor:
         return (features - self.centre) / self.spread
 
@@ -36,8 +41,8 @@ class Embedded:
 
     @classmethod
     def split(cls, features: Tensor, support: Support, named: Sequence[int]) -> "Embedded":
-        targets = torch.tensor(support.targets, device=features.device)
-        count, truth = len(targets), support.truth(features) if support.label_sets else None
+        targets = torch.tensor(support.targets, dtype=torch.long, device=features.device)
+        count, truth = len(targets), support.truth(features) if support.multi_label else None
         return cls(support.classes, features[:count], targets, features[count:], named, truth)
 
     def take(self, rows: Sequence[int]) -> "Embedded":
@@ -51,6 +56,20 @@ class Embedded:
     @property
     def counts(self) -> Tensor:
         return self.targets.bincount(minlength=self.classes).to(self.features.dtype)
+
+    @property
+    def members(self) -> Tensor:
+        """[n, labels]: 1 where an example has the label."""
+        if self.truth is not None:
+            return self.truth
+        return (self.targets[:, None] == torch.arange(self.classes).to(self.targets)).to(
+            self.features
+        )
+
+    def residuals(self, means: Tensor) -> Tensor:
+        """Each label's mean [labels, D] -> each example less the mean of its labels' [n, D]."""
+        members = self.members
+        return self.features - members @ means / members.sum(1, keepdim=True).clamp(min=1)
 
     def class_means(self, values: Tensor) -> Tensor:
         """[n, X] -> [N, X]."""

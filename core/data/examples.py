@@ -33,6 +33,10 @@ class Example:
     def revision(self) -> int:
         return 0
 
+    @property
+    def checked(self) -> bool:
+        return False
+
 
 @dataclass(frozen=True, slots=True)
 class Tagged:
@@ -44,6 +48,8 @@ class Tagged:
     out_of_scope: bool = False
     revision: int = field(default=0, compare=False)
     """Higher for a later edit, which corrects an earlier example with the same text."""
+    checked: bool = field(default=False, compare=False)
+    """Whether its text was drawn at random, and so stands for the traffic."""
 
     @property
     def input(self) -> Text:

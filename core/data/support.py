@@ -41,14 +41,16 @@ class Support:
         multi_label: bool = False,
         chunk: bool = False,
         prepare: Preparation = AS_GIVEN,
+        labels: Sequence[str] = (),
     ) -> "Support":
-        """Tokenise, in the examples' canonical order."""
+        """Tokenise, in the examples' canonical order. `labels` may have no example."""
         examples = canonical(examples)
-        labels = tuple(sorted({label for example in examples for label in example.labels}))
+        taught = {label for example in examples for label in example.labels}
+        labels = tuple(sorted({*taught, *labels}))
         if len(labels) < 2:
             raise InputError(
                 f"examples: a classifier needs at least two labels, and these have {len(labels)}. "
-                "Add examples of another label, such as 'other'."
+                "Name another label, such as 'other', or add examples of one."
             )
         index = {label: i for i, label in enumerate(labels)}
         label_sets = [sorted({index[label] for label in x.labels}) for x in examples]
@@ -57,8 +59,14 @@ class Support:
         wordings = {
             index[label]: wording
             for label in labels
-            if (wording := label_wording(label, (descriptions or {}).get(label, "")))
+            if (
+                wording := label_wording(label, (descriptions or {}).get(label, ""))
+                or ("" if label in taught else label)
+            )
         }
+        targets = _classes(label_sets) if multi_label else [members[0] for members in label_sets]
+        if len(taught) == len(labels) and not any(targets):
+            raise InputError("examples: all have the same labels. Add some that lack each label.")
         # Among pairs a name stands in both segments, or it would say nothing of the second.
         paired = mostly_paired(examples)
         names = [Text(wording, wording if paired else None) for wording in wordings.values()]
@@ -66,7 +74,7 @@ class Support:
         return cls(
             labels,
             tokenizer([prepare(x.input, tokenizer) for x in examples], max_tokens, chunk=chunk),
-            _classes(label_sets),
+            targets,
             dict(zip(wordings, tokenizer(names, max_tokens), strict=True)),
             label_sets if multi_label else None,
         )
@@ -77,7 +85,28 @@ class Support:
 
     @property
     def classes(self) -> int:
-        return len(self.labels) if self.label_sets is None else max(self.targets) + 1
+        return len(self.labels) if self.label_sets is None else max(self.targets, default=-1) + 1
+
+    @property
+    def untaught(self) -> list[str]:
+        """The labels that no example has."""
+        taught = set(chain.from_iterable(self.label_sets) if self.label_sets else self.targets)
+        return [label for index, label in enumerate(self.labels) if index not in taught]
+
+    def taught(self) -> "Support | None":
+        """Without those labels. None if what is left has nothing to tell apart."""
+        untaught = set(self.untaught)
+        kept = [index for index, label in enumerate(self.labels) if label not in untaught]
+        if len(kept) < 2 or len(set(self.targets)) < 2:
+            return None
+        number = {old: new for new, old in enumerate(kept)}
+        return Support(
+            tuple(self.labels[index] for index in kept),
+            self.texts,
+            self.targets if self.multi_label else [number[x] for x in self.targets],
+            {number[index]: name for index, name in self.names.items() if index in number},
+            self.label_sets and [[number[x] for x in members] for members in self.label_sets],
+        )
 
     def by_class(self) -> list[list[int]]:
         classes: list[list[int]] = [[] for _ in range(self.classes)]
@@ -139,6 +168,4 @@ def _classes(label_sets: Sequence[Sequence[int]]) -> list[int]:
     counts = Counter(chain.from_iterable(label_sets))
     rarest = [min(members, key=counts.__getitem__, default=len(counts)) for members in label_sets]
     numbers = {label: number for number, label in enumerate(sorted(set(rarest)))}
-    if len(numbers) < 2:
-        raise InputError("examples: all have the same labels. Add some that lack each label.")
     return [numbers[label] for label in rarest]

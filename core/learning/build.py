@@ -1,22 +1,23 @@
 """From examples to a calibrated classifier: what the service stores and the trainer evaluates."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from random import Random
 
 import torch
 from torch import Tensor
 
-from handful.core.backbones.encoder import Watch
 from handful.core.classifier.memory import Memory
 from handful.core.classifier.parts import Classifier, Scope, rounded
 from handful.core.data.examples import AnyExample
 from handful.core.data.support import Support
-from handful.core.data.tokens import Text, Tokens
+from handful.core.data.tokens import Text
 from handful.core.learning.fits import Basis, Fit, forecast_fit, tested_fit
+from handful.core.learning.guessed import Taught, does_harm, with_guesses
 from handful.core.learning.held_out import HeldOut, hold_out
-from handful.core.learning.inputs import Encode, Inputs, read_inputs
+from handful.core.learning.inputs import Encode, Inputs, encode_in_torch, read_inputs
+from handful.core.learning.methods import METHODS
 from handful.core.learning.methods.base import Method
 from handful.core.learning.model import BASE, Model
 from handful.core.learning.plan import Plan
@@ -46,7 +47,8 @@ class Built:
     @property
     def tested(self) -> Tested:
         """What the report rests on."""
-        return self.fit.tested
+        checked = [i for i, row in enumerate(self.fit.rows) if self.examples[row].checked]
+        return replace(self.fit.tested, checked=checked)
 
     @property
     def basis(self) -> Basis:
@@ -65,15 +67,16 @@ def build(
     examples: Sequence[AnyExample],
     embeddings: Mapping[Text, Tensor] | None = None,
     *,
+    texts: Tensor | None = None,
     encode: Encode | None = None,
     report: Report = lambda _: None,
 ) -> Built:
     """`embeddings` are any from an earlier build with this model and these token settings.
+    `texts` [m, D] are the first stage's features of a random sample of unlabelled texts.
     `encode` gives the first stage's features, for a caller that has a faster way than torch."""
-    encode = encode or partial(_encode_in_torch, model)
-    inputs = read_inputs(model, plan, examples, embeddings or {}, encode, report)
-    held_out = hold_out(model, inputs)
-    fit = _fit(model, plan, inputs, held_out)
+    encode = encode or partial(encode_in_torch, model)
+    inputs = read_inputs(model, plan, examples, embeddings or {}, texts, encode, report)
+    held_out, fit = _learn(model, plan, inputs)
     support = inputs.support
     classifier = Classifier(
         plan.method.name,
@@ -88,8 +91,19 @@ def build(
     return Built(classifier, inputs.examples, support, inputs.embedded.features, held_out, fit)
 
 
-def _encode_in_torch(model: Model, texts: Sequence[Tokens], watch: Watch) -> Tensor:
-    return model.encoder(BASE, Run(watch=watch))(texts)
+def _learn(model: Model, plan: Plan, inputs: Inputs) -> tuple[HeldOut, Fit]:
+    held_out, untaught = hold_out(model, inputs), inputs.support.untaught
+    if not untaught and not inputs.unlabelled:
+        return held_out, _fit(model, plan, inputs, held_out)
+    taught = None
+    if known := inputs.taught(model):
+        plain = hold_out(model, known)
+        taught = Taught(known, plain, _fit(model, plan, known, plain))
+        tuned = taught.fit.basis == "held_out_examples"
+        if not untaught and (tuned or (not plan.multi_label and does_harm(held_out, plain))):
+            return plain, taught.fit
+    correction = _correction(model, plan.method if taught else METHODS[BASE])
+    return held_out, with_guesses(model, plan.method, inputs, held_out, taught, correction)
 
 
 def _fit(model: Model, plan: Plan, inputs: Inputs, held_out: HeldOut) -> Fit:

@@ -43,6 +43,8 @@ class Fit:
     region: Region
     closeness: Closeness
     tested: Tested
+    rows: Sequence[int]
+    """The examples that were tested, in order."""
     basis: Basis
     evidence: Evidence | None = None
     """What a forecast was made from."""
@@ -77,7 +79,9 @@ def forecast_fit(
     if not multi_label:
         calibration = confidence.scaled(correction.scale(evidence), calibration.scale)
     tested = Tested(held.calibration(held.logits, multi_label), held.truth, multi_label, correction)
-    return Fit(adapted, calibration, region, closeness, tested, "held_out_heads", evidence)
+    return Fit(
+        adapted, calibration, region, closeness, tested, held.rows, "held_out_heads", evidence
+    )
 
 
 def tested_fit(
@@ -115,7 +119,8 @@ def tested_fit(
         held.calibration(held.logits[small], support.multi_label),
     ]
     tested = Tested(torch.cat(chances), torch.cat([truth, held.truth[small]]), support.multi_label)
-    return Fit(adapted, calibration, region, closeness, tested, "held_out_examples")
+    rows = [*reserve, *(held.rows[index] for index in small)]
+    return Fit(adapted, calibration, region, closeness, tested, rows, "held_out_examples")
 
 
 def _sharpness(logits: Tensor) -> float:

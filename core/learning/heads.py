@@ -34,7 +34,7 @@ TAG_MIDDLE, TAG_SCALE = 0.4, 12.0
 
 def usable_names(support: Support, spec: HeadSpec) -> Mapping[int, Tokens]:
     usable = spec.label_names and spec.metric == "whitened" and len(support.names) > 1
-    return support.names if usable else {}
+    return support.names if usable or support.untaught else {}
 
 
 def new_metric(spec: HeadSpec) -> dict[str, Tensor]:

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from torch import Tensor
 
 from handful.core.classifier.parts import Calibration
-from handful.core.learning.heads import prototype_head
+from handful.core.learning.first_stage import first_head
 from handful.core.learning.inputs import Inputs
-from handful.core.learning.model import BASE, Model
+from handful.core.learning.model import Model
 from handful.core.trust import confidence
 from handful.core.trust.folds import folds
 
@@ -29,7 +29,7 @@ def hold_out(model: Model, inputs: Inputs) -> HeldOut:
     start = 0
     for kept, held in splits:
         inputs.watch(0)
-        head = prototype_head(embedded.take(kept), model.spec.head, model.learned(BASE))
+        head = first_head(model, inputs, embedded.take(kept))
         logits[start : start + len(held)] = head(embedded.features[held])
         start += len(held)
     counts = support.truth(logits).sum(0)

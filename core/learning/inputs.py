@@ -1,7 +1,7 @@
 """A build's first step: its texts, as tokens and as the first stage's features."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from weakref import WeakKeyDictionary
 
 import torch
@@ -13,12 +13,17 @@ from handful.core.data.examples import AnyExample, canonical, mostly_paired
 from handful.core.data.support import Support
 from handful.core.data.tokens import Text, Tokens
 from handful.core.learning.heads import usable_names
-from handful.core.learning.model import Model
+from handful.core.learning.model import BASE, Model
 from handful.core.learning.plan import Plan
 from handful.core.learning.progress import Progress, Report, token_count
+from handful.core.learning.run import Run
+from handful.core.learning.unlabelled import Unlabelled
 from handful.core.trust.scope import general_texts
 
 Encode = Callable[[Sequence[Tokens], Watch], Tensor]
+
+# From this many examples a label, unlabelled texts add nothing.
+TEXTS_UNTIL = 32
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,6 +48,16 @@ class Inputs:
     """The examples that are marked out of scope."""
     watch: Watch
     """It has counted the work so far, and knows how much is to come."""
+    unlabelled: Unlabelled | None = None
+
+    def taught(self, model: Model) -> "Inputs | None":
+        """With only the labels that have examples, and no unlabelled text."""
+        if (support := self.support.taught()) is None:
+            return None
+        wide, named = self.embedded, list(usable_names(support, model.spec.head))
+        rows = [wide.named.index(self.support.labels.index(support.labels[x])) for x in named]
+        embedded = Embedded.split(torch.cat([wide.features, wide.names[rows]]), support, named)
+        return replace(self, support=support, embedded=embedded, unlabelled=None)
 
 
 def read_inputs(
@@ -50,6 +65,7 @@ def read_inputs(
     plan: Plan,
     examples: Sequence[AnyExample],
     embeddings: Mapping[Text, Tensor],
+    texts: Tensor | None,
     encode: Encode,
     report: Report,
 ) -> Inputs:
@@ -60,12 +76,21 @@ def read_inputs(
     negatives = plan.tokenise(model, [x.input for x in examples if x.out_of_scope])
     own, known = [*support.texts, *names.values()], [embeddings.get(x.input) for x in wanted]
     missing = [text for text, x in zip(support.texts, known, strict=True) if x is None]
-    watch = Progress(token_count(missing) + plan.method.work(model, support), report)
+    steps = plan.method.work(model, taught) if (taught := support.taught()) else 0
+    watch = Progress(token_count(missing) + steps, report)
 
     general = _general(model, encode, paired=mostly_paired(wanted))
     found = _embed(model, lambda texts: encode(texts, watch), [*own, *negatives], known)
     embedded = Embedded.split(found[: len(own)], support, list(names))
-    return Inputs(wanted, support, embedded, general, Texts(negatives, found[len(own) :]), watch)
+    marked = Texts(negatives, found[len(own) :])
+    unlabelled = None
+    if texts is not None and (support.untaught or len(wanted) < TEXTS_UNTIL * len(support.labels)):
+        unlabelled = Unlabelled.of(texts.half().to(found))
+    return Inputs(wanted, support, embedded, general, marked, watch, unlabelled)
+
+
+def encode_in_torch(model: Model, texts: Sequence[Tokens], watch: Watch) -> Tensor:
+    return model.encoder(BASE, Run(watch=watch))(texts)
 
 
 def _general(model: Model, encode: Encode, *, paired: bool) -> Texts:

@@ -25,6 +25,8 @@ class Plan:
     label_names: bool = True
     seed: int = 0
     prepare: Preparation = field(default_factory=Preparation)
+    labels: Sequence[str] = ()
+    """Beside the examples' own, so that a label needs none."""
 
     def tokenise(self, model: Model, texts: Sequence[Text]) -> list[Tokens]:
         tokenizer = model.backbone.tokenizer
@@ -41,5 +43,6 @@ class Plan:
             multi_label=self.multi_label,
             chunk=self.chunk,
             prepare=self.prepare,
+            labels=self.labels,
         )
         return support if self.label_names else replace(support, names={})

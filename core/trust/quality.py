@@ -65,6 +65,9 @@ class Quality(Finding):
     plain_accuracy: Estimate | None = None
     """The share of texts that are labelled right: in a report under the label shares, and in an
     evaluation among its examples. Null when multi-label."""
+    checked_accuracy: Estimate | None = None
+    """In a report, the share of right answers among the examples that were drawn at random. Others
+    were chosen for being hard or easy. When multi-label, this is micro-F1."""
     macro_f1: Estimate | None
     labels: list[LabelQuality]
     confusions: list[Confusion]

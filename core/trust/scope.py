@@ -65,6 +65,10 @@ class Closeness:
         return lowest - min((1 - GAP_KEPT) * gap, MOST_DEVIATIONS_GIVEN * self.deviation)
 
 
+ANYTHING = Closeness(mean=-4, deviation=0.1, others=-4)
+"""Far below any text's closeness."""
+
+
 def general_texts(*, paired: bool) -> list[Text]:
     """Beside pairs they need a second segment, or having one would be what makes a text close."""
     return [

@@ -1,6 +1,9 @@
 """Choose the unlabelled texts that would teach a classifier most."""
 
+import math
 from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Literal
 
 import torch
 from torch import Tensor
@@ -8,6 +11,19 @@ from torch.nn import functional as F
 
 # Only the most doubtful texts are compared with each other, this many for each one wanted.
 SHORTLIST = 5
+# Of guided suggestions, this share is drawn at random. Of the rest, that share goes to finding
+# examples of any labels that have under FEW.
+RANDOM_SHARE, LIKELY_SHARE, FEW = 0.4, 0.7, 4
+
+Reason = Literal["random", "likely", "doubtful"]
+
+
+@dataclass(frozen=True)
+class Pick:
+    row: int
+    reason: Reason
+    label: int | None = None
+    """Which it is a likely example of."""
 
 
 def doubt(chances: Tensor, multi_label: bool) -> Tensor:
@@ -33,3 +49,37 @@ def suggest(features: Tensor, doubts: Tensor, count: int) -> Iterator[int]:
         best = int(worth.masked_fill(taken, -1).argmax())
         covered, taken[best] = covered.maximum(likeness[best]), True
         yield int(rows[best])
+
+
+def guide(
+    features: Tensor, chances: Tensor, counts: Tensor, count: int, multi_label: bool
+) -> list[Pick]:
+    """The next texts to label, of features [B, D] and chances [B, N] that stand in random order.
+
+    `counts` [N] are each label's examples. The random picks are the first rows.
+    """
+    count, labelled = min(count, len(features)), int(counts.sum())
+    # By running totals, so that asking for one at a time gives the same mixture.
+    drawn = int(RANDOM_SHARE * (labelled + count)) - int(RANDOM_SHARE * labelled)
+    picks = [Pick(row, "random") for row in range(drawn)]
+    lacking = [x for x in counts.argsort(stable=True).tolist() if counts[x] < FEW]
+    wanted = math.ceil((count - drawn) * LIKELY_SHARE) if lacking else 0
+    each = math.ceil(wanted / max(len(lacking), 1))
+    for label in lacking:
+        rows = _without(picks, len(features))
+        room = min(each, drawn + wanted - len(picks))
+        found = likely(features[rows], chances[rows], label, room)
+        picks += [Pick(rows[index], "likely", label) for index in found]
+    rows = _without(picks, len(features))
+    doubtful = suggest(features[rows], doubt(chances[rows], multi_label), count - len(picks))
+    return picks + [Pick(rows[index], "doubtful") for index in doubtful]
+
+
+def likely(features: Tensor, chances: Tensor, label: int, count: int) -> Iterator[int]:
+    """Rows that probably have this label, and are unlike each other."""
+    return suggest(features, chances[:, label], count)
+
+
+def _without(picks: list[Pick], total: int) -> list[int]:
+    taken = {pick.row for pick in picks}
+    return [row for row in range(total) if row not in taken]

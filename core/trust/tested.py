@@ -25,6 +25,8 @@ class Tested:
     multi_label: bool
     correction: Correction | None = None
     """Where the classifiers that scored them differ from the one that serves."""
+    checked: Sequence[int] = ()
+    """The rows that were drawn at random."""
 
     def quality(
         self, labels: Sequence[str], shares: Shares | None = None, threshold: float | None = None
@@ -38,9 +40,13 @@ class Tested:
             else:
                 chances = chances.log().add_(offsets).softmax(1)
         traffic: Traffic = shares.values if shares else "even"
-        return measure(
+        found = measure(
             labels, chances, self.truth, self.multi_label, threshold, self.correction, traffic
         )
+        if not (rows := list(self.checked)):
+            return found
+        drawn = measure(labels, chances[rows], self.truth[rows], self.multi_label, threshold)
+        return found.model_copy(update={"checked_accuracy": drawn.plain_accuracy or drawn.accuracy})
 
     def widened(self, labels: Sequence[str], wider: Sequence[str]) -> "Tested":
         """With a column for each of `wider`, which is empty where `labels` lacks it."""
@@ -55,6 +61,7 @@ class Tested:
             "labels": self.chances.shape[1],
             "multi_label": self.multi_label,
             "correction": self.correction and asdict(self.correction),
+            "checked": list(self.checked),
         }
         tensors = {
             "chances": chances.float(),
@@ -75,4 +82,4 @@ class Tested:
         chances.scatter_(1, stored["columns"].long(), stored["chances"])
         truth[stored["truth"].long().unbind(1)] = 1
         correction = about["correction"] and Correction(**about["correction"])
-        return cls(chances, truth, about["multi_label"], correction)
+        return cls(chances, truth, about["multi_label"], correction, about.get("checked", ()))

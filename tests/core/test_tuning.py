@@ -193,12 +193,15 @@ def test_multi_label_classifiers_are_tuned_and_tested(model):
     assert long > short + 0.05
 
 
-def test_steps_in_bf16_learn_as_well_and_leave_fp32_weights(model, tuned, monkeypatch):
-    monkeypatch.setattr(tuning, "choose_precision", lambda *_: torch.bfloat16)
-    built, test = build(model, PLAN, crossed(700, 0)), crossed(400, 1)
-    assert codec.to_bytes(built.classifier) != codec.to_bytes(tuned[0].classifier)
-    assert {x.dtype for x in built.classifier.adapters.tuned.values()} == {torch.float32}
-    assert accuracy(model, built, test) > accuracy(model, tuned[0], test) - 0.05
+def test_steps_in_bf16_learn_as_well_and_leave_fp32_weights(model, monkeypatch):
+    def built_in(precision):
+        monkeypatch.setattr(tuning, "choose_precision", lambda *_: precision)
+        return build(model, PLAN, crossed(700, 0))
+
+    half, full, test = built_in(torch.bfloat16), built_in(torch.float32), crossed(400, 1)
+    assert codec.to_bytes(half.classifier) != codec.to_bytes(full.classifier)
+    assert {x.dtype for x in half.classifier.adapters.tuned.values()} == {torch.float32}
+    assert accuracy(model, half, test) > accuracy(model, full, test) - 0.05
 
 
 @pytest.mark.parametrize(("general", "edge"), [(0.7, 0.6), (0.6, 0.6), (0.3, 0.42), (-0.5, 0.35)])

@@ -21,7 +21,6 @@ from tests.deployments import (
     answers,
     create,
     definition,
-    job_when,
 )
 from tests.runs import handful
 from tests.servers import Redis, eventually, free_port, pgbouncer, program

@@ -4,7 +4,7 @@ import hashlib
 import json
 import logging
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from itertools import product
 from pathlib import Path
 from statistics import fmean
@@ -18,7 +18,8 @@ from handful.core.learning.plan import Plan
 from handful.trainer.catalogue import BORROWED, FROM_BACKBONE, find_system
 from handful.trainer.evaluation.report import table
 from handful.trainer.evaluation.results import Result
-from handful.trainer.experiments import growth
+from handful.trainer.experiments import day_zero, growth
+from handful.trainer.experiments.bench import Bench
 from handful.trainer.monitor import progress_bar
 from handful.trainer.scoring import Reading, Score, score_draws
 from handful.trainer.splits import (
@@ -32,6 +33,15 @@ from handful.trainer.splits import (
 from handful.trainer.tasks import find_tasks, matching, read_task
 
 logger = logging.getLogger(__name__)
+
+STUDIES = {
+    "more": growth.more_examples,
+    "suggested": growth.suggested_examples,
+    "names": day_zero.names_and_texts,
+    "guided": day_zero.guided_labels,
+    "counts": day_zero.counted_shares,
+    "topics": day_zero.hidden_label,
+}
 
 
 @dataclass(frozen=True)
@@ -64,6 +74,12 @@ def load_pooled(folder: Path, only: Sequence[str], count: int, protocol: Protoco
     if not found:
         raise InputError(f"--examples: no task has a `pool.*` with nine tenths of {count:,} rows.")
     return found
+
+
+def load_with_pools(folder: Path, only: Sequence[str], protocol: Protocol) -> list[Splits]:
+    """At eight examples a label, the tasks that have a pool of about 1,000 rows, with it."""
+    pools = {x.name: x.supports[0] for x in load_pooled(folder, only, 1000, protocol)}
+    return [replace(x, pool=pools[x.name]) for x in load_splits(folder, list(pools), 8, protocol)]
 
 
 def load_curve(folder: Path, only: Sequence[str], protocol: Protocol) -> dict[int, list[Splits]]:
@@ -126,8 +142,7 @@ def growth_table(
 ) -> str:
     system, model = find_system(method, model, None)
     plan = Plan(system, protocol.max_tokens, label_names=protocol.label_names)
-    study = growth.more_examples if kind == "more" else growth.suggested_examples
-    found = {task.name: study(growth.Bench(model, plan, task), task) for task in tasks}
+    found = {task.name: STUDIES[kind](Bench(model, plan, task), task) for task in tasks}
     names = list(found[tasks[0].name])
     found["Mean"] = {name: fmean(row[name] for row in found.values()) for name in names}
     rows = ([task, *(f"{x:.1f}" for x in row.values())] for task, row in found.items())

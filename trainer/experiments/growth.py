@@ -1,7 +1,6 @@
 """How accuracy answers to the examples: more of them, uneven numbers, or well-chosen ones."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import replace
 from random import Random
 from statistics import fmean
 
@@ -9,52 +8,15 @@ import torch
 from sklearn.linear_model import LogisticRegression
 from torch import Tensor
 
-from handful.core.classifier.answers import Outputs, score
 from handful.core.data.embedded import Frame
 from handful.core.data.examples import AnyExample
-from handful.core.data.tokens import Text
-from handful.core.learning.build import Built, build
-from handful.core.learning.model import BASE, Model
-from handful.core.learning.plan import Plan
-from handful.core.runtime.engines import Engines
 from handful.core.trust.suggestions import doubt, suggest
+from handful.trainer.experiments.bench import Bench, hits
 from handful.trainer.splits import Splits
 
 FEW, MANY = 16, 100
 SMALL, LARGE = 3, 60
 ROUNDS, ROUND_SIZE_A_LABEL = 3, 1
-
-
-class Bench:
-    """Makes classifiers for one task, encoding its texts with the first stage only once."""
-
-    def __init__(self, model: Model, plan: Plan, splits: Splits) -> None:
-        self._model, self._engines = model, Engines(torch.get_num_threads())
-        self._plan = replace(plan, descriptions=splits.about.descriptions)
-        self._base: dict[Text, Tensor] = {}
-
-    def base(self, examples: Sequence[AnyExample]) -> Tensor:
-        if new := [x.input for x in examples if x.input not in self._base]:
-            features = self._engines.base(self._model)(self._plan.tokenise(self._model, new))
-            self._base |= zip(new, features, strict=True)
-        return torch.stack([self._base[example.input] for example in examples])
-
-    def build(self, examples: Sequence[AnyExample]) -> Built:
-        self.base(examples)
-        return build(self._model, self._plan, examples, self._base)
-
-    def judge(self, built: Built, examples: Sequence[AnyExample]) -> tuple[Tensor, Tensor]:
-        """Features and chances."""
-        method, model = self._plan.method, self._model
-        if method.name == BASE:
-            features = self.base(examples)
-        else:
-            encoder = self._engines.compile(model, method.encoder(model, built.classifier.adapters))
-            features = encoder(self._plan.tokenise(model, [x.input for x in examples]))
-        return features, score(built.classifier, Outputs.of(built.classifier, features)).chances
-
-    def hits(self, built: Built, test: Sequence[AnyExample]) -> list[bool]:
-        return _hits(self.judge(built, test)[1], built.classifier.labels, test)
 
 
 def more_examples(bench: Bench, splits: Splits) -> Mapping[str, float]:
@@ -68,11 +30,11 @@ def more_examples(bench: Bench, splits: Splits) -> Mapping[str, float]:
         for k, examples in ((FEW, few), (MANY, many))
     }
     logits = _logistic_regression(bench.base(many), many, list(classes), bench.base(splits.test))
-    found[f"Logistic regression, {MANY}"] = _hits(logits, list(classes), splits.test)
-    hits = list(zip(bench.hits(bench.build(uneven), splits.test), splits.test, strict=True))
+    found[f"Logistic regression, {MANY}"] = hits(logits, list(classes), splits.test)
+    marked = list(zip(bench.hits(bench.build(uneven), splits.test), splits.test, strict=True))
     for size, wanted in ((SMALL, True), (LARGE, False)):
         title = f"{SMALL} against {LARGE}: recall with {size}"
-        found[title] = [hit for hit, x in hits if (x.labels[0] in small) == wanted]
+        found[title] = [hit for hit, x in marked if (x.labels[0] in small) == wanted]
     return {name: 100 * fmean(values) for name, values in found.items()}
 
 
@@ -102,10 +64,6 @@ def _by_label(examples: Sequence[AnyExample]) -> dict[str, list[AnyExample]]:
     for example in examples:
         classes.setdefault(example.labels[0], []).append(example)
     return classes
-
-
-def _hits(scores: Tensor, labels: Sequence[str], test: Sequence[AnyExample]) -> list[bool]:
-    return [labels[i] in x.labels for i, x in zip(scores.argmax(1).tolist(), test, strict=True)]
 
 
 def _logistic_regression(

@@ -13,7 +13,7 @@ from random import Random
 import torch
 from torch import Tensor
 
-from handful.core.classifier.parts import Adapters, Calibration, Head, Linear
+from handful.core.classifier.parts import Adapters, Calibration, Head
 from handful.core.data.support import Support
 from handful.core.devices import choose_precision
 from handful.core.learning.heads import embed
@@ -68,7 +68,7 @@ class Tuning(Method):
 
         def head(weights: Weights) -> Head:
             plain = head_of(model, {**encoder.weights, **weights}, start.frame)
-            return replace(plain, output=_calibrated(plain.output, calibration))
+            return replace(plain, output=calibration.folded_into(plain.output))
 
         def losses(logits: Tensor, truth: Tensor) -> Tensor:
             truth = truth.lerp(shares.expand_as(truth), SMOOTHING)
@@ -112,10 +112,6 @@ def _softened(calibration: Calibration, shares: Tensor, multi_label: bool) -> Ca
         return replace(calibration, scale=calibration.scale.clamp(max=MOST_SCALE))
     shift = shares.logit(eps=1e-4).lerp(calibration.shift, TAG_SURENESS)
     return Calibration(TAG_SURENESS * calibration.scale, shift)
-
-
-def _calibrated(layer: Linear, by: Calibration) -> Linear:
-    return Linear(by.scale[:, None] * layer.weight, by.scale * layer.bias + by.shift)
 
 
 def _quickest(model: Model) -> Model:

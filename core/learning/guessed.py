@@ -1,0 +1,128 @@
+"""Add to a fit what names and unlabelled texts say. N labels, of which K have examples; D features.
+
+A method adapts to the examples alone, so no step learns from a guess. The head then changes as the
+first stage's does when it is given the rest.
+"""
+
+from dataclasses import dataclass, replace
+
+import torch
+from torch import Tensor
+from torch.nn import functional as F
+
+from handful.core.classifier.parts import Adapters, Calibration, Head, Linear, Region, rounded
+from handful.core.learning.first_stage import first_head
+from handful.core.learning.fits import Fit
+from handful.core.learning.held_out import HeldOut
+from handful.core.learning.inputs import Inputs
+from handful.core.learning.methods.base import Adapted, Method
+from handful.core.learning.model import Model
+from handful.core.trust import confidence
+from handful.core.trust.correction import Correction, Evidence
+from handful.core.trust.quality import decide, row_weights
+from handful.core.trust.scope import ANYTHING
+from handful.core.trust.tested import Tested
+
+# The examples on which adapted features are lined up with the first stage's.
+PROBES = 48
+# In standard errors of the held-out hits: a loss that shows the texts to be unlike the examples.
+CLEAR_HARM = 2.0
+# The examples of a tag by which its name's say has fallen to 1/e.
+TAG_FADE = 2.0
+
+
+@dataclass(frozen=True, eq=False)
+class Taught:
+    """The classifier of the K labels, from their examples alone."""
+
+    inputs: Inputs
+    held_out: HeldOut
+    fit: Fit
+
+
+def does_harm(guessed: HeldOut, plain: HeldOut) -> bool:
+    """Whether the texts make held-out answers clearly worse."""
+    if len(plain.rows) < 2:
+        return False
+    with_texts, without = ((decide(x.logits, False) * x.truth).sum(1) for x in (guessed, plain))
+    loss = (without - with_texts) * row_weights(plain.truth, [1] * plain.truth.shape[1])
+    return bool(loss.mean() > CLEAR_HARM * loss.std() / len(loss) ** 0.5)
+
+
+def with_guesses(
+    model: Model,
+    method: Method,
+    inputs: Inputs,
+    held: HeldOut,
+    taught: Taught | None,
+    correction: Correction,
+) -> Fit:
+    """`held` is of all the inputs."""
+    support, head = inputs.support, first_head(model, inputs, inputs.embedded)
+    ones = confidence.scaled(1, head.output.bias)
+    head = _calibrated(head, ones if support.multi_label else _forecast(held, correction))
+    tested = Tested(
+        held.calibration(held.logits, support.multi_label),
+        held.truth,
+        support.multi_label,
+        correction,
+    )
+    adapted = Adapted(Adapters(), head)
+    if taught:
+        adapted = _joined(model, method, inputs, head, taught, correction)
+    adapted = replace(adapted, head=rounded(adapted.head))
+    if taught and not support.untaught:
+        tested = taught.fit.tested if support.multi_label else tested
+        return replace(taught.fit, adapted=adapted, calibration=ones, tested=tested)
+    # Nothing shows where the texts of a label without examples lie, so none is turned away.
+    centre = inputs.general.features.mean(0)
+    region = Region(centre, F.normalize(inputs.embedded.names - centre, dim=1))
+    return Fit(adapted, ones, region, ANYTHING, tested, held.rows, "held_out_heads")
+
+
+def _joined(
+    model: Model,
+    method: Method,
+    inputs: Inputs,
+    whole: Head,
+    taught: Taught,
+    correction: Correction,
+) -> Adapted:
+    """`whole` is the first stage's calibrated head for all N labels."""
+    adapted, known = taught.fit.adapted, taught.inputs
+    own = _calibrated(adapted.head, taught.fit.calibration)
+    if adapted.features is None:
+        seen = method.encoder(model, adapted.adapters)(known.support.texts[:PROBES])
+    else:
+        seen = adapted.features[:PROBES]
+    before, after = known.embedded.features[:PROBES], own.prepared(seen)
+
+    def rows(head: Head) -> Tensor:
+        """A first-stage head's [weight, bias], for the features that `own` reads."""
+        weight = head.output.weight * _spread(own) / _spread(head)
+        return torch.cat([weight, (head(before).mean(0) - weight @ after.mean(0))[:, None]], 1)
+
+    output, kept = rows(whole), torch.cat([own.output.weight, own.output.bias[:, None]], 1)
+    columns = [inputs.support.labels.index(label) for label in known.support.labels]
+    if known.embedded.truth is None:
+        plain = first_head(model, known, known.embedded)
+        gained = kept - rows(_calibrated(plain, _forecast(taught.held_out, correction)))
+        output[columns] += gained - gained.mean(0)
+    else:
+        say = (-known.embedded.truth.sum(0) / TAG_FADE).exp()
+        output[columns] = kept.lerp(output[columns], say[:, None])
+    return replace(adapted, head=replace(own, output=Linear(output[:, :-1], output[:, -1])))
+
+
+def _forecast(held: HeldOut, correction: Correction) -> Calibration:
+    scales = held.calibration.scale
+    evidence = Evidence(len(held.rows), float(scales[0]), sharpening=1)
+    return confidence.scaled(correction.scale(evidence), scales)
+
+
+def _calibrated(head: Head, by: Calibration) -> Head:
+    return replace(head, output=by.folded_into(head.output))
+
+
+def _spread(head: Head) -> Tensor | float:
+    return head.frame.spread if head.frame else 1

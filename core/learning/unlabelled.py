@@ -1,0 +1,77 @@
+"""Improve a head with unlabelled texts, by self-training. N labels, m texts, D features.
+
+The head guesses the texts' labels, and the guesses join the examples in each label's mean. The
+directions in which the texts vary most count for less.
+"""
+
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+
+from handful.core.classifier.parts import Head, Linear
+from handful.core.data.embedded import Embedded, Frame
+from handful.core.learning.names import name_offsets
+
+SAMPLE = 1_000
+"""The most texts that a build learns from."""
+LEAST_TEXTS = 20
+# In examples: what the guesses are worth to each label, and its name, and the texts' scatter.
+GUESSES_WORTH, NAME_WORTH, SCATTER_WORTH = 24, 2.0, 30
+RIDGE, SHARPNESS = 1.5, 2.0
+# Guessing again mends a poor start and spoils a good one, so rounds fall as examples grow.
+MOST_ROUNDS = 4
+
+
+@dataclass(frozen=True, eq=False)
+class Unlabelled:
+    """What every head of one build shares. A of the features vary; a pair's alone has the rest."""
+
+    features: Tensor  # [m, D]
+    frame: Frame
+    varying: Tensor  # [A]
+    points: Tensor  # [m, A], in the frame
+    scatter: Tensor  # [A, A], with the ridge
+
+    @classmethod
+    def of(cls, features: Tensor) -> "Unlabelled | None":
+        """None where they are too few to say anything."""
+        features = features[:SAMPLE]
+        if len(features.unique(dim=0)) < LEAST_TEXTS:
+            return None
+        frame, varying = Frame.around(features), features.any(0).nonzero()[:, 0]
+        points = frame(features)[:, varying]
+        scatter = points.T @ points * SCATTER_WORTH / (len(points) + SCATTER_WORTH)
+        scatter.diagonal().add_(RIDGE)
+        return cls(features, frame, varying, points, scatter)
+
+    def improved(self, start: Head, support: Embedded) -> Head:
+        """As sure of these texts as `start` is."""
+        support = support.through(lambda x: self.frame(x)[:, self.varying])
+        members, names = support.members, name_offsets(support)
+        counts, sums = members.sum(0)[:, None], members.T @ support.features
+        residuals = support.residuals(sums / counts.clamp(min=1))
+        root = torch.linalg.cholesky(self.scatter + residuals.T @ residuals)
+
+        logits = first = start(self.features)
+        for _ in range(max(1, round(MOST_ROUNDS / (1 + float(counts.mean()) / 2)))):
+            # A poor head favours some labels throughout, which would feed on itself.
+            logits = logits - logits.mean(0) / 2
+            guesses = (SHARPNESS * logits / spread_of(logits)).softmax(1)  # [m, N]
+            guessed = guesses.sum(0)[:, None].clamp(min=1e-6)
+            worth = (guessed / 2).clamp(max=GUESSES_WORTH)
+            means = (sums + worth * guesses.T @ self.points / guessed) / (counts + worth)
+            directions = means + NAME_WORTH * names / (counts + worth + 1)
+            weight = torch.cholesky_solve((directions - directions.mean(0)).T, root).T
+            bias = -(weight * (means + means.mean(0))).sum(1) / 2
+            logits = self.points @ weight.T + bias
+        scale = spread_of(first - first.mean(0)) / spread_of(logits - logits.mean(0))
+        wide = self.features.new_zeros(len(weight), self.features.shape[1])
+        return Head(
+            Linear(scale * wide.index_copy(1, self.varying, weight), scale * bias), self.frame
+        )
+
+
+def spread_of(logits: Tensor) -> Tensor:
+    """[m, N] -> how far apart a text's logits typically lie."""
+    return logits.var(1, correction=0).mean().sqrt().clamp(min=1e-6)

@@ -1,0 +1,103 @@
+"""What names and unlabelled texts are worth. A task's pool stands for them, its labels hidden."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from random import Random
+from statistics import fmean
+
+from handful.core.classifier.shares import Shares, checked_weights
+from handful.core.data.examples import AnyExample, Tagged
+from handful.core.trust.quality import Estimate, balanced_means, decide, wilson
+from handful.trainer.experiments.bench import Bench
+from handful.trainer.measures import calibration_error
+from handful.trainer.splits import Splits, thinned
+
+LABELLED, AT_ONCE, MORE_LABELLED = 100, 10, 300
+COUNT_TRIALS, HIDDEN_TRIALS, GROUPS_SEEN = 20, 10, 5
+
+
+def names_and_texts(bench: Bench, splits: Splits) -> Mapping[str, float]:
+    """Balanced accuracy with 0, 2 and 8 examples a label, without the texts and with them."""
+    truth = bench.truth(splits.test)
+    found = {"Nearest name, bare": balanced_means(bench.nearest_name(splits.test), truth)[0]}
+    for shots in (0, 2, 8):
+        supports = list(thinned(splits, shots).supports.values())[: None if shots else 1]
+        for title, texts in (("", ()), (", texts", splits.pool)):
+            chances = [bench.judge(bench.build(x, texts), splits.test)[1] for x in supports]
+            found[f"k = {shots}{title}"] = fmean(balanced_means(x, truth)[0] for x in chances)
+            if not shots:
+                hits = (decide(chances[0], multi_label=False) * truth).sum(1)
+                found[f"Calibration error{title}"] = calibration_error(chances[0].amax(1), hits)
+    return {name: 100 * value for name, value in found.items()}
+
+
+def guided_labels(bench: Bench, splits: Splits) -> Mapping[str, float]:
+    """Plain accuracy after labelling what is suggested, or texts at random."""
+
+    def guided(texts: Sequence[AnyExample]) -> float:
+        chosen: dict[int, Tagged] = {}
+        while len(chosen) < LABELLED:
+            examples = list(chosen.values())
+            open_rows = [row for row in range(len(texts)) if row not in chosen]
+            picks = bench.pool(examples, texts).suggest(
+                open_rows, AT_ONCE, _shares(bench, examples)
+            )
+            reached = max((x.row for x in picks if x.reason == "random"), default=-1)
+            for row in [*chosen, *(x.row for x in picks)]:
+                checked = row <= reached or (row in chosen and chosen[row].checked)
+                chosen[row] = Tagged(texts[row].text, texts[row].labels, checked=checked)
+        examples = list(chosen.values())
+        return fmean(
+            bench.hits(bench.build(examples, texts), splits.test, _shares(bench, examples))
+        )
+
+    def at_random(texts: Sequence[AnyExample], count: int) -> float:
+        return fmean(bench.hits(bench.build(texts[:count], named=False), splits.test))
+
+    orders = [Random(draw).sample(splits.pool, len(splits.pool)) for draw in splits.supports]
+    return {
+        f"{LABELLED} guided": 100 * fmean(map(guided, orders)),
+        f"{LABELLED} random": 100 * fmean(at_random(x, LABELLED) for x in orders),
+        f"{MORE_LABELLED} random": 100 * fmean(at_random(x, MORE_LABELLED) for x in orders),
+    }
+
+
+def counted_shares(bench: Bench, splits: Splits) -> Mapping[str, float]:
+    """90% intervals for each label's share of the pool, from 100 random checked texts."""
+    true = bench.truth(splits.pool).mean(0).tolist()
+    ours: list[tuple[Estimate, float]] = []
+    alone: list[tuple[Estimate, float]] = []
+    for trial in range(COUNT_TRIALS):
+        texts = Random(trial).sample(splits.pool, total := len(splits.pool))
+        checked = texts[:LABELLED]
+        found = bench.pool(checked, texts).shares(dict(enumerate(checked)), range(total), total)
+        ours += zip(found or (), true, strict=True)
+        evidence = 1 / (1 / LABELLED - 1 / total)
+        counted = [wilson(x, evidence) for x in bench.truth(checked).mean(0).tolist()]
+        alone += zip(counted, true, strict=True)
+
+    def figures(title: str, pairs: Sequence[tuple[Estimate, float]]) -> dict[str, float]:
+        return {
+            f"Hold the share{title}": 100 * fmean(x.low <= share <= x.high for x, share in pairs),
+            f"Width{title}": 100 * fmean(x.high - x.low for x, _ in pairs),
+        }
+
+    return figures("", ours) | figures(", checked alone", alone)
+
+
+def hidden_label(bench: Bench, splits: Splits) -> Mapping[str, float]:
+    """Whether a label that the classifier lacks is most of one of the first groups of test rows."""
+    texts, support, found = splits.test, next(iter(splits.supports.values())), []
+    hidden = Random(0).sample(bench.labels, min(HIDDEN_TRIALS, len(bench.labels)))
+    for label in hidden:
+        pool = bench.pool([x for x in support if label not in x.labels], texts, named=False)
+        groups = pool.unplaced([x.text for x in texts])[:GROUPS_SEEN]
+        shares = [fmean(label in texts[row].labels for row in group.rows) for group in groups]
+        found.append(max(shares, default=0) > 0.5)
+    return {"Found": 100 * fmean(found)}
+
+
+def _shares(bench: Bench, examples: Sequence[Tagged]) -> Shares:
+    counts = Counter(label for x in examples if x.checked for label in x.labels)
+    weights = list(checked_weights(counts, bench.labels).values())
+    return Shares.of(weights, [1] * len(weights), multi_label=False)
