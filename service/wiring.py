@@ -12,6 +12,8 @@ from handful.service.jobs.cross_validation import run_cross_validation
 from handful.service.jobs.delivery import Sender
 from handful.service.jobs.labelling import run_batch
 from handful.service.jobs.leases import Leases
+from handful.service.jobs.stored_texts import run_texts
+from handful.service.jobs.topics import run_topics
 from handful.service.jobs.worker import Runners, Worker
 from handful.service.ops.metrics import Metrics
 from handful.service.ops.settings import Settings
@@ -19,6 +21,7 @@ from handful.service.serving.batcher import Batcher
 from handful.service.serving.cache import Cache
 from handful.service.serving.coordinator import Coordinator, RedisCoordinator
 from handful.service.serving.explanations import Explainer
+from handful.service.serving.fairness import Heavy
 from handful.service.serving.mirror import Mirror
 from handful.service.serving.models import Models
 from handful.service.serving.predictor import Predictor
@@ -27,12 +30,17 @@ from handful.service.storage.database import Database
 from handful.service.usecases.assessments import Assessments
 from handful.service.usecases.batches import Batches
 from handful.service.usecases.classifiers import Classifiers
+from handful.service.usecases.counts import Counting
 from handful.service.usecases.examples import Examples
 from handful.service.usecases.exports import Exports
+from handful.service.usecases.guidance import Guidance
 from handful.service.usecases.inline import Inline
 from handful.service.usecases.jobs import Jobs
 from handful.service.usecases.predictions import Predictions
 from handful.service.usecases.reports import Reports
+from handful.service.usecases.text_downloads import TextDownloads
+from handful.service.usecases.texts import Texts
+from handful.service.usecases.topics import Topics
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,6 +61,12 @@ class Service:
     assessments: Assessments
     inline: Inline
     exports: Exports
+    texts: Texts
+    text_downloads: TextDownloads
+    guidance: Guidance
+    counting: Counting
+    topics: Topics
+    heavy: Heavy = field(default_factory=Heavy)
     draining: threading.Event = field(default_factory=threading.Event)
 
 
@@ -82,6 +96,8 @@ def open_service(settings: Settings, database: Database) -> Iterator[Service]:
             running = _running(settings, database, models, versions, batcher, metrics)
             deliver = stack.enter_context(running).wake
 
+        examples = Examples(database, models, settings, deliver)
+        batches = Batches(database, settings, deliver)
         yield Service(
             settings=settings,
             database=database,
@@ -91,14 +107,19 @@ def open_service(settings: Settings, database: Database) -> Iterator[Service]:
             mirror=mirror,
             predictor=predictor,
             classifiers=Classifiers(database, models, mirror, versions, settings, deliver),
-            examples=Examples(database, models, settings, deliver),
+            examples=examples,
             reports=Reports(database, settings, deliver),
-            batches=Batches(database, settings, deliver),
+            batches=batches,
             jobs=Jobs(database, mirror, settings),
             predictions=Predictions(predictor, Explainer(database, cache), settings),
             assessments=Assessments(database, predictor, settings),
             inline=Inline(models, cache, settings),
             exports=Exports(database, models),
+            texts=Texts(database, models, examples, settings, deliver),
+            text_downloads=TextDownloads(database, settings, deliver),
+            guidance=Guidance(database, models, versions),
+            counting=Counting(database, models, batches),
+            topics=Topics(database, models, settings, deliver),
         )
 
 
@@ -124,6 +145,8 @@ def _running(
         "build": partial(run_build, database, models, settings),
         "cross_validation": partial(run_cross_validation, database, models),
         "batch": partial(run_batch, database, versions, batcher, settings),
+        "texts": partial(run_texts, database, models, versions),
+        "topics": partial(run_topics, database, models),
     }
     worker = Worker(Leases(database, settings), runners, settings, models.threads, metrics)
     worker.start()

@@ -8,7 +8,7 @@ from typing import Literal
 
 from handful.core.errors import InputError
 
-LabelShares = Literal["even", "examples"] | Mapping[str, float]
+LabelShares = Literal["even", "examples", "checked"] | Mapping[str, float]
 """What a classifier's owner may say of its traffic."""
 
 # A share of 0 would make a label impossible, even where the caller allows no other.
@@ -37,23 +37,21 @@ class Shares:
     def chosen(
         cls, given: LabelShares, counts: Mapping[str, int], multi_label: bool
     ) -> "Shares | None":
-        """`counts` are each label's examples, in the head's order. "even" changes nothing."""
-        if given == "even":
+        """`counts` are each label's examples, in the head's order. "even" changes nothing, and
+        neither does "checked" until the checked texts' weights are given in its place."""
+        if given in ("even", "checked"):
             return None
+        counts = {name: max(count, 1) for name, count in counts.items()}  # A name is worth one.
         weights = counts if isinstance(given, str) else completed(given, counts)
         return cls.of([weights[name] for name in counts], list(counts.values()), multi_label)
 
 
 def fault_in(given: object) -> str | None:
     """Why this is no `LabelShares`, whatever the labels are."""
-    if given == "checked":
-        return (
-            '"checked" needs stored texts that a person has labelled, and this Handful stores '
-            'none. Use "examples", or give each label a weight'
-        )
     if not isinstance(given, Mapping):
-        known = given in ("even", "examples")
-        return None if known else 'use "even", "examples", or weights like {"spam": 1, "ham": 9}'
+        if given in ("even", "examples", "checked"):
+            return None
+        return 'use "even", "examples", "checked", or weights like {"spam": 1, "ham": 9}'
     for name, weight in given.items():
         if isinstance(weight, bool) or not isinstance(weight, Real):
             return f"the weight of {str(name)[:60]!r} is not a number"
@@ -62,7 +60,13 @@ def fault_in(given: object) -> str | None:
     return None if any(given.values()) else "give at least one label a weight above 0"
 
 
-def check_shares(given: LabelShares, labels: Collection[str]) -> None:
+def check_shares(given: LabelShares, labels: Collection[str], *, texts: bool = False) -> None:
+    """`texts` says whether the classifier can store any."""
+    if given == "checked" and not texts:
+        raise InputError(
+            'label_shares: "checked" needs stored texts, which only the service keeps. '
+            'Use "examples", or give each label a weight.'
+        )
     if fault := fault_in(given):
         raise InputError(f"label_shares: {fault}.")
     for name in () if isinstance(given, str) else given:

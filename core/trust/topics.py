@@ -6,8 +6,6 @@ from dataclasses import dataclass
 
 import numpy as np
 import torch
-from sklearn.cluster import KMeans
-from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS, CountVectorizer
 from torch import Tensor
 from torch.nn import functional as F
 
@@ -36,6 +34,8 @@ def usual_count(texts: int) -> int:
 
 def group(features: Tensor, texts: Sequence[str], count: int | None = None) -> list[Group]:
     """At most `count` groups, the largest first."""
+    from sklearn.cluster import KMeans  # It takes a second, which would delay every start.
+
     if (distinct := len(features.unique(dim=0))) < LEAST_TEXTS:
         raise InputError(f"Topics need {LEAST_TEXTS} different texts, and there are {distinct}.")
     points = _leading(features.float().cpu())
@@ -50,6 +50,8 @@ def group(features: Tensor, texts: Sequence[str], count: int | None = None) -> l
 
 def distinctive_words(texts: Sequence[str], members: Sequence[Sequence[int]]) -> list[list[str]]:
     """Those that many of a group's texts have, and few of the others."""
+    from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS, CountVectorizer
+
     counter = CountVectorizer(token_pattern=WORD, stop_words=list(ENGLISH_STOP_WORDS), binary=True)
     if not any(map(counter.build_analyzer(), texts)):
         return [[] for _ in members]

@@ -22,6 +22,8 @@ from handful.service.api.routes import (
     page,
     predictions,
     quality,
+    texts,
+    topics,
 )
 from handful.service.wiring import Service
 
@@ -53,7 +55,8 @@ def create_app(service: Service) -> FastAPI:
     )
     app.state.service = service
     app.include_router(predictions.router)  # Routes are tried in order, and this is the busiest.
-    for module in (classifiers, examples, labels, quality, files, jobs, other_clients, operations):
+    own = (classifiers, examples, labels, texts, topics, quality, files, jobs)
+    for module in (*own, other_clients, operations):
         app.include_router(module.router)
     app.include_router(operations.open_router)
     app.include_router(page.router)

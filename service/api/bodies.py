@@ -53,12 +53,18 @@ class GuardedRoute(APIRoute):
         extra = self.openapi_extra or {}
         takes_form = "multipart/form-data" in extra.get("requestBody", {}).get("content", {})
 
+        optional = (
+            not takes_form and self.body_field and not self.body_field.field_info.is_required()
+        )
+
         async def guarded(request: Request) -> Response:
             authorise(request, extra.get("x-scope", "write"))
             if self.body_field is None:
                 return await handler(request)
             if takes_form and is_upload(request.headers):
                 return await handler(JsonRequest(request))  # `parsing.py` streams the form.
+            if optional and not _has_body(request):
+                return await handler(JsonRequest(request))
             media_type = request.headers.get("content-type", "").partition(";")[0].strip().lower()
             if media_type != "application/json":
                 raise HTTPException(415, "Send JSON, with `Content-Type: application/json`.")
@@ -71,6 +77,11 @@ class GuardedRoute(APIRoute):
             return await handler(JsonRequest(request, body, content))
 
         return guarded
+
+
+def _has_body(request: Request) -> bool:
+    headers = request.headers
+    return headers.get("content-length", "0") != "0" or "transfer-encoding" in headers
 
 
 def _as_own_thread(handler: Handler) -> Handler:
@@ -105,5 +116,5 @@ def _check_marks(body: bytes, limit: int, settings: Settings) -> None:
         if marks > limit or count > 4 * limit:
             raise InputError(
                 f"body: too many values. The limits are {settings.max_examples:,} examples and "
-                f"{settings.max_inputs:,} inputs."
+                f"{settings.max_inputs:,} inputs. Send many texts as a file."
             )

@@ -23,7 +23,7 @@ def labelling(body: requests.Labelling) -> commands.Labelling:
     return commands.Labelling(labels=body.names, out_of_scope=body.out_of_scope)
 
 
-def examples(body: requests.NewExamples) -> list[commands.NewExample]:
+def examples(body: requests.NewExamples | requests.Definition) -> list[commands.NewExample]:
     return [
         commands.NewExample(
             text=x.text,
@@ -37,16 +37,30 @@ def examples(body: requests.NewExamples) -> list[commands.NewExample]:
     ]
 
 
+def texts(given: Sequence[requests.NewText]) -> list[commands.NewText]:
+    return [commands.NewText(x.text, x.text_pair, x.id, x.columns, x.drawn) for x in given]
+
+
+def filled(given: Sequence[commands.NewText]) -> tuple[list[commands.NewText], list[str]]:
+    """Without the blank ones, and a note of them."""
+    kept = [x for x in given if x.text.strip()]
+    blank = len(given) - len(kept)
+    return kept, [f"Texts that were left out for being blank: {blank:,}."] if blank else []
+
+
 def definition(body: requests.Definition, notes: Sequence[str] = ()) -> commands.Definition:
     options = Options(**body.model_dump(include=set(requests.OptionFields.model_fields)))
+    stored, blank = filled(texts(body.texts))
     return commands.Definition(
         body.name,
         body.model,
         options,
         examples(body),
         body.descriptions,
-        notes,
+        [*notes, *blank],
         body.label_shares or "even",
+        body.labels,
+        stored,
     )
 
 
@@ -80,7 +94,7 @@ async def _either_definition(
 ) -> commands.Definition:
     if not is_upload(request.headers):
         return await in_thread(definition, body)
-    async with read_upload(request, service_of(request).settings) as upload:
+    async with read_upload(request, service_of(request).settings, unless="labels") as upload:
         return await in_thread(lambda: definition(*upload.definition(kind)))
 
 
@@ -94,9 +108,13 @@ async def _definition(request: Request, body: requests.Definition = NO_JSON) -> 
     return await _either_definition(request, body, requests.Definition)
 
 
-async def _suggest(request: Request, body: requests.Suggest = NO_JSON) -> commands.Suggest:
+async def _suggest(
+    request: Request, body: requests.Suggest = NO_JSON
+) -> commands.Suggest | commands.SuggestStored:
     if not is_upload(request.headers):
-        return suggest(body)
+        if "inputs" in body.model_fields_set:
+            return suggest(body)
+        return commands.SuggestStored(body.version, body.count, body.label, body.exclude)
     async with read_upload(request, service_of(request).settings) as upload:
         sample, notes = await in_thread(upload.sample)
     return replace(suggest(sample), sampled=True, notes=notes)
@@ -104,4 +122,4 @@ async def _suggest(request: Request, body: requests.Suggest = NO_JSON) -> comman
 
 NamedDefinitionBody = Annotated[commands.Definition, Depends(_named_definition)]
 DefinitionBody = Annotated[commands.Definition, Depends(_definition)]
-SuggestBody = Annotated[commands.Suggest, Depends(_suggest)]
+SuggestBody = Annotated[commands.Suggest | commands.SuggestStored, Depends(_suggest)]

@@ -29,6 +29,7 @@ HOW = {
         "part of its examples, and scored on that part."
     ),
 }
+UNTESTED = "The classifier is untested: it has no examples, so there are no figures."
 ASSUMPTION = "Every label counts alike, and new texts are taken to be like the examples."
 UNDER_SHARES = (
     "The answers follow the label shares. Every label counts alike in the balanced accuracy, and "
@@ -78,6 +79,11 @@ def definition(found: Definition) -> requests.NewClassifier:
     ]
     fields = {"name": found.name, "model": found.model, "descriptions": found.descriptions}
     options = {name: getattr(found.options, name) for name in requests.OptionFields.model_fields}
+    texts = [
+        {"id": x.id, "text": x.text, "text_pair": x.text_pair, "drawn": x.drawn}
+        for x in found.texts
+    ]
+    options |= {"labels": list(found.labels), "texts": texts}
     return requests.NewClassifier.model_validate(
         fields | options | {"label_shares": found.label_shares, "examples": examples}
     )
@@ -114,13 +120,14 @@ def evaluation(name: str, record: records.EvaluationRecord) -> replies.Evaluatio
 
 def report(name: str, record: ReportRecord) -> replies.Report:
     shared = TAGS_UNDER_SHARES if record.multi_label else UNDER_SHARES
+    how = f"{HOW[record.basis]} {shared if record.shares else ASSUMPTION}"
     return _reply(
         replies.Report,
         record,
         **dict(record.quality),
         classifier=name,
         label_shares=record.shares or "even",
-        how=f"{HOW[record.basis]} {shared if record.shares else ASSUMPTION}",
+        how=how if any(record.counts.values()) else UNTESTED,
         duplicates=[list(map(example, group)) for group in record.duplicates],
         conflicts=[list(map(example, group)) for group in record.conflicts],
         suspects=[

@@ -7,6 +7,7 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from handful.core.classifier.answers import Prediction
 from handful.core.trust.quality import Quality, Threshold
+from handful.core.trust.suggestions import Reason
 from handful.service.domain.jobs import JobKind, JobStatus
 from handful.service.domain.options import LongText, MethodName
 from handful.service.domain.reports import Basis
@@ -74,8 +75,12 @@ class ClassifierReply(Build):
     min_in_scope: float
     target_precision: float | None
     precision: PrecisionReply | None
-    label_shares: Literal["even", "examples"] | dict[str, float]
+    label_shares: Literal["even", "examples", "checked"] | dict[str, float]
     """Weights are given for every label, and sum to 1."""
+    texts: int
+    """How many unlabelled texts are stored."""
+    checked: int
+    """How many of them were drawn at random and labelled."""
     job: str
     updated_at: datetime
 
@@ -95,10 +100,26 @@ class ExampleReply(Reply):
     out_of_scope: Literal[True] | None = when_set()
 
 
+class Typical(Reply):
+    id: str | None
+    text: str
+    text_pair: str | None
+
+
+class Topic(Reply):
+    size: int
+    """Scaled from a sample, where there are many texts."""
+    share: float
+    words: list[str]
+    """The most distinctive first."""
+    typical: list[Typical]
+
+
 class JobReply(Reply):
     id: str
     kind: JobKind
     classifier: str
+    """Empty for the topics of a file."""
     status: JobStatus
     attempts: int
     version: int | None
@@ -116,11 +137,13 @@ class JobReply(Reply):
     """How many cells of a batch's CSV result get a `'`, so that none is a formula."""
     keeps_workbook: bool
     """Whether a batch's xlsx result is the uploaded workbook itself, with new columns."""
+    groups: list[Topic] | None = when_set()
+    """The result of a job that finds topics."""
     error: str | None
     created_at: datetime
     finished_at: datetime | None
     expires_at: datetime | None
-    """When a batch's file and result are deleted."""
+    """When a batch's file and result, or the topics, are deleted."""
 
 
 class Similar(ExampleReply):
@@ -140,10 +163,15 @@ class Predictions(Reply):
 
 class Suggestion(Reply):
     index: int
-    """Into `inputs`."""
+    """Into `inputs`. For a stored text, its place in this list."""
     text: str
     text_pair: str | None
     prediction: Prediction
+    id: str | None = when_set()
+    """A stored text's. Only those have the other fields below."""
+    reason: Reason | None = when_set()
+    suggested: str | None = when_set()
+    """The label to confirm."""
 
 
 class Suggestions(Reply):

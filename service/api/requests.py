@@ -14,7 +14,7 @@ from pydantic import (
 )
 
 from handful.core.classifier.shares import fault_in
-from handful.core.data.tables.table import spell
+from handful.core.data.tables.table import MAX_COLUMNS, spell
 from handful.service.domain.options import LongText, MethodName
 
 NAME_PATTERN = r"^[A-Za-z0-9][A-Za-z0-9._-]{0,63}$"
@@ -70,9 +70,11 @@ ExampleId = Annotated[
     AfterValidator(_storable),
     AfterValidator(_addressable),
 ]
+Cell = Stored | bool | int | Annotated[float, Field(allow_inf_nan=False)] | None
 Share = Annotated[float, Field(ge=0, le=1)]
 LabelShares = Annotated[
-    Literal["even", "examples"] | dict[str, Annotated[float, Field(ge=0)]], BeforeValidator(_shares)
+    Literal["even", "examples", "checked"] | dict[str, Annotated[float, Field(ge=0)]],
+    BeforeValidator(_shares),
 ]
 Count = Annotated[int, Field(ge=0, le=MAX_INTEGER), BeforeValidator(_whole)]
 Positive = Annotated[int, Field(ge=1, le=MAX_INTEGER), BeforeValidator(_whole)]
@@ -127,6 +129,25 @@ class NewExamples(Request):
     examples: list[NewExample] = Field(min_length=1, fail_fast=True)
 
 
+class NewText(Request):
+    text: Stored
+    """A blank one is left out."""
+    text_pair: Stored | None = None
+    id: Annotated[ExampleId, Spelled] | None = None
+    """Your own id. It replaces the stored text that has it."""
+    columns: dict[Stored, Cell] = Field({}, max_length=MAX_COLUMNS, fail_fast=True)
+    """Anything else that is known of it, to count by."""
+    drawn: bool = False
+    """It belongs to a random sample of the texts, so once it is labelled it counts as checked."""
+
+
+def _as_input(value: Any) -> Any:
+    return {"text": value} if isinstance(value, str) else value
+
+
+AnyText = Annotated[NewText, BeforeValidator(_as_input, json_schema_input_type=str | NewText)]
+
+
 class OptionFields(Request):
     """How a classifier is built and reads its inputs."""
 
@@ -143,13 +164,26 @@ class OptionFields(Request):
     """Texts are messages: drop markup, quoted replies and signatures before reading them."""
 
 
-class Definition(OptionFields, NewExamples):
+class Definition(OptionFields):
+    examples: list[NewExample] = Field([], fail_fast=True)
+    """Required, unless there are `labels`."""
+    labels: list[LabelName] = Field([], fail_fast=True)
+    """Labels by name, which need no example."""
+    texts: list[AnyText] = Field([], fail_fast=True)
+    """Unlabelled texts to store and learn from."""
     name: Name | None = None
     model: str = Field("default", max_length=64)
     descriptions: dict[Stored, Stored] = Field({}, fail_fast=True)
     """What each label means. Like the labels' own names, it steers the classifier."""
     label_shares: LabelShares | None = "even"
-    """How common each label is in traffic: all alike, as among the examples, or by weight."""
+    """How common each label is in traffic: all alike, as among the examples or the checked
+    texts, or by weight."""
+
+    @model_validator(mode="after")
+    def _something_to_learn(self) -> Self:
+        if not self.examples and not self.labels:
+            raise ValueError("examples: required, unless `labels` names the labels")
+        return self
 
 
 class NewClassifier(Definition):
@@ -201,13 +235,14 @@ class LabelChange(Request):
     """Empty or null removes it."""
 
 
+class NewLabel(Request):
+    label: LabelName
+    description: Stored | None = None
+
+
 class Input(Request):
     text: str
     text_pair: str | None = None
-
-
-def _as_input(value: Any) -> Any:
-    return {"text": value} if isinstance(value, str) else value
 
 
 AnyInput = Annotated[Input, BeforeValidator(_as_input, json_schema_input_type=str | Input)]
@@ -234,7 +269,19 @@ class Predict(Inputs):
 
 
 class Suggest(Inputs):
+    inputs: list[AnyInput] = Field([], fail_fast=True)
+    """One input or a list. Leave it out to draw on the stored texts."""
     count: Annotated[int, Field(ge=1, le=200), BeforeValidator(_whole)] = 10
+    label: LabelName | None = None
+    """Of the stored texts, suggest only likely examples of this label."""
+    exclude: list[Annotated[ExampleId, Spelled]] = Field([], fail_fast=True)
+    """The ids of stored texts that are in hand already."""
+
+    @model_validator(mode="after")
+    def _one_source(self) -> Self:
+        if "inputs" in self.model_fields_set and (self.label is not None or self.exclude):
+            raise ValueError("label and exclude are for stored texts, so leave inputs out")
+        return self
 
 
 class Evaluate(NewExamples):

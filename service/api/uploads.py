@@ -1,11 +1,13 @@
 """Read a form with a file in it."""
 
 import json
+from codecs import BOM_UTF8
 from collections import Counter
 from collections.abc import AsyncIterator, Iterator, Mapping
-from contextlib import asynccontextmanager, contextmanager
+from contextlib import asynccontextmanager, contextmanager, suppress
 from dataclasses import asdict, dataclass
 from heapq import nsmallest
+from io import BytesIO
 from itertools import islice, zip_longest
 from random import Random
 from typing import IO, Any, TypeVar
@@ -22,6 +24,7 @@ from handful.core.data.tables.spellings import lookalikes
 from handful.core.data.tables.table import Table, open_table, tidy
 from handful.core.errors import InputError
 from handful.service.api.admission import is_upload, turn_to_read_file
+from handful.service.api.bodies import parse
 from handful.service.api.problems import explain_faults
 from handful.service.api.replies import LabelCount, Preview
 from handful.service.api.requests import MAX_INTEGER, Definition, OptionFields, Suggest
@@ -32,7 +35,8 @@ from handful.service.ops.settings import Settings
 Schema = TypeVar("Schema", bound=BaseModel)
 
 MAX_FIELDS, MAX_FIELD_BYTES = 120, 2**17
-REPEATABLE = ("text_column", "label_column")
+REPEATABLE = ("text_column", "label_column", "labels")
+OPENING_BYTES = 64
 SUGGESTION_SAMPLE = 1_000
 PREVIEWED_ROWS, PREVIEWED_CHARACTERS, PREVIEWED_LOOKALIKES = 8, 300, 10
 
@@ -42,7 +46,7 @@ class ExamplesForm(Hints):
 
 
 class CreateForm(ExamplesForm):
-    """`name` is required, except in a PUT."""
+    """`name` is required, except in a PUT. With `labels`, the file may be left out."""
 
     name: str | None = None
     model: str | None = None
@@ -52,7 +56,10 @@ class CreateForm(ExamplesForm):
     long_text: LongText | None = None
     clean: bool | None = None
     seed: int | None = None
-    label_shares: str | None = Field(None, description="`even`, `examples`, or a JSON object.")
+    labels: list[str] | None = Field(None, description="Repeat it for each label by name.")
+    label_shares: str | None = Field(
+        None, description="`even`, `examples`, `checked`, or a JSON object."
+    )
 
 
 class BatchForm(Hints):
@@ -71,6 +78,7 @@ class Upload:
     filename: str
     fields: Mapping[str, Any]
     settings: Settings
+    attached: bool = True
 
     def form(self, kind: type[Schema]) -> Schema:
         return _validate(kind, self.fields)
@@ -93,12 +101,16 @@ class Upload:
     def definition(self, kind: type[Definition]) -> tuple[Definition, list[str]]:
         """The request that the form stands for, and what was assumed or skipped."""
         form = self.form(CreateForm)
+        given = form.model_dump(exclude=set(Hints.model_fields), exclude_none=True)
+        if form.label_shares:
+            given["label_shares"] = _shares(form.label_shares)
+        if not self.attached:
+            return _validate(kind, given), []
+        if whole := self._named_definition():
+            return _validate(kind, whole | given), []
         with self.table(form, labelled=True) as table:
             known = (*OptionFields.model_fields, "model", "descriptions", "label_shares")
-            body = {key: value for key, value in table.beside.items() if key in known}
-            body |= form.model_dump(exclude=set(Hints.model_fields), exclude_none=True)
-            if form.label_shares:
-                body["label_shares"] = _shares(form.label_shares)
+            body = {key: value for key, value in table.beside.items() if key in known} | given
             if {"name", "max_tokens"} <= table.beside.keys():  # A definition needs no tidying.
                 rows = islice(table.rows, self.settings.max_examples + 1)
                 return _validate(kind, body | {"examples": [row for _, row in rows]}), []
@@ -106,6 +118,20 @@ class Upload:
         body |= {"multi_label": found.multi_label, "examples": _as_json(found)}
         body.setdefault("descriptions", found.descriptions)
         return _validate(kind, body), list(found.notes)
+
+    def _named_definition(self) -> dict[str, Any] | None:
+        """One with labels or texts, which is no table: it may have several lists, or no row."""
+        opening = self.file.read(OPENING_BYTES).removeprefix(BOM_UTF8).lstrip()
+        self.file.seek(0)
+        if not opening.startswith(b"{"):
+            return None
+        content = self.file.read(self.settings.max_body_bytes).removeprefix(BOM_UTF8)
+        self.file.seek(0)
+        with suppress(InputError):
+            whole = parse(content, self.settings)
+            if {"name", "max_tokens"} <= whole.keys() and whole.keys() & {"labels", "texts"}:
+                return dict(whole)
+        return None
 
     def sample(self) -> tuple[Suggest, list[str]]:
         """As `definition`, for suggestions."""
@@ -158,16 +184,26 @@ class Upload:
 
 
 @asynccontextmanager
-async def read_upload(request: Request, settings: Settings) -> AsyncIterator[Upload]:
+async def read_upload(
+    request: Request, settings: Settings, unless: str | None = None
+) -> AsyncIterator[Upload]:
+    """The form needs a file, `unless` it has this field."""
     if not is_upload(request.headers):
         raise HTTPException(415, "Send a form with a file (with curl, -F file=@table.csv).")
     async with request.form(
         max_files=1, max_fields=MAX_FIELDS, max_part_size=MAX_FIELD_BYTES
     ) as form:
-        if not isinstance(file := form.get("file"), UploadFile):
-            raise InputError("file: required, as an attached file (with curl, -F file=@table.csv).")
         given = [(name, x) for name, x in form.multi_items() if isinstance(x, str) and x]
-        fields = dict(given) | {key: [x for name, x in given if name == key] for key in REPEATABLE}
+        fields: dict[str, Any] = dict(given)
+        for key in fields.keys() & REPEATABLE:
+            fields[key] = [x for name, x in given if name == key]
+        if not isinstance(file := form.get("file"), UploadFile):
+            if unless not in fields or "file" in fields:
+                raise InputError(
+                    "file: required, as an attached file (with curl, -F file=@table.csv)."
+                )
+            yield Upload(BytesIO(), "", fields, settings, attached=False)
+            return
         async with turn_to_read_file(request):
             yield Upload(file.file, file.filename or "", fields, settings)
 
@@ -177,7 +213,8 @@ def form_schema(form: type[BaseModel]) -> dict[str, Any]:
     schema = form.model_json_schema()
     about = "CSV, TSV, a workbook, JSON, JSON Lines, YAML or fastText, perhaps gzipped or zipped"
     schema["properties"]["file"] = {"type": "string", "format": "binary", "description": about}
-    content = {"multipart/form-data": {"schema": schema | {"required": ["file"]}}}
+    required = [] if form is CreateForm else ["file"]
+    content = {"multipart/form-data": {"schema": schema | {"required": required}}}
     return {"requestBody": {"required": True, "content": content}}
 
 

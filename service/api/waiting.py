@@ -1,4 +1,4 @@
-"""Answer a request that has asked for a build."""
+"""Answer a request that has asked for a build, or waits for another job."""
 
 import time
 from typing import Any
@@ -8,9 +8,10 @@ from fastapi import Response
 
 from handful.service.api import presenting
 from handful.service.api.replies import ClassifierReply
+from handful.service.domain.jobs import JobRecord
 from handful.service.domain.records import ClassifierRecord
 from handful.service.domain.target import Target
-from handful.service.errors import UnavailableError
+from handful.service.errors import ConflictError, UnavailableError
 from handful.service.serving.fairness import in_thread
 from handful.service.serving.mirror import POLL_SECONDS
 from handful.service.wiring import Service
@@ -44,3 +45,26 @@ async def when_built(
     if record.status == "adapting":
         response.status_code = 202
     return presenting.classifier(record)
+
+
+async def when_done(service: Service, tenant: str, job_id: str, wait: float) -> JobRecord:
+    started = time.monotonic()
+    while True:
+        job = await in_thread(service.jobs.show, tenant, job_id)
+        waited = time.monotonic() - started
+        if job.finished_at or waited >= wait or service.draining.is_set():
+            return job
+        await anyio.sleep(min(max(2 * SHORTEST_PAUSE, waited / 10), LONGEST_PAUSE, wait - waited))
+
+
+async def when_predicted(service: Service, target: Target, wait: float) -> str | None:
+    """Have the stored texts predicted. Returns the job that is still at it after the wait."""
+    deadline = time.monotonic() + wait
+    while job_id := await in_thread(service.texts.refresh, target):
+        if (left := deadline - time.monotonic()) <= 0:
+            break
+        if not (job := await when_done(service, target.tenant, job_id, left)).finished_at:
+            break
+        if job.error and job.kind == "texts":
+            raise ConflictError(f"The texts could not be predicted. {job.error}")
+    return job_id

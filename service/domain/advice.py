@@ -25,6 +25,12 @@ def advise(report: ReportRecord) -> Iterator[str]:
             "for target_precision assume even shares. After a rebuild they follow the shares, and "
             "the report gives the plain accuracy under them."
         )
+    if not any(counts.values()):
+        yield (
+            "This classifier is untested. It has no examples, so nothing shows how accurate it "
+            "is. Label some suggested texts, or evaluate on a test set."
+        )
+        return
     if quality.accuracy is None:
         yield "No label has two different examples, so nothing could be tested. Add more of each."
         return

@@ -1,11 +1,13 @@
 """What use cases are asked to do, whether the request was JSON or a file."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal, Protocol
 
 from handful.core.classifier.shares import LabelShares
 from handful.service.domain.options import Options
+
+Cell = str | bool | int | float | None
 
 
 class HasText(Protocol):
@@ -31,6 +33,15 @@ class NewExample(Labelling):
     """It counts as later than the examples that come with it."""
 
 
+@dataclass(frozen=True, slots=True)
+class NewText:
+    text: str
+    text_pair: str | None = None
+    id: str | None = None
+    columns: Mapping[str, Cell] = field(default_factory=dict)
+    drawn: bool = False
+
+
 @dataclass(frozen=True)
 class Definition:
     """All that a classifier is made from."""
@@ -43,6 +54,9 @@ class Definition:
     notes: Sequence[str] = ()
     """What was assumed or skipped in its file, if it came from one."""
     label_shares: LabelShares = "even"
+    labels: Sequence[str] = ()
+    """Those that need no example."""
+    texts: Sequence[NewText] = ()
 
 
 @dataclass(frozen=True)
@@ -81,6 +95,14 @@ class Suggest:
     sampled: bool = False
     """Drawn from a file. They are not the caller's to shorten, so long ones are truncated."""
     notes: Sequence[str] = ()
+
+
+@dataclass(frozen=True)
+class SuggestStored:
+    version: int | None
+    count: int
+    label: str | None = None
+    exclude: Sequence[str] = ()
 
 
 @dataclass(frozen=True)

@@ -1,11 +1,11 @@
 """A job, as its owner sees it."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Literal
+from typing import Any, Literal
 
-JobKind = Literal["build", "cross_validation", "batch"]
+JobKind = Literal["build", "cross_validation", "batch", "texts", "topics"]
 JobStatus = Literal["queued", "running", "succeeded", "failed", "cancelled"]
 
 Deliver = Callable[[str], None]
@@ -24,6 +24,7 @@ class JobRecord:
     id: str
     kind: JobKind
     classifier: str
+    """Empty for a job that has none."""
     status: JobStatus
     attempts: int
     version: int | None
@@ -35,6 +36,7 @@ class JobRecord:
     warnings: Sequence[str]
     guarded_cells: int | None
     keeps_workbook: bool
+    groups: Sequence[Mapping[str, Any]] | None
     error: str | None
     created_at: datetime
     finished_at: datetime | None

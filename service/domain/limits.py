@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from handful.core.errors import InputError
-from handful.service.domain.commands import HasText, Labelling, NewExample
+from handful.service.domain.commands import HasText, Labelling, NewExample, NewText
 from handful.service.domain.options import Options
 from handful.service.ops.settings import Settings
 
@@ -32,7 +32,7 @@ def check_totals(examples: int, labels: int, settings: Settings) -> None:
     if labels < 2:
         raise InputError(
             f"examples: a classifier needs at least two labels, and this one would have {labels}. "
-            "Add examples of another label, such as 'other'."
+            "Name another label, such as 'other', or add examples of one."
         )
 
 
@@ -51,11 +51,30 @@ def check_labelling(field: str, given: Labelling, options: Options, settings: Se
 def check_examples(examples: Sequence[NewExample], options: Options, settings: Settings) -> None:
     check_count("examples", len(examples), settings.max_examples, "Keep a sample of each label.")
     check_texts("examples", examples, settings)
-    rows: dict[str, int] = {}
     for row, example in enumerate(examples):
         check_labelling(f"examples[{row}].", example, options, settings)
-        if example.id is not None and rows.setdefault(example.id, row) != row:
+    _check_ids("example", examples)
+
+
+def check_new_texts(texts: Sequence[NewText], settings: Settings) -> None:
+    check_text_total(len(texts), settings)
+    check_texts("texts", texts, settings)
+    _check_ids("text", texts)
+
+
+def check_text_total(count: int, settings: Settings) -> None:
+    if count > settings.max_texts:
+        raise InputError(
+            f"texts: a classifier stores at most {settings.max_texts:,}. Keep a random sample, "
+            "and label the whole file with POST /v1/classifiers/{name}/batches."
+        )
+
+
+def _check_ids(kind: str, items: Sequence[NewExample | NewText]) -> None:
+    rows: dict[str, int] = {}
+    for row, item in enumerate(items):
+        if item.id is not None and rows.setdefault(item.id, row) != row:
             raise InputError(
-                f"examples[{row}].id: examples[{rows[example.id]}] has the same id. "
-                "Give each example its own."
+                f"{kind}s[{row}].id: {kind}s[{rows[item.id]}] has the same id. "
+                f"Give each {kind} its own."
             )

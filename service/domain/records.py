@@ -9,6 +9,7 @@ from handful.core.classifier.answers import Prediction, Rules
 from handful.core.classifier.shares import LabelShares
 from handful.core.data.examples import Tagged
 from handful.core.trust.quality import Quality, Threshold
+from handful.core.trust.suggestions import Reason
 from handful.service.domain.options import Options
 from handful.service.domain.target import entity_tag
 
@@ -61,6 +62,8 @@ class ClassifierRecord(BuildRecord):
     target_precision: float | None
     precision: Precision | None
     label_shares: LabelShares
+    texts: int
+    checked: int
     job: str
     updated_at: datetime
     revision: int
@@ -127,6 +130,9 @@ class SuggestionRecord:
     text: str
     text_pair: str | None
     prediction: Prediction
+    id: str | None = None
+    reason: Reason | None = None
+    suggested: str | None = None
 
 
 @dataclass(frozen=True)

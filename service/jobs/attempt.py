@@ -33,6 +33,18 @@ class Attempt:
         self, write: Callable[[Session, Classifier, Job], None], *, change: bool = False
     ) -> None:
         """The work is done, so this sits out a database restart to keep it."""
+
+        def owned(session: Session, classifier: Classifier | None, job: Job) -> None:
+            assert classifier
+            write(session, classifier, job)
+
+        self._save(owned, change)
+
+    def save_job(self, write: Callable[[Session, Job], None]) -> None:
+        """As `save`, for a job that may have no classifier."""
+        self._save(lambda session, _, job: write(session, job), change=False)
+
+    def _save(self, write: Callable[[Session, Classifier | None, Job], None], change: bool) -> None:
         while True:
             try:
                 with self.leases.holding(self.claim, change=change) as held:

@@ -2,8 +2,8 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass
-from functools import partial
+from contextlib import suppress
+from dataclasses import asdict, dataclass, replace
 
 from sqlalchemy import delete, select
 from sqlalchemy.orm import Session
@@ -11,6 +11,7 @@ from torch import Tensor
 
 from handful.core.classifier import codec
 from handful.core.classifier.parts import tensors_of
+from handful.core.data.tables.cells import listed
 from handful.core.data.tokens import Text
 from handful.core.errors import CheckpointError
 from handful.core.learning.build import Built
@@ -19,16 +20,21 @@ from handful.core.trust.inspection import warnings_for
 from handful.service.domain.options import Options
 from handful.service.domain.records import ExampleRecord
 from handful.service.domain.reports import StoredReport
+from handful.service.errors import OverloadedError
 from handful.service.jobs.attempt import Attempt
+from handful.service.jobs.embedding import Embedder
 from handful.service.jobs.leases import AbandonedError
 from handful.service.ops.settings import Settings
 from handful.service.serving.models import Models
 from handful.service.serving.plans import plan_for
 from handful.service.serving.tokenising import check_example_tokens
-from handful.service.storage import embeddings, examples, shares
+from handful.service.storage import embeddings, examples, samples, shares
 from handful.service.storage.database import Database
-from handful.service.storage.jobs import finish
+from handful.service.storage.jobs import finish, queue, texts_job
 from handful.service.storage.tables import Classifier, Job, Label, Version
+
+# Roughly, in texts embedded. They only apportion the progress.
+WORK_BESIDE_TEXTS, WORK_AN_EXAMPLE = 100, 8
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,10 +54,7 @@ class Snapshot:
             if (classifier := session.get(Classifier, classifier_id)) is None:
                 raise AbandonedError
             records = examples.read(session, classifier)
-            key = embeddings.key_of(
-                classifier.checkpoint, Options(**classifier.options).for_build()
-            )
-            stored = embeddings.read(session, classifier_id, key)
+            stored = embeddings.read(session, classifier_id, embeddings.build_key(classifier))
             known = {x.example.input: stored[x.id] for x in records if x.id in stored}
             labels = examples.labels_of(session, classifier_id)
             built = _has_version(session, classifier, classifier.content_revision)
@@ -63,12 +66,50 @@ def run_build(database: Database, models: Models, settings: Settings, attempt: A
     if snapshot.built:
         attempt.save(_succeed, change=True)
         return
-    built, version = build_version(models, snapshot, settings.max_example_tokens, attempt.report)
-    attempt.save(partial(publish, snapshot, built, version, settings.keep_versions), change=True)
+    texts, spent = _sample(Embedder(database, models, attempt, snapshot.classifier), snapshot)
+
+    def progress(share: float) -> None:
+        attempt.report(spent + (1 - spent) * share)
+
+    built, version = build_version(models, snapshot, settings.max_example_tokens, progress, texts)
+
+    def write(session: Session, classifier: Classifier, job: Job) -> None:
+        publish(snapshot, built, version, settings.keep_versions, session, classifier, job)
+        if texts is not None:
+            _embed_the_rest(session, classifier, settings)
+
+    attempt.save(write, change=True)
+
+
+def _sample(embedder: Embedder, snapshot: Snapshot) -> tuple[Tensor | None, float]:
+    """The features of the stored texts to learn from, and the share of the build that they took."""
+    classifier, key = snapshot.classifier, embedder.key
+    with embedder.database.read() as session:
+        missing = [x.id for x in samples.first(session, classifier.id, key) if not x.embedded]
+    spent = len(missing) / (
+        len(missing) + WORK_BESIDE_TEXTS + WORK_AN_EXAMPLE * len(snapshot.records)
+    )
+    for share in embedder.each_chunk(missing):
+        embedder.attempt.report(spent * share)
+    width = embedder.models.by_hash(classifier.checkpoint).feature_width
+    with embedder.database.read() as session:
+        return samples.learned_from(session, classifier.id, key, width), spent
+
+
+def _embed_the_rest(session: Session, classifier: Classifier, settings: Settings) -> None:
+    """Suggestions and counts draw on more texts than the version had to wait for."""
+    key = embeddings.build_key(classifier)
+    if not texts_job(session, classifier) and samples.unembedded(session, classifier.id, key):
+        with suppress(OverloadedError):  # The next build or count will ask again.
+            queue(session, classifier, settings, "texts")
 
 
 def build_version(
-    models: Models, snapshot: Snapshot, token_limit: int, progress: Report
+    models: Models,
+    snapshot: Snapshot,
+    token_limit: int,
+    progress: Report,
+    texts: Tensor | None = None,
 ) -> tuple[Built, dict[str, object]]:
     """The classifier, and the columns of its version."""
     classifier, records = snapshot.classifier, snapshot.records
@@ -78,10 +119,10 @@ def build_version(
     )
     given = [record.example for record in records]
     descriptions = {x.name: x.description for x in snapshot.labels if x.description}
-    plan = plan_for(model, options, descriptions)
+    plan = replace(plan_for(model, options, descriptions), labels=[x.name for x in snapshot.labels])
     if plan.chunk:  # Otherwise the limits on examples and max_tokens bound it.
         check_example_tokens(model, plan, given, token_limit)
-    built = models.build(model, plan, given, snapshot.embeddings, progress)
+    built = models.build(model, plan, given, snapshot.embeddings, progress, texts)
     if not all(tensor.isfinite().all() for tensor in tensors_of(built.classifier)):
         raise CheckpointError("Adaptation diverged. Use fewer steps, or another method.")
     counts = Counter(name for record in records for name in record.example.labels)
@@ -95,6 +136,14 @@ def build_version(
         built.basis,
         records,
     )
+    warnings = warnings_for(
+        built.examples, built.support, model.backbone.tokenizer, plan.max_tokens, plan.prepare
+    )
+    if untaught := built.support.untaught:
+        warnings.append(
+            f"These labels have no example: {listed(untaught)}. Until each has one, no text is "
+            "turned away as out of scope, unless it is marked so or cannot be read."
+        )
     return built, {
         "content_revision": classifier.content_revision,
         "model": classifier.model,
@@ -104,9 +153,7 @@ def build_version(
             {"id": x.id, "name": x.name, "description": x.description, "examples": counts[x.name]}
             for x in snapshot.labels
         ],
-        "warnings": warnings_for(
-            built.examples, built.support, model.backbone.tokenizer, plan.max_tokens, plan.prepare
-        ),
+        "warnings": warnings,
         "embedding_key": embeddings.key_of(classifier.checkpoint, options),
         "members": [
             [x.id, None if x.example.out_of_scope else [ids[name] for name in x.example.labels]]
@@ -130,6 +177,10 @@ def publish(
 ) -> None:
     # Another worker may have built these examples, or newer ones, in the meantime.
     if not _has_version(session, classifier, snapshot.classifier.content_revision):
+        previous = session.get(Version, (classifier.id, classifier.latest_version or 0))
+        if previous and previous.embedding_key != columns["embedding_key"]:
+            samples.drop_other_keys(session, classifier.id, embeddings.build_key(classifier))
+        shares.follow_checked(session, classifier)
         classifier.latest_version = number = (classifier.latest_version or 0) + 1
         version = Version(classifier_id=classifier.id, number=number, **columns)
         shares.apply(classifier, examples.labels_of(session, classifier.id), version)

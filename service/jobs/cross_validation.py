@@ -22,7 +22,7 @@ from handful.service.jobs.attempt import Attempt
 from handful.service.jobs.leases import AbandonedError
 from handful.service.serving.models import Models
 from handful.service.serving.plans import plan_for
-from handful.service.storage import embeddings, examples, shares
+from handful.service.storage import embeddings, examples, samples, shares
 from handful.service.storage.database import Database
 from handful.service.storage.jobs import finish
 from handful.service.storage.tables import Classifier, Job, Version
@@ -37,15 +37,21 @@ def run_cross_validation(database: Database, models: Models, attempt: Attempt) -
             raise AbandonedError
         records, known = _as_it_was(session, version)
     model = models.by_hash(version.checkpoint)
+    with database.read() as session:
+        texts = samples.learned_from(
+            session, version.classifier_id, version.embedding_key, model.feature_width
+        )
     descriptions = {x["name"]: x["description"] for x in version.labels if x["description"]}
     plan = plan_for(model, Options(**version.options), descriptions)
+    plan = replace(plan, labels=[x["name"] for x in version.labels if not x["examples"]])
     wanted = canonical(x.example for x in records if not x.example.out_of_scope)
     support = plan.support(model, wanted)
     if not (splits := list(folds(support, FOLDS))):
         raise InputError("No label has two examples, so none can be held out. Add examples.")
 
     # Format 1 had no longer way, and a fold can fall just short of the size that chooses it.
-    longer = version.format > 1 and plan.method.longer(model, support) is not None
+    taught = support.taught() if version.format > 1 else None
+    longer = taught is not None and plan.method.longer(model, taught) is not None
     plan = replace(plan, method=plan.method.settled(longer=longer))
 
     def within(fold: int, share: float) -> None:
@@ -55,7 +61,7 @@ def run_cross_validation(database: Database, models: Models, attempt: Attempt) -
     for fold, (kept, held) in enumerate(splits):
         attempt.save(partial(_count, fold, len(splits)))
         rest = [wanted[row] for row in kept]
-        classifier = models.build(model, plan, rest, known, partial(within, fold)).classifier
+        classifier = models.build(model, plan, rest, known, partial(within, fold), texts).classifier
         encoder = plan.method.encoder(
             model, classifier.adapters, Run(watch=lambda _: attempt.interrupt())
         )
@@ -65,7 +71,8 @@ def run_cross_validation(database: Database, models: Models, attempt: Attempt) -
         columns = torch.tensor([support.labels.index(label) for label in classifier.labels])
         chances[torch.tensor(held)[:, None], columns] = score(classifier, outputs).chances.cpu()
     rows = [row for _, held in splits for row in held]
-    tested = Tested(chances[rows], support.truth(chances)[rows], plan.multi_label)
+    checked = [place for place, row in enumerate(rows) if wanted[row].checked]
+    tested = Tested(chances[rows], support.truth(chances)[rows], plan.multi_label, checked=checked)
     quality = tested.quality(support.labels)
     report = StoredReport.of(
         wanted, support, rows, tested.chances, quality, "cross_validation", records
@@ -99,7 +106,9 @@ def _as_it_was(
         if record.id in members:
             ids, now = members[record.id], record.example
             labels = tuple(sorted(names[key] for key in ids or ()))
-            then = Tagged(now.text, labels, now.text_pair, out_of_scope=ids is None)
+            then = Tagged(
+                now.text, labels, now.text_pair, out_of_scope=ids is None, checked=now.checked
+            )
             records.append(replace(record, example=then))
     stored = embeddings.read(session, version.classifier_id, version.embedding_key)
     return records, {x.example.input: stored[x.id] for x in records if x.id in stored}

@@ -1,7 +1,8 @@
 """A worker's side of a job: claim it, keep it, and write its result.
 
-Each step locks the classifier and then reads the job, so steps on one job never interleave. The
-attempt number is the fence: a worker whose job was taken over or cancelled changes nothing.
+Each step locks the classifier, if there is one, and then the job, so steps on one job never
+interleave. The attempt number is the fence: a worker whose job was taken over or cancelled changes
+nothing.
 """
 
 from collections.abc import Iterator
@@ -42,6 +43,7 @@ class Claim:
     kind: JobKind
     tenant: str
     classifier_id: str
+    """Empty for a job that has none."""
     version: int | None
     details: dict[str, Any]
 
@@ -55,7 +57,7 @@ class Leases:
         """Those that are queued, or whose worker has gone quiet; the oldest first."""
         own = select(StoredExample.id).where(StoredExample.classifier_id == Job.classifier_id)
         small = (Job.kind == "build") & own.offset(SMALL_BUILD).limit(1).scalar_subquery().is_(None)
-        query = select(Job.id, Classifier.tenant, small, Job.queued_at).join(Classifier)
+        query = select(Job.id, Job.tenant, small, Job.queued_at)
         with self.database.read() as session:
             rows = session.execute(query.where(_due()).order_by(Job.queued_at))
             return [DueJob(key, Lane(tenant, small), at) for key, tenant, small, at in rows]
@@ -63,9 +65,9 @@ class Leases:
     def claim(self, job_id: str) -> Claim | None:
         """None if the job is not due, so delivering it twice does no harm."""
         with self.database.write() as session:
-            classifier = _lock_owner(session, job_id)
-            job = session.scalar(select(Job).where(Job.id == job_id, _due()))
-            if classifier is None or job is None:
+            _lock_owner(session, job_id)
+            job = session.scalar(select(Job).where(Job.id == job_id, _due()).with_for_update())
+            if job is None:
                 return None
             if job.status == "running":
                 job.lost_attempts += 1
@@ -78,14 +80,14 @@ class Leases:
                 return None
             job.status, job.lease_expires_at = "running", self._expiry()
             job.attempt += 1
-            if job.kind != "batch":  # Only a batch goes on from where it was.
+            if job.kind not in ("batch", "texts"):  # These go on from where they were.
                 job.done, job.progress, job.seconds = 0, 0, 0
             return Claim(
                 job.id,
                 job.attempt,
                 job.kind,
-                classifier.tenant,
-                classifier.id,
+                job.tenant,
+                job.classifier_id or "",
                 job.version,
                 job.details,
             )
@@ -93,14 +95,13 @@ class Leases:
     @contextmanager
     def holding(
         self, claim: Claim, *, change: bool = False, urgent: bool = False
-    ) -> Iterator[tuple[Session, Classifier, Job]]:
+    ) -> Iterator[tuple[Session, Classifier | None, Job]]:
         """A write, if the job is still this attempt's; otherwise AbandonedError."""
         transaction = self.database.change if change else self.database.write
         with transaction(urgent=urgent) as session:
-            classifier, job = _lock_owner(session, claim.job_id), session.get(Job, claim.job_id)
-            if not (
-                classifier and job and job.status == "running" and job.attempt == claim.attempt
-            ):
+            classifier = _lock_owner(session, claim.job_id)
+            job = session.get(Job, claim.job_id, with_for_update=True)
+            if not (job and job.status == "running" and job.attempt == claim.attempt):
                 raise AbandonedError
             yield session, classifier, job
 
@@ -110,7 +111,8 @@ class Leases:
             job.lease_expires_at = self._expiry()
             if pace:
                 job.progress, job.seconds = pace
-            give_way_if_stale(session, classifier, job)
+            if classifier:
+                give_way_if_stale(session, classifier, job)
             return job.active
         return False
 

@@ -62,6 +62,7 @@ class Settings(BaseSettings):
     max_body_bytes: PositiveInt = 16 * MEGABYTE
     max_upload_bytes: PositiveInt = 256 * MEGABYTE
     max_examples: PositiveInt = 20_000
+    max_texts: PositiveInt = 200_000
     max_labels: PositiveInt = 1_000
     max_inputs: PositiveInt = 1_024
     max_text_characters: PositiveInt = 100_000

@@ -73,3 +73,18 @@ async def in_thread(work: Callable[[*Arguments], Result], *arguments: *Arguments
 async def each_in_thread(pieces: Iterator[bytes]) -> AsyncIterator[bytes]:
     while (piece := await in_thread(lambda: next(pieces, None))) is not None:
         yield piece
+
+
+class Heavy:
+    """Work of about a second that holds a pool of texts in memory. A tenant's calls take turns."""
+
+    def __init__(self, in_hand: int = 32) -> None:
+        self._places = Pool(in_hand, "Too many suggestions and counts are waiting. Try again.")
+        self._next_of = turns(1)
+
+    async def run(
+        self, tenant: str, work: Callable[[*Arguments], Result], *arguments: *Arguments
+    ) -> Result:
+        with self._places.holding(tenant):
+            async with self._next_of[tenant]:
+                return await in_thread(work, *arguments)

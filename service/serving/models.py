@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
+import torch
 from torch import Tensor
 
 from handful.core.backbones.loading import load_backbone
@@ -19,6 +20,7 @@ from handful.core.devices import choose_device, choose_precision, memory_errors,
 from handful.core.errors import CheckpointError, InputError
 from handful.core.learning.build import Built, build
 from handful.core.learning.checkpoint import SHIPPED, Checkpoint
+from handful.core.learning.inputs import encode_in_torch
 from handful.core.learning.methods import METHODS, untrained
 from handful.core.learning.model import Model
 from handful.core.learning.plan import Plan
@@ -26,9 +28,11 @@ from handful.core.learning.progress import Report
 from handful.core.runtime.base import CompiledEncoder
 from handful.core.runtime.engines import Engines
 from handful.core.specs import BackboneSpec, ModelSpec
+from handful.service.domain.options import Options
 from handful.service.domain.records import ModelRecord
 from handful.service.errors import SetupError
 from handful.service.ops.settings import Settings
+from handful.service.serving.tokenising import token_limit
 from handful.service.storage import checkpoints
 from handful.service.storage.database import Database
 
@@ -82,12 +86,30 @@ class Models:
         examples: Sequence[AnyExample],
         embeddings: Mapping[Text, Tensor],
         report: Report,
+        texts: Tensor | None = None,
     ) -> Built:
         """It encodes on the caller's thread, since in the batcher predictions would wait for it."""
-        # What is stored stays fp32.
-        quick = None if self._engines.int8 else self.base(model)
+        quick = self.exact(model)
         with memory_errors():
-            return build(model, plan, examples, embeddings, encode=quick, report=report)
+            return build(
+                model, plan, examples, embeddings, texts=texts, encode=quick, report=report
+            )
+
+    def embed(
+        self, model: Model, options: Options, texts: Sequence[Text], interrupt: Callable[[], None]
+    ) -> Tensor:
+        """First-stage features [len(texts), D] as they are stored, on the caller's thread."""
+        tokenizer = model.backbone.tokenizer
+        prepared = [options.preparation(text, tokenizer) for text in texts]
+        chunk = options.long_text == "chunk"
+        tokens = tokenizer(prepared, token_limit(model, options), chunk=chunk)
+        encode = self.exact(model) or partial(encode_in_torch, model)
+        with memory_errors(), torch.no_grad():
+            return encode(tokens, lambda _: interrupt()).half().cpu()
+
+    def exact(self, model: Model) -> CompiledEncoder | None:
+        """`base`, unless it runs in int8. What is stored stays fp32."""
+        return None if self._engines.int8 else self.base(model)
 
     def base(self, model: Model) -> CompiledEncoder:
         """The encoder from before any adaptation, on its engine."""

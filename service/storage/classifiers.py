@@ -19,6 +19,7 @@ from handful.service.domain.records import (
 )
 from handful.service.domain.target import Target, entity_tag, no_version, not_ready
 from handful.service.errors import ChangedError
+from handful.service.storage import texts
 from handful.service.storage.shares import setting, shares_of
 from handful.service.storage.tables import Classifier, ExampleLabel, Job, Label, Version, now
 
@@ -69,7 +70,8 @@ def page(
 def _describe_all(session: Session, classifiers: Sequence[Classifier]) -> list[ClassifierRecord]:
     ids = [classifier.id for classifier in classifiers]
     labels: dict[str, dict[Label, LabelRecord]] = {}
-    counted = select(Label, func.count()).join(ExampleLabel).where(Label.classifier_id.in_(ids))
+    counted = select(Label, func.count(ExampleLabel.example_id)).outerjoin(ExampleLabel)
+    counted = counted.where(Label.classifier_id.in_(ids))
     for label, count in session.execute(counted.group_by(Label.id)):
         described = LabelRecord(name=label.name, examples=count, description=label.description)
         labels.setdefault(label.classifier_id, {})[label] = described
@@ -83,6 +85,7 @@ def _describe_all(session: Session, classifiers: Sequence[Classifier]) -> list[C
     builds = {job.classifier_id: (job, warnings) for job, warnings in session.execute(newest)}
     old = select(Version.classifier_id, Version.number).filter_by(format=1)
     outdated = set(map(tuple, session.execute(old.where(Version.classifier_id.in_(ids)))))
+    stored, checked = texts.totals(session, ids)
     records = []
     for classifier in classifiers:
         job, warnings = builds[classifier.id]
@@ -106,6 +109,8 @@ def _describe_all(session: Session, classifiers: Sequence[Classifier]) -> list[C
                 target_precision=classifier.target_precision,
                 precision=precision,
                 label_shares=setting(classifier, list(labels[classifier.id])),
+                texts=stored.get(classifier.id, 0),
+                checked=checked.get(classifier.id, 0),
                 job=job.id,
                 created_at=classifier.created_at,
                 updated_at=classifier.updated_at,

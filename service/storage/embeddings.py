@@ -8,12 +8,17 @@ from sqlalchemy.orm import Session
 from torch import Tensor
 
 from handful.service.domain.options import Options
-from handful.service.storage.tables import Embedding, StoredExample, Version
+from handful.service.storage.tables import Classifier, Embedding, StoredExample, Version
 
 
 def key_of(checkpoint: str, options: Options) -> str:
     marks = "/clean" * options.clean + "/names" * options.name_symbols
     return f"{checkpoint}/{options.max_tokens}/{options.long_text}{marks}"
+
+
+def build_key(classifier: Classifier) -> str:
+    """That of its next build."""
+    return key_of(classifier.checkpoint, Options(**classifier.options).for_build())
 
 
 def read(session: Session, classifier_id: str, key: str) -> dict[int, Tensor]:

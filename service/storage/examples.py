@@ -7,6 +7,7 @@ from sqlalchemy import ColumnElement, delete, exists, func, insert, select, upda
 from sqlalchemy.orm import Session
 
 from handful.core.data.examples import Tagged
+from handful.core.data.tokens import Text, digest
 from handful.service.domain.commands import Labelling, NewExample
 from handful.service.domain.records import ExampleRecord, PageRecord
 from handful.service.errors import NotFoundError
@@ -18,6 +19,7 @@ from handful.service.storage.tables import (
     Version,
     new_id,
 )
+from handful.service.storage.text_tables import StoredText
 
 # Well under the bound parameters that either database takes in one statement.
 IDS_AT_ONCE = 5_000
@@ -70,8 +72,9 @@ def read(
     """Examples with their labels, oldest first."""
     query = select(StoredExample).filter_by(classifier_id=classifier.id).where(*conditions)
     chosen = query.order_by(StoredExample.id).limit(limit).subquery()
+    drawn = select(StoredText.digest).filter_by(classifier_id=classifier.id, drawn=True)
     joined = (
-        select(chosen, Label.name)
+        select(chosen, Label.name, chosen.c.digest.in_(drawn).label("checked"))
         .select_from(chosen)
         .outerjoin(ExampleLabel, ExampleLabel.example_id == chosen.c.id)
         .outerjoin(Label, Label.id == ExampleLabel.label_id)
@@ -80,7 +83,9 @@ def read(
     for _, group in groupby(session.execute(joined.order_by(chosen.c.id)), lambda row: row.id):
         rows = list(group)
         first, labels = rows[0], tuple(sorted(row.name for row in rows if row.name is not None))
-        example = Tagged(first.text, labels, first.text_pair, first.out_of_scope, first.revision)
+        example = Tagged(
+            first.text, labels, first.text_pair, first.out_of_scope, first.revision, first.checked
+        )
         records.append(ExampleRecord(first.id, first.public_id, example, multi_label))
     return records
 
@@ -101,6 +106,8 @@ def by_id(
 
 def add(session: Session, classifier_id: str, examples: Sequence[NewExample]) -> None:
     """An example replaces the stored one that has its id."""
+    if not examples:
+        return
     given = [example.id for example in examples if example.id is not None]
     for start in range(0, len(given), IDS_AT_ONCE):
         replaced = StoredExample.public_id.in_(given[start : start + IDS_AT_ONCE])
@@ -121,6 +128,7 @@ def add(session: Session, classifier_id: str, examples: Sequence[NewExample]) ->
                 "text": example.text,
                 "text_pair": example.text_pair or None,
                 "out_of_scope": example.out_of_scope,
+                "digest": digest(Text(example.text, example.text_pair)),
                 "revision": revision + example.correction,
             }
             for public_id, example in keyed.items()
@@ -149,6 +157,7 @@ def merge_label(session: Session, label: Label, into: Label) -> None:
     moving = update(ExampleLabel).filter_by(label_id=label.id).values(label_id=into.id)
     session.execute(moving.where(ExampleLabel.example_id.not_in(both)))
     into.description = into.description or label.description
+    into.declared = into.declared or label.declared
     into.merged = [*(into.merged or ()), label.id, *(label.merged or ())]
     if into.weight is not None:
         into.weight += label.weight or 0
@@ -190,8 +199,15 @@ def describe_labels(session: Session, classifier_id: str, descriptions: Mapping[
         label.description = descriptions.get(label.name)
 
 
+def declare_labels(session: Session, classifier_id: str, names: Collection[str]) -> None:
+    """These, and no others, stay without examples."""
+    ensure_labels(session, classifier_id, names)
+    for label in labels_of(session, classifier_id):
+        label.declared = label.name in names
+
+
 def drop_unused_labels(session: Session, classifier_id: str) -> None:
-    unused = ~exists().where(ExampleLabel.label_id == Label.id)
+    unused = ~Label.declared & ~exists().where(ExampleLabel.label_id == Label.id)
     session.execute(delete(Label).filter_by(classifier_id=classifier_id).where(unused))
     forget_descriptions(session, classifier_id)
 

@@ -9,7 +9,12 @@ from sqlalchemy.orm import Session
 from handful.service.domain.jobs import JobKind, JobRecord, JobStatus
 from handful.service.errors import NotFoundError, OverloadedError
 from handful.service.ops.settings import Settings
+from handful.service.storage import file_parts
 from handful.service.storage.tables import Classifier, Job, new_id, now
+
+WITH_RESULTS = ("batch", "topics")
+OF_STORED_TEXTS = "of_stored_texts"
+"""In a job's details, it marks a result that quotes them."""
 
 
 def queue_build(session: Session, classifier: Classifier, settings: Settings) -> None:
@@ -21,16 +26,49 @@ def queue_build(session: Session, classifier: Classifier, settings: Settings) ->
 
 
 def queue(
-    session: Session, classifier: Classifier, settings: Settings, kind: JobKind, **columns: Any
+    session: Session, owner: Classifier | str, settings: Settings, kind: JobKind, **columns: Any
 ) -> Job:
-    queued = select(func.count()).select_from(Job).join(Classifier).where(Job.status == "queued")
-    count = session.execute(queued.where(Classifier.tenant == classifier.tenant)).scalar_one()
-    if count >= settings.max_queued_jobs:
+    """`owner` is a classifier, or the tenant of a job that has none."""
+    tenant, key = (owner, None) if isinstance(owner, str) else (owner.tenant, owner.id)
+    queued = select(func.count()).where(Job.tenant == tenant, Job.status == "queued")
+    if (count := session.execute(queued).scalar_one()) >= settings.max_queued_jobs:
         raise OverloadedError(f"{count} of your jobs are waiting already. Try again later.", 5)
-    job = Job(id=new_id(), classifier_id=classifier.id, kind=kind, status="queued", **columns)
+    job = Job(id=new_id(), tenant=tenant, classifier_id=key, kind=kind, status="queued", **columns)
     session.add(job)
     session.flush()
     return job
+
+
+def texts_job(session: Session, classifier: Classifier, stamp: str | None = None) -> Job | None:
+    """An unfinished one that predicts the stored texts under this stamp, or else any."""
+    active = select(Job).filter_by(classifier_id=classifier.id, kind="texts", finished_at=None)
+    return next(
+        (x for x in session.scalars(active) if stamp in (None, x.details.get("stamp"))), None
+    )
+
+
+def check_stored_results(session: Session, tenant: str, settings: Settings) -> None:
+    kept = Job.kind.in_(WITH_RESULTS) & (Job.status != "cancelled")
+    count = session.execute(select(func.count()).where(Job.tenant == tenant, kept)).scalar_one()
+    if count >= settings.max_stored_batches:
+        raise OverloadedError(
+            f"{count} of your batches and topics are stored already. Delete one with "
+            "DELETE /v1/jobs/{id}, or wait for it to expire.",
+            60,
+        )
+
+
+def erase_result(session: Session, job: Job) -> None:
+    file_parts.erase(session, job.id)
+    job.details = {name: value for name, value in job.details.items() if name != "groups"}
+
+
+def erase_copies_of_texts(session: Session, classifier: Classifier) -> None:
+    own = select(Job).filter_by(classifier_id=classifier.id).where(Job.kind.in_(WITH_RESULTS))
+    for job in session.scalars(own).all():
+        if job.details.get(OF_STORED_TEXTS):
+            finish(job, "cancelled", "Its result was deleted when stored texts were erased.")
+            erase_result(session, job)
 
 
 def finish(job: Job, status: JobStatus, error: str | None = None) -> None:
@@ -50,40 +88,43 @@ def count_active(session: Session) -> dict[str, int]:
     return {status: counts.get(status, 0) for status in ("queued", "running")}
 
 
-def find_job(session: Session, tenant: str, job_id: str) -> tuple[Job, Classifier]:
+def find_job(session: Session, tenant: str, job_id: str) -> tuple[Job, Classifier | None]:
     """In place of a build that gave way, the one that does its work now."""
-    query = select(Job, Classifier).join(Classifier)
-    row = session.execute(query.where(Job.id == job_id, Classifier.tenant == tenant)).first()
+    query = select(Job, Classifier).outerjoin(Classifier)
+    row = session.execute(query.where(Job.id == job_id, Job.tenant == tenant)).first()
     if row is None:
         raise NotFoundError("There is no such job. A classifier's `job` names its newest.")
     return find_job(session, tenant, row[0].successor) if row[0].successor else (row[0], row[1])
 
 
 def job_record(
-    job: Job, classifier: Classifier, settings: Settings, asked_for: str | None = None
+    job: Job, classifier: Classifier | None, settings: Settings, asked_for: str | None = None
 ) -> JobRecord:
     """`asked_for` is the id that led to it, which may be that of a build that gave way."""
-    share = job.done / job.total if job.kind == "batch" and job.total else job.progress
+    share = job.done / job.total if job.kind in ("batch", "texts") and job.total else job.progress
     share = 1 if job.status == "succeeded" else share
     done, total = (int(100 * share), 100) if job.kind == "build" else (job.done, job.total)
     kept = timedelta(hours=settings.keep_results_hours)
     return JobRecord(
         id=asked_for or job.id,
         kind=job.kind,
-        classifier=classifier.name,
+        classifier=classifier.name if classifier else "",
         status=job.status,
         attempts=job.attempt,
         version=job.version,
         done=done,
         total=total,
         progress=share,
-        seconds_left=job.seconds * (1 - share) / share if job.active and share else None,
+        seconds_left=job.seconds * (1 - share) / share
+        if job.active and share and job.seconds
+        else None,
         superseded_by=None if asked_for in (None, job.id) else job.id,
         warnings=job.details.get("warnings", []),
         guarded_cells=job.details.get("guarded_cells"),
         keeps_workbook=bool(job.details.get("workbook")),
+        groups=job.details.get("groups"),
         error=job.error,
         created_at=job.created_at,
         finished_at=job.finished_at,
-        expires_at=job.finished_at + kept if job.finished_at and job.kind == "batch" else None,
+        expires_at=job.finished_at + kept if job.finished_at and job.kind in WITH_RESULTS else None,
     )

@@ -11,17 +11,30 @@ from typing import Any
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from handful.core.classifier.shares import LabelShares, Shares, check_shares, completed, rarest
+from handful.core.classifier.shares import (
+    LabelShares,
+    Shares,
+    check_shares,
+    checked_weights,
+    completed,
+    rarest,
+)
 from handful.core.trust.quality import Quality
 from handful.core.trust.tested import Tested
 from handful.service.storage.examples import labels_of
 from handful.service.storage.tables import Classifier, Label, Version
+from handful.service.storage.texts import checked_by_label
 
 WEIGHTS = "weights"
 
 
 def setting(classifier: Classifier, labels: Sequence[Label]) -> LabelShares:
-    if classifier.label_shares != WEIGHTS:
+    return "checked" if classifier.label_shares == "checked" else in_force(classifier, labels)
+
+
+def in_force(classifier: Classifier, labels: Sequence[Label]) -> LabelShares:
+    """The setting, with the checked texts' weights in place of "checked"."""
+    if not any(label.weight for label in labels):
         return "examples" if classifier.label_shares == "examples" else "even"
     weights = {label.name: label.weight or 0 for label in labels}
     return completed(weights, sorted(weights))
@@ -31,12 +44,13 @@ def choose(session: Session, classifier: Classifier, given: LabelShares) -> bool
     """Set them for every kept version. Returns whether they differ from what they were."""
     labels = labels_of(session, classifier.id)
     names = {label.name for label in labels}
-    check_shares(given, names)
+    check_shares(given, names, texts=True)
     before = classifier.label_shares, [label.weight for label in labels]
     weights = {} if isinstance(given, str) else completed(given, names)
     classifier.label_shares = given if isinstance(given, str) else WEIGHTS
     for label in labels:
         label.weight = weights.get(label.name)
+    follow_checked(session, classifier)
     if before == (classifier.label_shares, [label.weight for label in labels]):
         return False
     for version in _versions(session, classifier):
@@ -53,11 +67,22 @@ def weigh_new_labels(session: Session, classifier: Classifier) -> None:
         for label in labels:
             if label.weight is None or none_left:
                 label.weight = default
+    follow_checked(session, classifier)
+
+
+def follow_checked(session: Session, classifier: Classifier) -> None:
+    if classifier.label_shares == "checked":
+        labels = labels_of(session, classifier.id)
+        found = checked_by_label(session, classifier.id)
+        counts = {label.name: found.get(label.id, 0) for label in labels}
+        weights = checked_weights(counts, counts) if found else {}
+        for label in labels:
+            label.weight = weights.get(label.name)
 
 
 def apply(classifier: Classifier, labels: Sequence[Label], version: Version) -> None:
     """`labels` are today's, and the version's may differ."""
-    given = setting(classifier, labels)
+    given = in_force(classifier, labels)
     if not isinstance(given, str):
         given = _weights_then(labels, version)
     counts = {x["name"]: x["examples"] for x in version.labels}
@@ -104,10 +129,10 @@ def _weights_then(labels: Sequence[Label], version: Version) -> dict[str, float]
     heirs = [(x, by_id.get(x["id"]) or by_name.get(x["name"])) for x in version.labels]
     examples = Counter[Label | None]()
     for x, heir in heirs:
-        examples[heir] += x["examples"]
+        examples[heir] += x["examples"] or 1
     default = rarest([label.weight or 0 for label in labels])
     weights = {
-        x["name"]: (heir.weight or 0) * (x["examples"] / examples[heir]) if heir else default
+        x["name"]: (heir.weight or 0) * ((x["examples"] or 1) / examples[heir]) if heir else default
         for x, heir in heirs
     }
     return weights if any(weights.values()) else dict.fromkeys(weights, 1.0)

@@ -4,7 +4,7 @@ from datetime import UTC, datetime
 from typing import Any
 from uuid import uuid4
 
-from sqlalchemy import BigInteger, ForeignKey, Index, UniqueConstraint
+from sqlalchemy import BigInteger, ForeignKey, Index, UniqueConstraint, false
 from sqlalchemy.orm import Mapped, mapped_column
 
 from handful.service.domain.callers import Scope
@@ -20,7 +20,7 @@ def new_id() -> str:
     return uuid4().hex
 
 
-def _owned_by(column: str) -> ForeignKey:
+def owned_by(column: str) -> ForeignKey:
     return ForeignKey(column, ondelete="CASCADE")
 
 
@@ -84,7 +84,9 @@ class Classifier(Table):
     min_in_scope: Mapped[float | None]
     target_precision: Mapped[float | None]
     label_shares: Mapped[str] = mapped_column(server_default="even")
-    """`even`, `examples`, or `weights`, which the labels hold."""
+    """`even` or `examples`; or `checked` or `weights`, for which the labels hold weights."""
+    text_columns: Mapped[list[Any] | None]
+    """The names of its stored texts' other columns."""
     revision: Mapped[int] = mapped_column(default=0)
     """Counts the user's changes; the ETag."""
     content_revision: Mapped[int] = mapped_column(default=0)
@@ -106,10 +108,12 @@ class Label(Table):
     __table_args__ = (UniqueConstraint("classifier_id", "name"), {"sqlite_autoincrement": True})
 
     id: Mapped[int] = mapped_column(Serial, primary_key=True)
-    classifier_id: Mapped[str] = mapped_column(_owned_by("classifiers.id"))
+    classifier_id: Mapped[str] = mapped_column(owned_by("classifiers.id"))
     name: Mapped[str]
     description: Mapped[str | None]
     weight: Mapped[float | None]
+    declared: Mapped[bool] = mapped_column(default=False, server_default=false())
+    """Whether it was given by name, and so stays without examples."""
     merged: Mapped[list[Any] | None]
     """The ids of the labels that were merged into it, which older versions still have."""
 
@@ -121,15 +125,18 @@ class StoredExample(Table):
     __table_args__ = (
         UniqueConstraint("classifier_id", "public_id"),
         Index(None, "classifier_id", "id"),
+        Index(None, "classifier_id", "digest"),
         {"sqlite_autoincrement": True},
     )
 
     id: Mapped[int] = mapped_column(Serial, primary_key=True)
-    classifier_id: Mapped[str] = mapped_column(_owned_by("classifiers.id"))
+    classifier_id: Mapped[str] = mapped_column(owned_by("classifiers.id"))
     public_id: Mapped[str]
     text: Mapped[str]
     text_pair: Mapped[str | None]
     out_of_scope: Mapped[bool]
+    digest: Mapped[int] = mapped_column(BigInteger, server_default="0")
+    """Of its text, as a stored text has."""
     revision: Mapped[int] = mapped_column(BigInteger, server_default="0")
     """Higher for one that was added or relabelled later."""
 
@@ -139,7 +146,7 @@ class Embedding(Table):
 
     __tablename__ = "embeddings"
 
-    example_id: Mapped[int] = mapped_column(Serial, _owned_by("examples.id"), primary_key=True)
+    example_id: Mapped[int] = mapped_column(Serial, owned_by("examples.id"), primary_key=True)
     key: Mapped[str] = mapped_column("reading", primary_key=True)
     """All that decides the vector beside the text: the checkpoint and the token settings."""
     vector: Mapped[bytes]
@@ -150,9 +157,9 @@ class ExampleLabel(Table):
 
     __tablename__ = "example_labels"
 
-    example_id: Mapped[int] = mapped_column(Serial, _owned_by("examples.id"), primary_key=True)
+    example_id: Mapped[int] = mapped_column(Serial, owned_by("examples.id"), primary_key=True)
     label_id: Mapped[int] = mapped_column(
-        Serial, _owned_by("labels.id"), primary_key=True, index=True
+        Serial, owned_by("labels.id"), primary_key=True, index=True
     )
 
 
@@ -161,7 +168,7 @@ class Version(Table):
 
     __tablename__ = "versions"
 
-    classifier_id: Mapped[str] = mapped_column(_owned_by("classifiers.id"), primary_key=True)
+    classifier_id: Mapped[str] = mapped_column(owned_by("classifiers.id"), primary_key=True)
     number: Mapped[int] = mapped_column(primary_key=True)
     content_revision: Mapped[int]
     model: Mapped[str]
@@ -192,7 +199,8 @@ class Job(Table):
     __table_args__ = (Index(None, "status", "queued_at"),)
 
     id: Mapped[str] = mapped_column(primary_key=True)
-    classifier_id: Mapped[str] = mapped_column(_owned_by("classifiers.id"), index=True)
+    tenant: Mapped[str]
+    classifier_id: Mapped[str | None] = mapped_column(owned_by("classifiers.id"), index=True)
     kind: Mapped[JobKind]
     status: Mapped[JobStatus]
     attempt: Mapped[int] = mapped_column(default=0)
@@ -227,7 +235,7 @@ class FilePart(Table):
 
     __tablename__ = "file_parts"
 
-    job_id: Mapped[str] = mapped_column(_owned_by("jobs.id"), primary_key=True)
+    job_id: Mapped[str] = mapped_column(owned_by("jobs.id"), primary_key=True)
     first_row: Mapped[int] = mapped_column(primary_key=True)
     answers: Mapped[bytes | None]
     rows: Mapped[bytes]
@@ -238,6 +246,6 @@ class WorkbookBlock(Table):
 
     __tablename__ = "workbook_blocks"
 
-    job_id: Mapped[str] = mapped_column(_owned_by("jobs.id"), primary_key=True)
+    job_id: Mapped[str] = mapped_column(owned_by("jobs.id"), primary_key=True)
     number: Mapped[int] = mapped_column(primary_key=True)
     content: Mapped[bytes]

@@ -6,8 +6,7 @@ from itertools import chain, repeat
 from tempfile import TemporaryFile
 from typing import IO, Any
 
-from sqlalchemy import func, insert, select
-from sqlalchemy.orm import Session
+from sqlalchemy import insert
 
 from handful.core.data.tables.columns import choose_columns
 from handful.core.data.tables.hints import Hints
@@ -19,17 +18,25 @@ from handful.core.data.tables.table import Table
 from handful.core.errors import InputError
 from handful.service.domain.jobs import BatchOptions, Deliver, JobRecord
 from handful.service.domain.target import Target
-from handful.service.errors import ConflictError, NotFoundError, NotReadyError, OverloadedError
+from handful.service.errors import ConflictError, NotFoundError, NotReadyError
 from handful.service.ops.settings import Settings
 from handful.service.storage import file_parts
 from handful.service.storage.classifiers import find, find_version, lock, rules_of
 from handful.service.storage.database import Database
-from handful.service.storage.jobs import find_job, job_record, queue
+from handful.service.storage.jobs import check_stored_results, find_job, job_record, queue
 from handful.service.storage.tables import Classifier, FilePart, Job, WorkbookBlock
 from handful.service.usecases.batch_files import spool_rows, spool_workbook
 
 MAX_SCORES = 50_000_000
 """Rows times labels. Stored, so many take about half as much as the largest upload."""
+
+
+def check_scores(rows: int, labels: int) -> None:
+    if rows * labels > MAX_SCORES:
+        raise InputError(
+            f"scores: with {labels:,} labels, a file may have at most "
+            f"{MAX_SCORES // labels:,} rows. Split it, or leave the scores out."
+        )
 
 
 @dataclass(frozen=True)
@@ -51,11 +58,7 @@ class Batches:
         with TemporaryFile() as parts, TemporaryFile() as original:
             found = spool_rows(table, columns, parts, self.settings.max_batch_rows)
             total = sum(rows for rows, _ in found.parts)
-            if total * len(scored) > MAX_SCORES:
-                raise InputError(
-                    f"scores: with {len(scored):,} labels, a file may have at most "
-                    f"{MAX_SCORES // len(scored):,} rows. Split it, or leave the scores out."
-                )
+            check_scores(total, len(scored))
             added = added_columns(found.names, multi_label, scored)
             workbook = spool_workbook(table, upload, original, added)
             with self.database.write() as session:
@@ -64,7 +67,7 @@ class Batches:
                     raise ConflictError("The classifier was replaced meanwhile. Try again.")
                 # The columns are this version's, even if a newer one has been built meanwhile.
                 version = find_version(session, classifier, version.number)
-                self._check_stored(session, target.tenant)
+                check_stored_results(session, target.tenant, self.settings)
                 rules = rules_of(classifier, version)
                 layout = file_parts.Layout(
                     columns=found.names,
@@ -99,18 +102,22 @@ class Batches:
         self.deliver(job.id)
         return job_record(job, classifier, self.settings)
 
-    def result(
-        self, tenant: str, job_id: str, kind: Format, guard: bool
-    ) -> tuple[str, Iterator[bytes]]:
-        """A file name, and the content."""
+    def finished(self, tenant: str, job_id: str) -> tuple[Job, Classifier]:
         with self.database.read() as session:
             job, classifier = find_job(session, tenant, job_id)
-        if job.kind != "batch":
+        if job.kind != "batch" or classifier is None:
             raise NotFoundError(f"Only a batch has a file as its result, and this is a {job.kind}.")
         if job.active:
             raise NotReadyError(f"{job.done:,} of {job.total:,} rows are labelled so far.")
         if job.error:
             raise ConflictError(f"There is no result. {job.error}")
+        return job, classifier
+
+    def result(
+        self, tenant: str, job_id: str, kind: Format, guard: bool
+    ) -> tuple[str, Iterator[bytes]]:
+        """A file name, and the content."""
+        job, classifier = self.finished(tenant, job_id)
         name, layout = f"{classifier.name}-labelled.{kind}", file_parts.Layout(**job.details)
         added = added_columns(layout.columns, layout.multi_label, layout.scored)
         if kind == "xlsx" and layout.workbook:
@@ -123,22 +130,11 @@ class Batches:
         rows = self._rows(job, len(layout.columns), len(added))
         return name, write(kind, columns, rows, layout.delimiter, guard)
 
-    def _check_stored(self, session: Session, tenant: str) -> None:
-        stored = select(func.count()).select_from(Job).join(Classifier)
-        stored = stored.where(Classifier.tenant == tenant, Job.kind == "batch")
-        count = session.scalar(stored.where(Job.status != "cancelled")) or 0
-        if count >= self.settings.max_stored_batches:
-            raise OverloadedError(
-                f"{count} of your batches are stored already. Delete one with "
-                "DELETE /v1/jobs/{id}, or wait for it to expire.",
-                60,
-            )
-
     def _workbook(
         self, job: Job, kept: file_parts.KeptWorkbook, added: list[str]
     ) -> Iterator[bytes]:
         header = [(kept.header_row, added)] if kept.header_row else []
-        rows = chain(header, ((number, answer) for number, _, answer in self._answers(job)))
+        rows = chain(header, ((number, answer) for number, _, answer in self.answers(job)))
         with TemporaryFile() as file:
             for number in range(kept.blocks):
                 with self.database.read() as session:
@@ -147,13 +143,13 @@ class Batches:
 
     def _rows(self, job: Job, own: int, added: int) -> Iterator[list[Any]]:
         previous = None
-        for number, cells, answer in self._answers(job):
+        for number, cells, answer in self.answers(job):
             # Blank rows stay, so that the result lines up with the file.
             yield from repeat([None] * (own + added), number - previous - 1 if previous else 0)
             yield [*cells, *[None] * (own - len(cells)), *answer, *[None] * (added - len(answer))]
             previous = number
 
-    def _answers(self, job: Job) -> Iterator[tuple[int, list[Any], list[Any]]]:
+    def answers(self, job: Job) -> Iterator[tuple[int, list[Any], list[Any]]]:
         """Each row's number, cells and new cells."""
         done = 0
         while done < job.done:

@@ -24,7 +24,7 @@ from handful.service.serving.models import Models, NamedModel
 from handful.service.serving.plans import check_options
 from handful.service.serving.tokenising import token_limit, tokenise
 from handful.service.serving.versions import LoadedVersions
-from handful.service.storage import checkpoints, examples, shares
+from handful.service.storage import checkpoints, examples, shares, texts
 from handful.service.storage.classifiers import describe, find, lock, page, revise, versions_of
 from handful.service.storage.database import Database, insert_if_absent
 from handful.service.storage.jobs import find_job, queue_build
@@ -79,8 +79,12 @@ class Classifiers:
                 queue_build(session, classifier, self.settings)
                 examples.remove_all(session, classifier.id)
                 examples.add(session, classifier.id, definition.examples)
+                examples.declare_labels(session, classifier.id, set(definition.labels))
                 examples.drop_unused_labels(session, classifier.id)
                 examples.describe_labels(session, classifier.id, definition.descriptions)
+                if definition.texts:  # Those stored stay, since a definition holds only a sample.
+                    texts.add(session, classifier, definition.texts, append=False)
+                    limits.check_text_total(texts.count(session, classifier.id), self.settings)
                 shares.choose(session, classifier, definition.label_shares)
                 record = revise(session, classifier)
         return self._start_build(record), new
@@ -159,16 +163,21 @@ class Classifiers:
         if definition.name not in (None, target.name):
             raise InputError("name: it differs from the name in the path. Leave it out.")
         limits.check_examples(definition.examples, definition.options, self.settings)
-        labels = {name for example in definition.examples for name in example.labels}
+        limits.check_new_texts(definition.texts, self.settings)
+        for row, name in enumerate(definition.labels):
+            limits.check_characters(f"labels[{row}]", name, self.settings.max_label_characters)
+        taught = {name for example in definition.examples for name in example.labels}
+        labels = taught | set(definition.labels)
         limits.check_totals(len(definition.examples), len(labels), self.settings)
-        if len({x.labels for x in definition.examples if not x.out_of_scope}) < 2:
+        labellings = {x.labels for x in definition.examples if not x.out_of_scope}
+        if taught == labels and len(labellings) < 2:
             raise InputError("examples: all have the same labels. Add some that lack each label.")
         for label, description in definition.descriptions.items():
             field = f"descriptions[{label[:60]!r}]"
             if label not in labels:
                 raise InputError(f"{field}: no example has this label. Add one, or remove it.")
             limits.check_characters(field, description, self.settings.max_text_characters)
-        check_shares(definition.label_shares, labels)
+        check_shares(definition.label_shares, labels, texts=True)
         named = self.models.named(definition.model)
         limit = token_limit(named.model, definition.options)
         options = replace(definition.options, max_tokens=limit)
@@ -208,7 +217,13 @@ def _digest(definition: Definition, options: Options) -> str:
         for x in definition.examples
     )
     used = {k: x for k, x in asdict(options).items() if x or k not in ("clean", "name_symbols")}
-    digest = _hash([definition.model, used, definition.descriptions, rows])
+    content = [definition.model, used, definition.descriptions, rows]
+    if definition.labels or definition.texts:
+        content += [
+            sorted(set(definition.labels)),
+            sorted(_hash(asdict(x)) for x in definition.texts),
+        ]
+    digest = _hash(content)
     given = definition.label_shares
     return digest if given == "even" else f"{digest}.{_hash(given)}"
 

@@ -8,7 +8,7 @@ from sqlalchemy.orm import Session
 
 from handful.core.data.tokens import digest
 from handful.service.domain import limits
-from handful.service.domain.commands import Definition, LabelChange, Labelling, NewExample
+from handful.service.domain.commands import Definition, LabelChange, Labelling, NewExample, NewText
 from handful.service.domain.jobs import Deliver
 from handful.service.domain.options import Options
 from handful.service.domain.records import ClassifierRecord, ExampleRecord, PageRecord
@@ -16,7 +16,7 @@ from handful.service.domain.target import Target
 from handful.service.ops.settings import Settings
 from handful.service.serving.models import Models
 from handful.service.serving.tokenising import tokenise
-from handful.service.storage import examples, shares
+from handful.service.storage import embeddings, examples, samples, shares, texts
 from handful.service.storage.classifiers import find, lock, revise
 from handful.service.storage.database import Database
 from handful.service.storage.jobs import queue_build
@@ -37,11 +37,16 @@ class Examples:
             return examples.page(session, find(session, target), cursor, limit, label, search)
 
     def definition(self, target: Target) -> Definition:
-        """What creates the same classifier."""
+        """What creates the same classifier. Of the stored texts, that takes only those that a
+        build learns from and those that were drawn."""
         with self.database.read() as session:
             classifier = find(session, target)
             records = examples.read(session, classifier)
             labels = examples.labels_of(session, classifier.id)
+            key = embeddings.build_key(classifier)
+            sample = samples.first(session, classifier.id, key)
+            sample += samples.drawn(session, classifier.id, key)
+            stored = texts.by_id(session, sorted({x.id for x in sample}))
         return Definition(
             name=classifier.name,
             model=classifier.model,
@@ -49,6 +54,8 @@ class Examples:
             examples=_as_new(records),
             descriptions={x.name: x.description for x in labels if x.description},
             label_shares=shares.setting(classifier, labels),
+            labels=[x.name for x in labels if x.declared],
+            texts=[NewText(x.text, x.text_pair, x.public_id, drawn=x.drawn) for x in stored],
         )
 
     def add(self, target: Target, new: Sequence[NewExample]) -> ClassifierRecord:
@@ -65,20 +72,32 @@ class Examples:
                 limits.check_examples(new, Options(**locked.options), self.settings)
             examples.add(session, locked.id, new)
 
-        return self._edit(target, edit, erases=any(x.id for x in new))
+        return self.edit(target, edit, erases=any(x.id for x in new))
 
     def relabel(self, target: Target, example_id: str, change: Labelling) -> ClassifierRecord:
         def edit(session: Session, classifier: Classifier) -> None:
             limits.check_labelling("", change, Options(**classifier.options), self.settings)
             examples.relabel(session, examples.find(session, classifier, example_id), change)
 
-        return self._edit(target, edit)
+        return self.edit(target, edit)
 
     def remove(self, target: Target, example_id: str) -> ClassifierRecord:
         def edit(session: Session, classifier: Classifier) -> None:
             session.delete(examples.find(session, classifier, example_id))
 
-        return self._edit(target, edit, erases=True, urgent=True)
+        return self.edit(target, edit, erases=True, urgent=True)
+
+    def add_label(self, target: Target, name: str, description: str | None) -> ClassifierRecord:
+        """One that is there already will now stay without examples too."""
+        limits.check_characters("label", name, self.settings.max_label_characters)
+        limits.check_characters("description", description, self.settings.max_text_characters)
+
+        def edit(session: Session, classifier: Classifier) -> None:
+            examples.ensure_labels(session, classifier.id, [name])
+            label = examples.find_label(session, classifier, name)
+            label.declared, label.description = True, description or label.description
+
+        return self.edit(target, edit)
 
     def change_label(self, target: Target, change: LabelChange) -> ClassifierRecord:
         limits.check_characters("name", change.name, self.settings.max_label_characters)
@@ -97,7 +116,7 @@ class Examples:
             if change.description is not None:
                 label.description = change.description or None
 
-        return self._edit(target, edit)
+        return self.edit(target, edit)
 
     def remove_label(self, target: Target, name: str) -> ClassifierRecord:
         def edit(session: Session, classifier: Classifier) -> None:
@@ -106,9 +125,9 @@ class Examples:
                 session, examples.find_label(session, classifier, name), with_examples=single
             )
 
-        return self._edit(target, edit, erases=True, urgent=True)
+        return self.edit(target, edit, erases=True, urgent=True)
 
-    def _edit(
+    def edit(
         self,
         target: Target,
         edit: Callable[[Session, Classifier], None],
@@ -116,6 +135,7 @@ class Examples:
         erases: bool = False,
         urgent: bool = False,
     ) -> ClassifierRecord:
+        """Run `edit` on the locked classifier, and ask for a build."""
         with self.database.change(erases=erases, urgent=urgent) as session:
             classifier = lock(session, target)
             edit(session, classifier)

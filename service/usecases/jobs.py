@@ -9,10 +9,16 @@ from handful.service.domain.target import Target
 from handful.service.errors import ConflictError
 from handful.service.ops.settings import Settings
 from handful.service.serving.mirror import Mirror
-from handful.service.storage import file_parts
 from handful.service.storage.classifiers import lock
 from handful.service.storage.database import Database
-from handful.service.storage.jobs import count_active, find_job, finish, job_record
+from handful.service.storage.jobs import (
+    WITH_RESULTS,
+    count_active,
+    erase_result,
+    find_job,
+    finish,
+    job_record,
+)
 from handful.service.storage.tables import Job
 
 
@@ -35,21 +41,25 @@ class Jobs:
 
     def cancel(self, tenant: str, job_id: str) -> JobRecord:
         with self.database.change(erases=True, urgent=True) as session:
-            _, classifier = find_job(session, tenant, job_id)
-            lock(session, Target(tenant, classifier.name))
+            job, classifier = find_job(session, tenant, job_id)
+            if classifier:
+                lock(session, Target(tenant, classifier.name))
+            else:
+                session.get(Job, job.id, with_for_update=True)
             session.expire_all()  # It may have finished while we waited for the lock.
             job, classifier = find_job(session, tenant, job_id)
             if job.active:
                 advice = " Change the classifier, or rebuild it." if job.kind == "build" else ""
                 # An earlier build may still be finishing, and only the newest is on show.
                 builds = select(Job).filter_by(
-                    classifier_id=classifier.id, kind="build", finished_at=None
+                    classifier_id=job.classifier_id, kind="build", finished_at=None
                 )
-                for one in session.scalars(builds).all() if job.id == classifier.job else [job]:
+                newest = classifier and job.id == classifier.job
+                for one in session.scalars(builds).all() if newest else [job]:
                     finish(one, "cancelled", f"The job was cancelled.{advice}")
-            elif job.kind == "batch" and job.status != "cancelled":
+            elif job.kind in WITH_RESULTS and job.status != "cancelled":
                 finish(job, "cancelled", "Its file and result were deleted.")
             elif job.status != "cancelled":
                 raise ConflictError(f"The job has already {job.status}, so it cannot be cancelled.")
-            file_parts.erase(session, job.id)
+            erase_result(session, job)
             return job_record(job, classifier, self.settings, job_id)

@@ -9,6 +9,7 @@ from handful.service.api.parsing import SuggestBody
 from handful.service.api.replies import Evaluation, JobReply, Report, Suggestions
 from handful.service.api.requests import Evaluate
 from handful.service.api.uploads import SuggestForm, form_schema
+from handful.service.domain.commands import SuggestStored
 
 router = APIRouter(prefix="/v1/classifiers/{name}", tags=["quality"], route_class=GuardedRoute)
 
@@ -47,6 +48,9 @@ async def evaluate(
 async def suggest(
     service: TheService, target: Named, command: SuggestBody, request: Request
 ) -> Suggestions:
-    """Choose the unlabelled texts most worth labelling."""
-    found = await service.assessments.suggest(target, command, request.is_disconnected)
+    """Choose the unlabelled texts most worth labelling: of those sent, or else of those stored."""
+    if isinstance(command, SuggestStored):
+        found = await service.heavy.run(target.tenant, service.guidance.suggest, target, command)
+    else:
+        found = await service.assessments.suggest(target, command, request.is_disconnected)
     return presenting.suggestions(target.name, found)

@@ -1,0 +1,146 @@
+"""What callers send about stored texts, topics and counts, and what they are answered."""
+
+from typing import Annotated, Any, Self
+
+from pydantic import Field, model_validator
+
+from handful.core.trust.quality import Estimate
+from handful.core.trust.topics import MOST_GROUPS
+from handful.service.api.replies import Page, Reply, when_set
+from handful.service.api.requests import (
+    AnyText,
+    ExampleId,
+    Labelling,
+    Positive,
+    Request,
+    Spelled,
+)
+from handful.service.domain.counts import CountsRecord, Tally
+
+
+class NewTexts(Request):
+    texts: list[AnyText] = Field(min_length=1, fail_fast=True)
+    """Each a string, or an object with `text`."""
+
+
+class Verdict(Labelling):
+    """One of `label`, `labels`, `out_of_scope`, `skip` and `undo`."""
+
+    id: Annotated[ExampleId, Spelled]
+    skip: bool = False
+    """Do not suggest it again."""
+    undo: bool = False
+    """Take back its skip, and remove its example."""
+
+    @model_validator(mode="after")
+    def _one_way(self) -> Self:
+        named = (self.label is not None) + (self.labels is not None)
+        if named + self.out_of_scope + self.skip + self.undo != 1:
+            raise ValueError("give exactly one of label, labels, out_of_scope, skip and undo")
+        return self
+
+
+class Verdicts(Request):
+    texts: list[Verdict] = Field(min_length=1, fail_fast=True)
+
+
+class Download(Request):
+    scores: bool = False
+    """Add a column `score_<label>` for each label."""
+    empty_on_abstain: bool = False
+    """Give no label where `abstain` is set."""
+
+
+class FindTopics(Request):
+    count: Annotated[Positive, Field(ge=2, le=MOST_GROUPS)] | None = None
+    """The most groups to make. By default it follows the number of texts, up to 20."""
+
+
+class TopicsOfTexts(FindTopics, NewTexts):
+    model: str = Field("default", max_length=64)
+    clean: bool = False
+    """Texts are messages: drop markup, quoted replies and signatures before reading them."""
+
+
+class StoredPrediction(Reply):
+    label: str | None
+    """Null for a text that `"long_text": "reject"` refuses, whose `abstain` is `too_long`."""
+    labels: list[str] | None = when_set()
+    confidence: float | None
+    abstain: str | None
+
+
+class TextReply(Reply):
+    id: str
+    text: str
+    text_pair: str | None
+    columns: dict[str, Any]
+    prediction: StoredPrediction | None
+    """Null until the job has reached it."""
+    example: str | None
+    """The id of the example that has this text."""
+    skipped: bool
+
+
+class TextPage(Page[TextReply]):
+    total: int
+    """On all pages."""
+    columns: list[str]
+    version: int | None
+    job: str | None
+    """The job that is still bringing the predictions up to the version that serves."""
+
+
+class LabelShare(Reply):
+    name: str
+    predicted: int
+    """The texts that are given this label, whatever `abstain` says."""
+    share: float
+    """Their share of the texts that have been predicted."""
+    estimate: Estimate | None
+    """The label's true share, corrected by the checked texts. Null where none is checked."""
+
+
+class Counted(Reply):
+    texts: int
+    checked: int
+    abstained: int
+    labels: list[LabelShare]
+
+    @staticmethod
+    def fields_of(tally: Tally, record: CountsRecord) -> dict[str, Any]:
+        labels = [
+            LabelShare(
+                name=name,
+                predicted=tally.predicted[name],
+                share=tally.predicted[name] / max(tally.answered, 1),
+                estimate=tally.estimates.get(name),
+            )
+            for name in record.labels
+        ]
+        return vars(tally) | {"labels": labels}
+
+
+class Segment(Counted):
+    value: str
+    """Empty for the texts that have none."""
+
+
+class CountsReply(Counted):
+    version: int | None
+    job: str | None
+    """The job that is still predicting the texts."""
+    note: str | None
+    segments: list[Segment]
+    """One for each value of the column `by`, the largest first."""
+
+    @classmethod
+    def of(cls, record: CountsRecord) -> Self:
+        segments = sorted(record.counts.segments.items(), key=lambda x: (-x[1].texts, x[0]))
+        return cls(
+            version=record.version,
+            job=record.job,
+            note=" ".join(record.notes) or None,
+            segments=[Segment(value=x, **cls.fields_of(tally, record)) for x, tally in segments],
+            **cls.fields_of(record.counts.whole, record),
+        )

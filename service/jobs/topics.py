@@ -1,0 +1,109 @@
+"""The job that groups a sample of a file's texts, or of the stored texts that no label fits."""
+
+from collections.abc import Sequence
+from functools import partial
+from typing import Any
+
+import torch
+from sqlalchemy import func, select
+from sqlalchemy.orm import Session
+
+from handful.core.data.tokens import Text, digest
+from handful.core.errors import InputError
+from handful.core.trust.topics import LEAST_TEXTS, Group, group
+from handful.service.domain.options import Options
+from handful.service.jobs.attempt import Attempt
+from handful.service.jobs.embedding import TEXTS_AT_ONCE, Embedder
+from handful.service.jobs.leases import AbandonedError
+from handful.service.serving.models import Models
+from handful.service.serving.pools import Holdings
+from handful.service.storage import embeddings, file_parts, samples, texts
+from handful.service.storage.database import Database
+from handful.service.storage.jobs import finish
+from handful.service.storage.tables import Classifier, FilePart, Job
+from handful.service.storage.text_tables import StoredText
+
+TYPICAL_SHOWN = 8
+# The share of the job that embedding is taken to be.
+EMBEDDING = 0.9
+Member = tuple[str | None, Text]
+"""A text with its id, if it has one."""
+
+
+def run_topics(database: Database, models: Models, attempt: Attempt) -> None:
+    find = _of_classifier if attempt.claim.classifier_id else _of_file
+    attempt.save_job(partial(_publish, find(database, models, attempt)))
+
+
+def _of_file(database: Database, models: Models, attempt: Attempt) -> list[dict[str, Any]]:
+    details = attempt.claim.details
+    with database.read() as session:
+        if (part := session.get(FilePart, (attempt.claim.job_id, 0))) is None:
+            raise AbandonedError
+    members = [(key, Text(text, pair)) for key, text, pair in file_parts.unpack(part.rows)]
+    model = models.by_hash(details["checkpoint"])
+    options, features = Options(clean=details["clean"]).for_build(), []
+    for chunk in texts.in_chunks(members, TEXTS_AT_ONCE):
+        attempt.report(EMBEDDING * len(features) * TEXTS_AT_ONCE / len(members))
+        features.append(models.embed(model, options, [x for _, x in chunk], attempt.interrupt))
+    read = [options.preparation(x, model.backbone.tokenizer).text for _, x in members]
+    groups = group(torch.cat(features).float(), read, details["count"])
+    return _described(groups, members, details["texts"] / len(members), details["texts"])
+
+
+def _of_classifier(database: Database, models: Models, attempt: Attempt) -> list[dict[str, Any]]:
+    with database.read() as session:
+        classifier = _owner(session, attempt)
+        missing = samples.unembedded(session, classifier.id, embeddings.build_key(classifier))
+    for share in Embedder(database, models, attempt, classifier).each_chunk(missing):
+        attempt.report(EMBEDDING * share)
+    tokenizer = models.by_hash(classifier.checkpoint).backbone.tokenizer
+    prepare = Options(**classifier.options).for_build().preparation
+    with database.read() as session:
+        held = Holdings.read(session, models, _owner(session, attempt))
+        rows = [x for x in held.sample if x.digest not in held.labelled]
+        stored = texts.by_id(session, [x.id for x in rows])
+        own = select(func.count()).where(StoredText.classifier_id == classifier.id)
+        unlabelled = session.execute(own.where(~texts.LABELLED)).scalar_one()
+        total = texts.count(session, classifier.id)
+    if len(rows) < LEAST_TEXTS:
+        raise InputError(
+            f"Topics need {LEAST_TEXTS} stored texts that are not examples, and there are "
+            f"{len(rows)}. Add texts."
+        )
+    members: list[Member] = [(x.public_id, Text(x.text, x.text_pair)) for x in stored]
+    read = [prepare(text, tokenizer).text for _, text in members]
+    groups = held.pool(models, rows).unplaced(read, attempt.claim.details["count"])
+    return _described(groups, members, unlabelled / len(rows), total)
+
+
+def _owner(session: Session, attempt: Attempt) -> Classifier:
+    if (classifier := session.get(Classifier, attempt.claim.classifier_id)) is None:
+        raise AbandonedError
+    return classifier
+
+
+def _described(
+    groups: Sequence[Group], members: Sequence[Member], scale: float, total: int
+) -> list[dict[str, Any]]:
+    """Each member stands for `scale` of the `total` texts."""
+    described = []
+    for found in groups:
+        distinct: dict[int, Member] = {}
+        for row in found.rows:
+            distinct.setdefault(digest(members[row][1]), members[row])
+        typical = [
+            {"id": key, "text": x.text, "text_pair": x.text_pair}
+            for key, x in list(distinct.values())[:TYPICAL_SHOWN]
+        ]
+        size = len(found.rows) * scale
+        described.append(
+            {"size": round(size), "share": size / total, "words": found.words, "typical": typical}
+        )
+    return described
+
+
+def _publish(groups: list[dict[str, Any]], session: Session, job: Job) -> None:
+    job.details = job.details | {"groups": groups}
+    file_parts.erase(session, job.id)
+    finish(job, "succeeded")

@@ -1,0 +1,156 @@
+"""Stored texts with their predictions. One that no longer holds is read as none."""
+
+import hashlib
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from sqlalchemy import ColumnElement, Select, delete, false, func, insert, select
+from sqlalchemy.orm import Session
+
+from handful.core.classifier.answers import Rules
+from handful.service.domain.texts import Answer, TextQuery, TextRecord, TextsRecord
+from handful.service.storage.classifiers import rules_of
+from handful.service.storage.examples import find_label
+from handful.service.storage.tables import Classifier, StoredExample, Version
+from handful.service.storage.text_tables import SAME_TEXT, StoredText, TextAnswer
+from handful.service.storage.texts import ROWS_AT_ONCE
+
+ANSWER = (TextAnswer.given, TextAnswer.best, TextAnswer.confidence, TextAnswer.abstain)
+
+
+@dataclass(frozen=True)
+class Answering:
+    """The version that serves, and the rules that it answers under."""
+
+    classifier_id: str
+    version: int
+    embedding_key: str
+    labels: Sequence[str]
+    multi_label: bool
+    rules: Rules
+    stamp: str
+
+    @classmethod
+    def of(cls, session: Session, classifier: Classifier) -> "Answering | None":
+        if classifier.serving_version is None:
+            return None
+        version = session.get_one(Version, (classifier.id, classifier.serving_version))
+        rules = rules_of(classifier, version)
+        shape = (version.number, version.shares, rules.min_confidence, rules.min_in_scope)
+        return cls(
+            classifier.id,
+            version.number,
+            version.embedding_key,
+            sorted(label["name"] for label in version.labels),
+            version.options["multi_label"],
+            rules,
+            hashlib.blake2b(ascii(shape).encode(), digest_size=8).hexdigest(),
+        )
+
+    def read(
+        self, given: str | None, best: int | None, confidence: float | None, abstain: str | None
+    ) -> Answer | None:
+        if given is None:
+            return None
+        labels = [self.labels[int(x)] for x in given.split()] if self.multi_label else None
+        return Answer(None if best is None else self.labels[best], labels, confidence, abstain)
+
+
+def _joined(classifier_id: str, answering: Answering | None, *columns: Any) -> Select[Any]:
+    holds = TextAnswer.stamp == answering.stamp if answering else false()
+    own = select(*columns).select_from(StoredText).filter_by(classifier_id=classifier_id)
+    return own.outerjoin(TextAnswer, (TextAnswer.text_id == StoredText.id) & holds)
+
+
+def count_lacking(session: Session, answering: Answering) -> int:
+    query = _joined(answering.classifier_id, answering, func.count())
+    return int(session.execute(query.where(TextAnswer.text_id.is_(None))).scalar_one())
+
+
+def lacking(session: Session, answering: Answering, after: int, count: int) -> list[int]:
+    """The next ids of texts that need a prediction."""
+    query = _joined(answering.classifier_id, answering, StoredText.id)
+    query = query.where(StoredText.id > after, TextAnswer.text_id.is_(None))
+    return list(session.scalars(query.order_by(StoredText.id).limit(count)))
+
+
+def keep(session: Session, answering: Answering, answers: Mapping[int, Answer]) -> None:
+    """By the text's id, for those that are still there."""
+    places = {name: place for place, name in enumerate(answering.labels)}
+    rows = [
+        {
+            "text_id": row,
+            "stamp": answering.stamp,
+            "best": None if (x := answers[row]).label is None else places[x.label],
+            "given": f" {' '.join(str(places[name]) for name in x.given)} ",
+            "confidence": x.confidence,
+            "abstain": x.abstain,
+        }
+        for row in session.scalars(select(StoredText.id).where(StoredText.id.in_(answers)))
+    ]
+    session.connection().execute(delete(TextAnswer).where(TextAnswer.text_id.in_(answers)))
+    if rows:
+        session.connection().execute(insert(TextAnswer), rows)
+
+
+def each(
+    session: Session, answering: Answering, *columns: Any
+) -> Iterator[tuple[Sequence[Any], Answer | None]]:
+    """These columns of every text, oldest first, with its prediction."""
+    query = _joined(answering.classifier_id, answering, *ANSWER, StoredText.id, *columns)
+    query, after = query.order_by(StoredText.id).limit(ROWS_AT_ONCE), 0
+    while rows := session.execute(query.where(StoredText.id > after)).all():
+        for given, best, confidence, abstain, _, *own in rows:
+            yield own, answering.read(given, best, confidence, abstain)
+        after = rows[-1][len(ANSWER)]
+
+
+def page(
+    session: Session, classifier: Classifier, asked: TextQuery, job: str | None
+) -> TextsRecord:
+    answering = Answering.of(session, classifier)
+    conditions = list(_conditions(session, classifier, answering, asked))
+    latest = select(StoredExample.public_id).where(SAME_TEXT).correlate(StoredText)
+    latest = latest.order_by(StoredExample.revision.desc(), StoredExample.id.desc()).limit(1)
+    query = _joined(classifier.id, answering, StoredText, latest.scalar_subquery(), *ANSWER)
+    query = query.where(*conditions, StoredText.id > int(asked.cursor or 0))
+    rows = session.execute(query.order_by(StoredText.id).limit(asked.limit + 1)).all()
+    total = _joined(classifier.id, answering, func.count()).where(*conditions)
+    return TextsRecord(
+        items=[
+            TextRecord(
+                id=x.public_id,
+                text=x.text,
+                text_pair=x.text_pair,
+                columns=x.cells,
+                prediction=answering.read(*answer) if answering else None,
+                example=example,
+                skipped=x.skipped,
+            )
+            for x, example, *answer in rows[: asked.limit]
+        ],
+        next_cursor=str(rows[-2][0].id) if rows[asked.limit :] else None,
+        total=session.execute(total).scalar_one(),
+        columns=classifier.text_columns or [],
+        version=classifier.serving_version,
+        job=job,
+    )
+
+
+def _conditions(
+    session: Session, classifier: Classifier, answering: Answering | None, asked: TextQuery
+) -> Iterator[ColumnElement[bool]]:
+    if asked.search:
+        yield StoredText.text.icontains(asked.search, autoescape=True)
+    if answering and asked.label in answering.labels:
+        yield TextAnswer.given.contains(f" {answering.labels.index(asked.label)} ")
+    elif asked.label is not None:
+        find_label(session, classifier, asked.label)  # It may be newer than the version.
+        yield false()
+    if asked.abstain == "false":
+        yield TextAnswer.text_id.is_not(None) & TextAnswer.abstain.is_(None)
+    elif asked.abstain == "true":
+        yield TextAnswer.abstain.is_not(None)
+    elif asked.abstain:
+        yield TextAnswer.abstain == asked.abstain
