@@ -4,7 +4,7 @@ import argparse
 from pathlib import Path
 from types import SimpleNamespace
 
-from benchmarks import batcher, gpu, measures, tenants
+from benchmarks import batcher, gpu, measures, tenants, texts
 from handful.trainer.evaluation.run import Protocol, load_splits
 
 MEASURES = {
@@ -16,6 +16,7 @@ MEASURES = {
         measures.scaling,
         measures.soak,
         measures.whole_files,
+        texts.stored_texts,
         batcher.through_batcher,
         tenants.quiet_tenant,
         gpu.on_a_card,
@@ -26,6 +27,7 @@ parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc_
 parser.add_argument("task", type=Path, help="a task, as `handful evaluate` reads them")
 parser.add_argument("--only", action="append", choices=MEASURES)
 parser.add_argument("--device", default="cpu")
+parser.add_argument("--texts", type=int, default=100_000, help="how many stored_texts stores")
 parser.add_argument("--peers", type=Path, default=Path(".peers/bin/python"))
 options = parser.parse_args()
 

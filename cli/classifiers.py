@@ -1,6 +1,7 @@
 """Commands that talk to a server."""
 
 import sys
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -19,7 +20,15 @@ Version = Annotated[int | None, typer.Option(min=1, show_default="the one that s
 @app.command()
 def create(
     name: Name,
-    file: Annotated[Path, typer.Argument(help="A table or a tool's export; - for standard input.")],
+    file: Annotated[
+        Path | None, typer.Argument(help="A table or a tool's export; - for standard input.")
+    ] = None,
+    label: Annotated[
+        list[str] | None, typer.Option(help="A label by name, which needs no example. Repeat it.")
+    ] = None,
+    texts: Annotated[
+        Path | None, typer.Option(help="A file of unlabelled texts to store and learn from.")
+    ] = None,
     method: Literal["leopard", "grad2task", "prototype"] | None = None,
     model: str | None = None,
     steps: int | None = None,
@@ -47,7 +56,12 @@ def create(
     url: Url = None,
     as_json: AsJson = False,
 ) -> None:
-    """Make a classifier from a file of examples."""
+    """Make a classifier from a file of examples, from the names of its labels, or from both.
+
+    The options for reading a table apply to FILE, or without one to --texts.
+    """
+    if not file and not label:
+        raise typer.BadParameter("Give a FILE of examples, or name each label with --label.")
     if multi_label and single_label:
         raise InputError("Give --multi-label or --single-label, not both.")
     options: dict[str, Any] = {"method": method, "model": model, "steps": steps}
@@ -58,17 +72,27 @@ def create(
         "multi_label": False if single_label else multi_label or None,
         "label_shares": parse_shares(label_shares) if label_shares else None,
     }
-    options |= {
+    reading: dict[str, Any] = {
         "text_column": text_column,
         "label_column": label_column,
         "label_separator": label_separator,
         "pair_column": pair_column,
     }
-    options |= {"header": header, "delimiter": delimiter, "encoding": encoding, "sheet": sheet}
-    options |= {"header_row": header_row, "quote": quote}
-    with connect(url) as client, files.readable(file) as source:
+    reading |= {"header": header, "delimiter": delimiter, "encoding": encoding, "sheet": sheet}
+    reading |= {"header_row": header_row, "quote": quote}
+    options |= {"labels": label} | (reading if file else {})
+    options = {key: value for key, value in options.items() if value is not None}
+    with connect(url) as client, ExitStack() as stack:
+        source, pile = (x and stack.enter_context(files.readable(x)) for x in (file, texts))
+        if pile:
+            pile.open("rb").close()  # A mistyped path should not leave a classifier behind.
         with display.building(name) as watch:
-            classifier = client.create(name, source, replace=replace, watch=watch, **options)
+            classifier = client.create(name, source or (), replace=replace, watch=watch, **options)
+            if pile and classifier.texts:  # The command was repeated, and they would count twice.
+                display.warn([f"{name} has texts already. `handful texts {name} FILE` adds more."])
+            elif pile:
+                display.warn(classifier.warnings if file else ())
+                classifier = client.add_texts(name, pile, watch=watch, **({} if file else reading))
         display.show_state(client, classifier, as_json)
 
 

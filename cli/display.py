@@ -113,6 +113,8 @@ def _show_classifier(classifier: "Classifier", report: "Report | None", job: "Jo
     serving = f", version {classifier.version}" if classifier.version else ""
     serving += " (pinned)" if classifier.pinned else ""
     typer.echo(f"{classifier.name}: {classifier.status}{serving}, {classifier.method}")
+    if classifier.texts:
+        typer.echo(f"Stored texts: {classifier.texts:,}, of which {classifier.checked:,} checked")
     if job:
         typer.echo(f"Adapting: {how_far(job)}. `handful cancel {classifier.name}` stops it.")
     figures = {"micro-F1" if classifier.multi_label else "accuracy": report and report.accuracy}
@@ -121,6 +123,9 @@ def _show_classifier(classifier: "Classifier", report: "Report | None", job: "Jo
             "accuracy under the label shares": report.plain_accuracy,
             "balanced accuracy": report.accuracy,
         }
+    if report:
+        measure = "micro-F1" if classifier.multi_label else "accuracy"
+        figures[f"{measure} on the checked texts"] = report.checked_accuracy
     for measure, x in figures.items():
         if x:
             interval = f"90% interval {x.low:.0%} to {x.high:.0%}"
@@ -128,13 +133,16 @@ def _show_classifier(classifier: "Classifier", report: "Report | None", job: "Jo
     scores = {label.name: label.f1 for label in report.labels} if report else {}
     header = ["label", "examples", "F1"]
     rows = [[x.name, x.examples, percent(scores.get(x.name))] for x in classifier.labels]
-    if (given := classifier.label_shares) != "even":
-        weights = (
-            given if isinstance(given, dict) else {x.name: x.examples for x in classifier.labels}
-        )
+    weights = classifier.label_shares
+    if weights == "examples":
+        weights = {x.name: max(x.examples, 1) for x in classifier.labels}
+    elif weights == "checked" and report:
+        weights = report.label_shares
+    if isinstance(weights, dict):
         header.append("share")
         for row, label in zip(rows, classifier.labels, strict=True):
-            row.append(f"{weights[label.name] / sum(weights.values()):.1%}")
+            share = weights.get(label.name)
+            row.append("" if share is None else f"{share / sum(weights.values()):.1%}")
     show_table(header, rows)
     for advice in report.advice if report else []:
         typer.echo(f"- {printable(advice)}")

@@ -71,7 +71,7 @@ def label_file(
     as_json: bool,
     options: dict[str, Any],
 ) -> None:
-    from handful.client.client import RESULT_FORMATS
+    from handful.client.calls import RESULT_FORMATS
 
     with TemporaryDirectory() as folder, readable(file) as source:
         result = output or Path(folder, "result.jsonl" if as_json else "result.csv")

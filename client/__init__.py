@@ -12,7 +12,18 @@ from handful.client.errors import (
     UnavailableError,
     UnreachableError,
 )
-from handful.client.replies import Classifier, Example, Job, Mistake, Prediction, Report, Suggestion
+from handful.client.replies import (
+    Classifier,
+    Counts,
+    Example,
+    Job,
+    Mistake,
+    Prediction,
+    Report,
+    StoredText,
+    Suggestion,
+    Topic,
+)
 
 __all__ = [
     "AuthError",
@@ -21,6 +32,7 @@ __all__ = [
     "Client",
     "ClientError",
     "ConflictError",
+    "Counts",
     "Example",
     "InvalidError",
     "Job",
@@ -29,7 +41,9 @@ __all__ = [
     "Prediction",
     "RefusedError",
     "Report",
+    "StoredText",
     "Suggestion",
+    "Topic",
     "UnavailableError",
     "UnreachableError",
 ]

@@ -14,6 +14,8 @@ Input = str | Mapping[str, str]
 """A text, or a mapping with `text` and `text_pair`."""
 NewExample = tuple[str, str] | Mapping[str, Any]
 """(text, label), or a mapping with the API's fields."""
+NewText = str | Mapping[str, Any]
+"""A text, or a mapping with `text` and perhaps `text_pair`, `id` and `columns`."""
 File = str | os.PathLike[str]
 
 # Well within the server's default limits on one call.
@@ -26,12 +28,14 @@ def check_writable(target: File) -> None:
         raise IsADirectoryError(errno.EISDIR, os.strerror(errno.EISDIR), os.fspath(target))
 
 
-def in_parts(inputs: Iterable[Input]) -> Iterator[list[Input]]:
+def in_parts(
+    inputs: Iterable[Input], most: int = INPUTS_AT_ONCE, most_characters: int = CHARACTERS_AT_ONCE
+) -> Iterator[list[Input]]:
     part: list[Input] = []
     characters = 0
     for given in inputs:
         size = len(given) if isinstance(given, str) else len(str(given))
-        if len(part) == INPUTS_AT_ONCE or (part and characters + size > CHARACTERS_AT_ONCE):
+        if len(part) == most or (part and characters + size > most_characters):
             yield part
             part, characters = [], 0
         part.append(given)
@@ -54,4 +58,6 @@ def as_form(fields: Mapping[str, Any]) -> dict[str, Any]:
         fields = {**fields, "label_shares": json.dumps(dict(shares))}
     if nested := [name for name, value in fields.items() if isinstance(value, Mapping)]:
         raise InvalidError(f"{nested[0]}: it cannot go with a file. Pass the examples themselves.")
+    if fields.get("texts"):
+        raise InvalidError("texts: they cannot go with a file. Store them with add_texts.")
     return {name: value for name, value in fields.items() if value is not None}

@@ -1,12 +1,8 @@
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import closing
 from pathlib import Path
-from typing import Any, Self, TypeVar
-from urllib.parse import quote
+from typing import Any
 from uuid import uuid4
-
-import httpx
 
 from handful.client.arguments import (
     File,
@@ -18,64 +14,37 @@ from handful.client.arguments import (
     in_parts,
     path_of,
 )
-from handful.client.errors import BuildError, RefusedError
 from handful.client.replies import (
     Classifier,
     Example,
     Job,
     Mistake,
     Prediction,
-    Reply,
     Report,
     Suggestion,
 )
-from handful.client.transport import Transport
-from handful.client.waiting import Watcher, finished
-
-Parsed = TypeVar("Parsed", bound=Reply)
-
-DEFAULT_URL = "http://127.0.0.1:8000"
-RESULT_FORMATS = {".xlsx": "xlsx", ".jsonl": "jsonl", ".ndjson": "jsonl"}
+from handful.client.texts import TextCalls
+from handful.client.waiting import Watcher
 
 
-class Client:
+class Client(TextCalls):
     """Use it in a `with` block, or call `close`. Threads may share one.
 
     A change returns once its new version is ready. `timeout` bounds each request, not that wait.
     Its `watch` is shown the job's progress meanwhile.
     """
 
-    def __init__(
-        self,
-        url: str | None = None,
-        key: str | None = None,
-        *,
-        timeout: float = 120,
-        retries: int = 3,
-    ) -> None:
-        url = url or os.environ.get("HANDFUL_URL") or DEFAULT_URL
-        self._transport = Transport(url, key or os.environ.get("HANDFUL_API_KEY"), timeout, retries)
-        self._timeout, self._wait = timeout, {"wait": min(60, timeout / 2)}
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.close()
-
-    def close(self) -> None:
-        self._transport.close()
-
     def create(
         self,
         name: str,
-        examples: Iterable[NewExample] | File,
+        examples: Iterable[NewExample] | File = (),
         *,
         replace: bool = False,
         watch: Watcher | None = None,
         **options: Any,
     ) -> Classifier:
-        """From examples, or from a file of them. `options` are the API's, such as `method`."""
+        """From examples, a file of them, or only the names in `labels`. `options` are the API's,
+        such as `method` and `texts`."""
         verb, path = ("PUT", path_of(name)) if replace else ("POST", "/v1/classifiers")
         if not isinstance(examples, str | os.PathLike):
             return self._change(
@@ -99,9 +68,6 @@ class Client:
     def classifiers(self) -> Iterator[Classifier]:
         return self._pages(Classifier, "/v1/classifiers")
 
-    def show(self, name: str) -> Classifier:
-        return Classifier(**self._json("GET", path_of(name)))
-
     def update(self, name: str, *, watch: Watcher | None = None, **changes: Any) -> Classifier:
         """Set thresholds or `label_shares`, pin a `version`, or rebuild with `model` or `clean`."""
         if changes.keys() & {"model", "clean"}:
@@ -117,13 +83,6 @@ class Client:
     def wait(self, name: str, *, watch: Watcher | None = None) -> Classifier:
         """For a build that is under way, if there is one."""
         return self._built(self.show(name), watch)
-
-    def job(self, job_id: str) -> Job:
-        return Job(**self._json("GET", f"/v1/jobs/{quote(job_id, safe='')}"))
-
-    def cancel(self, job_id: str) -> Job:
-        """A classifier's `job` names its newest build. The old version serves on."""
-        return Job(**self._json("DELETE", f"/v1/jobs/{quote(job_id, safe='')}"))
 
     def delete(self, name: str) -> None:
         self._transport.send("DELETE", path_of(name), repeatable=False)
@@ -156,6 +115,12 @@ class Client:
             "DELETE", path_of(name, "examples", example_id), watch, repeatable=False
         )
 
+    def add_label(
+        self, name: str, label: str, description: str | None = None, *, watch: Watcher | None = None
+    ) -> Classifier:
+        body = {"label": label, "description": description}
+        return self._change("POST", path_of(name, "labels"), watch, json=body)
+
     def report(self, name: str) -> Report:
         return Report(**self._json("GET", path_of(name, "report")))
 
@@ -168,8 +133,11 @@ class Client:
         body = {"examples": as_examples(examples)}
         return self._pages(Mistake, path_of(name, "evaluate"), "mistakes", body)
 
-    def suggest(self, name: str, inputs: Iterable[Input], count: int = 10) -> list[Suggestion]:
-        body = {"inputs": list(inputs), "count": count}
+    def suggest(
+        self, name: str, inputs: Iterable[Input] | None = None, count: int = 10, **options: Any
+    ) -> list[Suggestion]:
+        """Without `inputs`, of the stored texts, for which `options` are `label` and `exclude`."""
+        body = {"count": count, **options} | ({} if inputs is None else {"inputs": list(inputs)})
         reply = self._json("POST", path_of(name, "suggestions"), json=body)
         return list(map(Suggestion.model_validate, reply["suggestions"]))
 
@@ -187,18 +155,7 @@ class Client:
         deleted, as they are if the wait is interrupted. Without `guard`, CSV keeps even the cells
         that a spreadsheet would run as formulas."""
         check_writable(result)
-        with Path(source).open("rb") as file:
-            form: dict[str, Any] = {"files": {"file": file}, "data": as_form(options)}
-            job = Job(**self._json("POST", path_of(name, "batches"), repeatable=False, **form))
-        try:
-            job = self._finished(job.id, watch)
-        except KeyboardInterrupt:
-            self._transport.send("DELETE", f"/v1/jobs/{job.id}")
-            raise
-        kind = RESULT_FORMATS.get(Path(result).suffix.lower(), "csv")
-        self._download(f"/v1/jobs/{job.id}/result", result, format=kind, guard=guard)
-        self._transport.send("DELETE", f"/v1/jobs/{job.id}")
-        return job
+        return self._save_result(self._start_batch(name, source, options), result, guard, watch)
 
     def export(self, name: str, bundle: File, version: int | None = None) -> None:
         """Save a zip archive that predicts without the service."""
@@ -207,52 +164,3 @@ class Client:
     def export_examples(self, name: str, file: File) -> None:
         """Save a JSON file from which `create` makes the same classifier."""
         self._download(path_of(name, "definition"), file)
-
-    def _json(self, verb: str, path: str, **request: Any) -> Any:
-        response = self._transport.send(verb, path, **request)
-        try:
-            return response.json()
-        except ValueError as error:
-            detail = "The answer is not JSON. Check that the address is a Handful server's."
-            raise RefusedError(detail, response.status_code) from error
-
-    def _change(self, verb: str, path: str, watch: Watcher | None, **request: Any) -> Classifier:
-        # A watcher hears nothing while the server holds the request.
-        wait = {"wait": min(self._wait["wait"], 1)} if watch else self._wait
-        return self._built(Classifier(**self._json(verb, path, params=wait, **request)), watch)
-
-    def _built(self, classifier: Classifier, watch: Watcher | None) -> Classifier:
-        if classifier.status == "failed":
-            raise BuildError(classifier.error)
-        if classifier.status == "ready":
-            return classifier
-        self._finished(classifier.job, watch)
-        return self.show(classifier.name)
-
-    def _finished(self, job_id: str, watch: Watcher | None) -> Job:
-        return finished(lambda: self.job(job_id), watch, self._timeout)
-
-    def _pages(
-        self, kind: type[Parsed], path: str, field: str = "items", body: Any = None
-    ) -> Iterator[Parsed]:
-        query: dict[str, Any] = {"limit": 1000}
-        while query.get("cursor", "first"):
-            page = self._json("POST" if body else "GET", path, params=query, json=body)
-            yield from map(kind.model_validate, page[field])
-            query["cursor"] = page["next_cursor"]
-
-    def _download(self, path: str, target: File, **query: Any) -> None:
-        """A broken download leaves any earlier file as it was."""
-        check_writable(target)
-        partial = Path(target).with_name(f".{Path(target).name}.{uuid4().hex[:8]}")
-        try:
-            with (
-                closing(self._transport.send("GET", path, stream=True, params=query)) as response,
-                partial.open("wb") as file,
-            ):
-                file.writelines(response.iter_bytes())
-            partial.replace(target)
-        except httpx.RequestError as error:
-            raise self._transport.unreachable(error) from error
-        finally:
-            partial.unlink(missing_ok=True)

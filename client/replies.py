@@ -1,6 +1,7 @@
 """The server's answers. Fields that are not named here are kept, in `model_extra`."""
 
 from datetime import datetime
+from typing import Any
 
 from pydantic import BaseModel, ConfigDict
 
@@ -31,6 +32,8 @@ class Classifier(Reply):
     min_in_scope: float
     label_shares: str | dict[str, float] = "even"
     clean: bool = False
+    texts: int = 0
+    checked: int = 0
     job: str
     created_at: datetime
     updated_at: datetime
@@ -64,11 +67,44 @@ class Suggestion(Reply):
     index: int
     text: str
     prediction: Prediction
+    id: str | None = None
+    """Only a stored text has this and the next two."""
+    reason: str | None = None
+    suggested: str | None = None
 
 
 class Mistake(Reply):
     index: int
     prediction: Prediction
+
+
+class StoredPrediction(Reply):
+    label: str | None
+    labels: list[str] | None = None
+    confidence: float | None
+    abstain: str | None
+
+
+class StoredText(Reply):
+    id: str
+    text: str
+    text_pair: str | None
+    columns: dict[str, Any]
+    prediction: StoredPrediction | None
+    example: str | None
+    skipped: bool
+
+
+class Typical(Reply):
+    id: str | None
+    text: str
+
+
+class Topic(Reply):
+    size: int
+    share: float
+    words: list[str]
+    typical: list[Typical]
 
 
 class Job(Reply):
@@ -83,6 +119,7 @@ class Job(Reply):
     warnings: list[str]
     guarded_cells: int | None = None
     keeps_workbook: bool = False
+    groups: list[Topic] | None = None
     error: str | None
 
 
@@ -109,6 +146,33 @@ class Report(Reply):
     """Every label counts alike."""
     plain_accuracy: Estimate | None = None
     """Under the label shares, or among a test set's examples."""
+    checked_accuracy: Estimate | None = None
+    """Among the stored texts that were drawn at random and labelled."""
+    label_shares: str | dict[str, float] = "even"
     macro_f1: Estimate | None
     labels: list[LabelQuality]
     advice: list[str] = []
+
+
+class LabelShare(Reply):
+    name: str
+    predicted: int
+    share: float
+    estimate: Estimate | None
+    """Of the true share. None while no text has been checked."""
+
+
+class Counted(Reply):
+    texts: int
+    checked: int
+    labels: list[LabelShare]
+
+
+class Segment(Counted):
+    value: str
+
+
+class Counts(Counted):
+    version: int | None
+    note: str | None
+    segments: list[Segment]

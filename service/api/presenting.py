@@ -70,7 +70,7 @@ def example(record: records.ExampleRecord) -> replies.ExampleReply:
     return replies.ExampleReply(**_example(record))
 
 
-def definition(found: Definition) -> requests.NewClassifier:
+def definition(found: Definition) -> requests.StoredDefinition:
     multi_label = found.options.multi_label
     examples = [
         {"id": x.id, "text": x.text, "text_pair": x.text_pair, "correction": x.correction}
@@ -84,7 +84,7 @@ def definition(found: Definition) -> requests.NewClassifier:
         for x in found.texts
     ]
     options |= {"labels": list(found.labels), "texts": texts}
-    return requests.NewClassifier.model_validate(
+    return requests.StoredDefinition.model_validate(
         fields | options | {"label_shares": found.label_shares, "examples": examples}
     )
 

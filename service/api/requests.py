@@ -286,3 +286,9 @@ class Suggest(Inputs):
 
 class Evaluate(NewExamples):
     version: Positive | None = None
+
+
+class StoredDefinition(NewClassifier):
+    """As a reply, it always has `examples`."""
+
+    examples: list[NewExample]

@@ -6,7 +6,12 @@ from collections import Counter
 
 import pytest
 
-from tests.deployments import CLASSIFIERS, answers, assert_alike, assert_problem, create, definition, job_when
+from tests.deployments import (
+    answers,
+    assert_alike,
+    create,
+    job_when,
+)
 from tests.unlabelled import LABELS, URL, confirm, get, named, pile, post, suggestions
 
 

@@ -10,7 +10,7 @@ from handful.service.api import presenting
 from handful.service.api.bodies import GuardedRoute
 from handful.service.api.dependencies import JobId, Named, Tenant, TheService, VersionNumber
 from handful.service.api.replies import JobReply, Preview
-from handful.service.api.requests import NewClassifier
+from handful.service.api.requests import StoredDefinition
 from handful.service.api.uploads import BatchForm, ExamplesForm, form_schema, read_upload
 from handful.service.domain.jobs import BatchOptions, JobRecord
 from handful.service.serving.fairness import each_in_thread, in_thread
@@ -74,7 +74,7 @@ def download_result(
 
 
 @router.get("/classifiers/{name}/definition", response_model_exclude_defaults=True)
-def download_definition(service: TheService, target: Named) -> NewClassifier:
+def download_definition(service: TheService, target: Named) -> StoredDefinition:
     """Its examples and options, as the request that creates the same classifier elsewhere."""
     return presenting.definition(service.examples.definition(target))
 

@@ -1,0 +1,237 @@
+"""Commands for unlabelled texts: store, label, group and count them."""
+
+import sys
+from itertools import islice
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from handful.cli import display, files
+from handful.cli.changes import CLEAN_HELP
+from handful.cli.connection import AsJson, Name, Url, connect
+from handful.core.errors import InputError
+
+if TYPE_CHECKING:
+    from handful.client import Counts, StoredText
+
+app = typer.Typer()
+
+TextFile = Annotated[
+    Path | None, typer.Argument(help="A table, or one text a line; - for standard input.")
+]
+READING = (
+    "text_column",
+    "pair_column",
+    "header",
+    "header_row",
+    "delimiter",
+    "quote",
+    "encoding",
+    "sheet",
+)
+TYPICAL_SHOWN, CHARACTERS_SHOWN = 3, 200
+
+
+@app.command()
+def texts(
+    context: typer.Context,
+    name: Name,
+    file: TextFile = None,
+    label: Annotated[str | None, typer.Option(help="List only those predicted as this.")] = None,
+    abstain: Annotated[str | None, typer.Option(help="List by true, false or a reason.")] = None,
+    search: Annotated[str | None, typer.Option(help="List only those that hold this.")] = None,
+    limit: Annotated[int | None, typer.Option(min=1, help="List at most so many.")] = None,
+    output: Annotated[
+        Path | None, typer.Option(help="Save all, with their answers: .csv, .xlsx or .jsonl.")
+    ] = None,
+    erase: Annotated[list[str] | None, typer.Option(help="A text's id. Repeat it.")] = None,
+    erase_all: Annotated[bool, typer.Option("--erase-all")] = False,
+    text_column: files.TextColumns = None,
+    pair_column: files.Column = None,
+    header: files.Header = None,
+    header_row: files.HeaderRow = None,
+    delimiter: files.Worked = None,
+    quote: files.Quote = None,
+    encoding: files.Worked = None,
+    sheet: files.Worked = None,
+    url: Url = None,
+    as_json: AsJson = False,
+) -> None:
+    """Store a file's unlabelled texts. Without a file, list, save or erase those stored."""
+    reading, listing = _reading(context, file), any((label, abstain, search, limit))
+    if sum(map(bool, (file, output, erase, erase_all, listing))) > 1:
+        raise InputError("Do one at a time: add a file, list, save with --output, or erase.")
+    if erase_all and sys.stdin.isatty():
+        typer.confirm(f"Erase all the texts of {name}?", abort=True, err=True)
+    with connect(url) as client:
+        if file:
+            with files.readable(file) as source, display.building(name) as watch:
+                classifier = client.add_texts(name, source, watch=watch, **reading)
+            display.show_state(client, classifier, as_json)
+        elif erase or erase_all:
+            with display.building(name) as watch:
+                classifier = client.remove_texts(name, erase or (), all=erase_all, watch=watch)
+            display.show_state(client, classifier, as_json)
+        elif output:
+            with display.progress("Labelling") as watch:
+                client.download_texts(name, output, watch=watch)
+            typer.echo(output)
+        else:
+            with display.progress("Labelling") as watch:
+                found = client.texts(name, watch=watch, label=label, abstain=abstain, search=search)
+                listed = list(islice(found, limit))
+            _show_texts(listed, as_json)
+
+
+@app.command()
+def suggest(
+    name: Name,
+    count: Annotated[int, typer.Option(min=1)] = 10,
+    label: Annotated[str | None, typer.Option(help="Only likely examples of this.")] = None,
+    url: Url = None,
+    as_json: AsJson = False,
+) -> None:
+    """Show the stored texts that are most worth labelling, for `handful label`."""
+    with connect(url) as client:
+        found = client.suggest(name, count=count, label=label)
+    if as_json:
+        display.show_json(found)
+    elif not found:
+        typer.echo("Every stored text is labelled or skipped.", err=True)
+    else:
+        rows = ((x.id, x.suggested, x.reason, x.text) for x in found)
+        display.show_table(["id", "suggested", "reason", "text"], rows)
+
+
+@app.command()
+def label(
+    name: Name,
+    ids: Annotated[list[str], typer.Argument(metavar="ID...", help="Of stored texts.")],
+    labels: Annotated[
+        list[str] | None, typer.Option("--as", help="Their label. Repeat it if multi-label.")
+    ] = None,
+    none: Annotated[bool, typer.Option("--none", help="Multi-label: no label applies.")] = False,
+    out_of_scope: Annotated[bool, typer.Option("--out-of-scope")] = False,
+    skip: Annotated[bool, typer.Option("--skip", help="Do not suggest them again.")] = False,
+    undo: Annotated[bool, typer.Option("--undo", help="Take a label or a skip back.")] = False,
+    url: Url = None,
+    as_json: AsJson = False,
+) -> None:
+    """Make stored texts examples, or skip them."""
+    if bool(labels) + none + out_of_scope + skip + undo != 1:
+        raise InputError("Give one of --as, --none, --out-of-scope, --skip and --undo.")
+    verdict: dict[str, Any] = {"out_of_scope": out_of_scope, "skip": skip, "undo": undo}
+    verdict["labels"] = [] if none else labels or None
+    with connect(url) as client:
+        with display.building(name) as watch:
+            classifier = client.label_texts(name, [{"id": x, **verdict} for x in ids], watch=watch)
+        display.show_state(client, classifier, as_json)
+
+
+@app.command()
+def topics(
+    context: typer.Context,
+    file: TextFile = None,
+    classifier: Annotated[
+        str | None, typer.Option(help="Group its stored texts that no label fits, not a file's.")
+    ] = None,
+    count: Annotated[int | None, typer.Option(min=2, help="The most groups to make.")] = None,
+    model: str | None = None,
+    clean: Annotated[bool, typer.Option("--clean", help=CLEAN_HELP)] = False,
+    text_column: files.TextColumns = None,
+    pair_column: files.Column = None,
+    header: files.Header = None,
+    header_row: files.HeaderRow = None,
+    delimiter: files.Worked = None,
+    quote: files.Quote = None,
+    encoding: files.Worked = None,
+    sheet: files.Worked = None,
+    url: Url = None,
+    as_json: AsJson = False,
+) -> None:
+    """Group texts by what they are about."""
+    options = _reading(context, file) | {"count": count, "model": model, "clean": clean}
+    if bool(file) == bool(classifier) or (classifier and (model or clean)):
+        raise InputError("Give a FILE, or else --classifier, which has its own model and cleaning.")
+    with connect(url) as client, display.progress("Grouping") as watch:
+        if file:
+            with files.readable(file) as source:
+                job = client.topics(source, watch=watch, **options)
+        else:
+            job = client.missing_topics(str(classifier), count, watch=watch)
+    display.warn(job.warnings)
+    if as_json:
+        display.show_json(job.groups or [])
+        return
+    for group in job.groups or []:
+        words = display.printable(", ".join(group.words))
+        typer.echo(f"{group.size:,} texts ({group.share:.0%}): {words}")
+        for x in group.typical[:TYPICAL_SHOWN]:
+            shown = (x.id, x.text[:CHARACTERS_SHOWN])
+            typer.echo("    " + display.printable("  ".join(filter(None, shown))))
+
+
+@app.command()
+def count(
+    context: typer.Context,
+    name: Name,
+    file: TextFile = None,
+    by: Annotated[str | None, typer.Option(help="Also for each value of this column.")] = None,
+    text_column: files.TextColumns = None,
+    pair_column: files.Column = None,
+    header: files.Header = None,
+    header_row: files.HeaderRow = None,
+    delimiter: files.Worked = None,
+    quote: files.Quote = None,
+    encoding: files.Worked = None,
+    sheet: files.Worked = None,
+    url: Url = None,
+    as_json: AsJson = False,
+) -> None:
+    """Show each label's share of the stored texts, or of a file's."""
+    reading = _reading(context, file)
+    with connect(url) as client, display.progress("Labelling") as watch:
+        if file:
+            with files.readable(file) as source:
+                counts = client.count_file(name, source, by, watch=watch, **reading)
+        else:
+            counts = client.counts(name, by, watch=watch)
+    if as_json:
+        display.show_json(counts)
+    else:
+        _show_counts(counts, by)
+
+
+def _reading(context: typer.Context, file: Path | None) -> dict[str, Any]:
+    given = {x: context.params[x] for x in READING if context.params[x] not in (None, (), [])}
+    if given and not file:
+        raise InputError("The options for reading a table need a FILE.")
+    return given
+
+
+def _show_texts(found: "list[StoredText]", as_json: bool) -> None:
+    def row(text: "StoredText") -> tuple[object, ...]:
+        if (x := text.prediction) is None:
+            return text.id, None, None, None, text.text
+        given = x.label if x.labels is None else "; ".join(x.labels)
+        return text.id, given, display.percent(x.confidence), x.abstain, text.text
+
+    if as_json:
+        display.show_json(found)
+    else:
+        display.show_table(["id", "label", "confidence", "abstain", "text"], map(row, found))
+
+
+def _show_counts(counts: "Counts", by: str | None) -> None:
+    typer.echo(f"Texts: {counts.texts:,}, of which {counts.checked:,} checked")
+    rows = []
+    for value, part in [("(all)", counts), *((x.value or "(blank)", x) for x in counts.segments)]:
+        for x in part.labels:
+            row = [*[value] * bool(by), x.name, f"{x.predicted:,}", f"{x.share:.1%}"]
+            if y := x.estimate:
+                row += [f"{y.value:.1%}", f"{y.low:.1%} to {y.high:.1%}"]
+            rows.append(row)
+    header = [*["segment"] * bool(by), "label", "predicted", "share", "estimate", "90% interval"]
+    display.show_table(header, rows)
+    display.warn(filter(None, [counts.note]))
