@@ -45,7 +45,7 @@ class TextCalls(Calls):
     def texts(
         self, name: str, *, watch: Watcher | None = None, **filters: Any
     ) -> Iterator[StoredText]:
-        """With their predictions, which it waits for. `filters` are `label`, `abstain`, `search`."""
+        """It waits for their predictions. `filters` are `label`, `abstain` and `search`."""
         query = {"limit": 1000, **as_form(filters)}
         while query.get("cursor", "first"):
             page = self._when_predicted(path_of(name, "texts"), query, watch)

@@ -14,6 +14,7 @@ from handful.service.ops.metrics import Metrics
 from handful.service.ops.settings import Settings
 from handful.service.startup import open_database
 from handful.service.storage import tables
+from handful.service.storage.text_tables import StoredText, TextAnswer, TextVector
 from handful.service.usecases.keys import create_key
 from handful.service.wiring import open_service, open_worker
 from tests import tiny
@@ -78,10 +79,8 @@ class Deployment(ExitStack):
             "FilePart",
         )
         with self.database.read() as session:
-            return {
-                x: session.scalar(select(func.count()).select_from(getattr(tables, x)))
-                for x in owned
-            }
+            kinds = [*(getattr(tables, x) for x in owned), StoredText, TextVector, TextAnswer]
+            return {x.__name__: session.scalar(select(func.count()).select_from(x)) for x in kinds}
 
 
 def definition(name="tickets", labels=tiny.KEYWORDS[:3], each=4, **options):

@@ -113,6 +113,7 @@ class Upload:
             body = {key: value for key, value in table.beside.items() if key in known} | given
             if {"name", "max_tokens"} <= table.beside.keys():  # A definition needs no tidying.
                 rows = islice(table.rows, self.settings.max_examples + 1)
+                body.setdefault("labels", table.beside.get("labels", []))
                 return _validate(kind, body | {"examples": [row for _, row in rows]}), []
             found = self._examples(table, form, body.get("multi_label"))
         body |= {"multi_label": found.multi_label, "examples": _as_json(found)}

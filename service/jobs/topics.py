@@ -42,7 +42,7 @@ def _of_file(database: Database, models: Models, attempt: Attempt) -> list[dict[
             raise AbandonedError
     members = [(key, Text(text, pair)) for key, text, pair in file_parts.unpack(part.rows)]
     model = models.by_hash(details["checkpoint"])
-    options, features = Options(clean=details["clean"]).for_build(), []
+    options, features = Options(clean=details["clean"]).for_build(), list[torch.Tensor]()
     for chunk in texts.in_chunks(members, TEXTS_AT_ONCE):
         attempt.report(EMBEDDING * len(features) * TEXTS_AT_ONCE / len(members))
         features.append(models.embed(model, options, [x for _, x in chunk], attempt.interrupt))

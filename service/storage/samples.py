@@ -54,14 +54,14 @@ def unembedded(session: Session, classifier_id: str, key: str) -> list[int]:
     return [x.id for x in (*sample, *spare) if not x.embedded]
 
 
-def _ranked(classifier_id: str, key: str) -> Select[Any]:
+def _ranked(classifier_id: str, key: str) -> Select[*tuple[Any, ...]]:
     embedded = exists().where(TextVector.text_id == StoredText.id, TextVector.key == key)
     columns = [getattr(StoredText, name) for name in Sampled._fields[:-1]]
     query = select(*columns, embedded).filter_by(classifier_id=classifier_id)
     return query.order_by(StoredText.rank)
 
 
-def _read(session: Session, query: Select[Any]) -> list[Sampled]:
+def _read(session: Session, query: Select[*tuple[Any, ...]]) -> list[Sampled]:
     return [Sampled(*row) for row in session.execute(query)]
 
 
@@ -104,7 +104,7 @@ def drop_other_keys(session: Session, classifier_id: str, key: str) -> None:
 def _packed(vector: Tensor) -> bytes:
     """A bit for each feature, and then those that are not zero. Only a pair fills them all."""
     values = vector.numpy()
-    return np.packbits(values != 0).tobytes() + values[values != 0].tobytes()
+    return np.packbits(values != 0).tobytes() + bytes(values[values != 0].data)
 
 
 def _unpacked(content: bytes, width: int) -> Tensor:

@@ -57,7 +57,9 @@ class Answering:
         return Answer(None if best is None else self.labels[best], labels, confidence, abstain)
 
 
-def _joined(classifier_id: str, answering: Answering | None, *columns: Any) -> Select[Any]:
+def _joined(
+    classifier_id: str, answering: Answering | None, *columns: Any
+) -> Select[*tuple[Any, ...]]:
     holds = TextAnswer.stamp == answering.stamp if answering else false()
     own = select(*columns).select_from(StoredText).filter_by(classifier_id=classifier_id)
     return own.outerjoin(TextAnswer, (TextAnswer.text_id == StoredText.id) & holds)

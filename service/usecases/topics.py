@@ -50,7 +50,7 @@ class Topics:
 
         sample = nsmallest(POOL, rows(), key=lambda _: random.random())
         _check_enough(len({tuple(row[1:]) for row in sample}))
-        details = {"count": options.count, "clean": options.clean, "texts": total}
+        details: dict[str, Any] = {"count": options.count, "clean": options.clean, "texts": total}
         details |= {"checkpoint": named.checkpoint.hash, "warnings": list(notes)}
         with self.database.write() as session:
             insert_if_absent(session, Tenant, name=tenant)

@@ -9,7 +9,7 @@ import pytest
 from tests.deployments import CLASSIFIERS, Deployment, answers, create, definition
 
 ARCHIVES = sorted(Path(__file__).parent.glob("*.zip"))
-FREE_TO_CHANGE = {"advice", "how", "warnings"}
+FREE_TO_CHANGE = {"advice", "how", "note", "warnings", "estimate", "expires_at"}
 
 
 def assert_holds(found, recorded, place):

@@ -18,6 +18,7 @@ from tests.deployments import (
     multi_label_definition,
     uneven_definition,
 )
+from tests.unlabelled import URL, confirm, named, pile, post, suggestions
 
 CORRECTED = definition()["examples"][0]["text"]
 INPUTS = ["refund w1", "golf", "crash w2 " * 20, {"text": "rain crash", "text_pair": "crash"}]
@@ -45,12 +46,30 @@ def fill(client):
     upload = {"file": ("t.csv", "id,text\n1,crash w1\n")}
     job = client.post(f"{CLASSIFIERS}/prototype/batches", files=upload).json()["id"]
     job_when(client, job, "succeeded")
+    create(client, named("names", descriptions={"crash": "freeze"}))
+    create(client, named("tickets", texts=pile(), label_shares="checked"))
+    for _ in range(2):
+        confirm(client, suggestions(client))
+    post(client, "/texts/labels", texts=[{"id": suggestions(client)[0]["id"], "skip": True}])
+    topics = client.post("/v1/topics", json={"texts": pile(4)}).json()["id"]
     requests = [
+        ("GET", f"/v1/jobs/{topics}", None),
+        ("GET", f"{URL}/texts", None),
+        ("GET", f"{URL}/counts?by=Region", None),
         ("GET", f"/v1/jobs/{job}/result?format=jsonl", None),
         ("POST", f"{CLASSIFIERS}/leopard/predict", {"inputs": INPUTS, "version": 2}),
         ("POST", f"{CLASSIFIERS}/weighed/predict", {"inputs": INPUTS, "version": 1}),
     ]
-    for name in ("leopard", "grad2task", "prototype", "multi-label", "counted", "weighed"):
+    for name in (
+        "leopard",
+        "grad2task",
+        "prototype",
+        "multi-label",
+        "counted",
+        "weighed",
+        "names",
+        "tickets",
+    ):
         url = f"{CLASSIFIERS}/{name}"
         requests.append(("POST", f"{url}/predict", {"inputs": INPUTS, "explain": True}))
         requests += [

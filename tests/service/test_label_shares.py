@@ -177,7 +177,6 @@ def test_they_are_part_of_a_definition_but_never_cause_a_build(api):
 def test_shares_that_cannot_be_used_are_refused_and_change_nothing(api):
     before = create(api, uneven_definition())
     for given, words in [
-        ("checked", "needs stored texts"),
         ("uneven", 'use "even"'),
         ([1, 2], 'use "even"'),
         ({"crsh": 1}, "no example has the label 'crsh'"),

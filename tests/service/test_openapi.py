@@ -23,7 +23,7 @@ include-operation-id = "delete_classifier"
 parameters = { "path.name" = "doomed" }
 
 [[operations]]
-include-operation-id = ["show_job", "cancel_job", "download_result"]
+include-operation-id = ["show_job", "cancel_job", "download_result", "count_result"]
 parameters = { "path.id" = "JOB" }
 
 [[operations]]

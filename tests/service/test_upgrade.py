@@ -1,4 +1,4 @@
-"""A database of format 1, on each kind of server, after the upgrade."""
+"""Databases of earlier formats, on each kind of server, after the upgrade."""
 
 import json
 from contextlib import closing
@@ -17,13 +17,13 @@ from tests.deployments import CLASSIFIERS, Deployment, answers, assert_alike, cr
 ARCHIVE = Path(__file__).parents[1] / "releases" / "format-1.zip"
 
 
-def copy_to(url):
-    """The unpacked folder's rows, under the first schema."""
+def copy_to(url, schema="0001"):
+    """The unpacked folder's rows, under the schema that they had."""
     source, tables, config = create_engine("sqlite:///handful.db"), MetaData(), alembic_config()
     tables.reflect(source)
     with closing(Database(Settings(database_url=url))) as database, database.write() as session:
         config.attributes["connection"] = session.connection()
-        command.upgrade(config, "0001")
+        command.upgrade(config, schema)
         with source.connect() as old:
             for table in tables.sorted_tables:
                 if table.name not in ("alembic_version", "change_counter"):
@@ -73,3 +73,31 @@ def test_old_versions_take_shares_and_ask_for_a_rebuild(
         client.post(f"{url}/examples", json={"examples": [correction]})
         assert answers(client, "leopard", inputs="rain é", version=3)[0]["scores"]["crash"] == 1
         assert "rebuild" in client.get(url).json()["warnings"][0]  # It is pinned to the old one.
+
+
+@pytest.mark.parametrize("kind", ["sqlite", "postgresql"])
+@pytest.mark.parametrize("number", [1, 2])
+def test_old_classifiers_keep_their_batches_and_take_texts(
+    request, kind, number, checkpoint, tmp_path, monkeypatch
+):
+    ZipFile(ARCHIVE.with_name(f"format-{number}.zip")).extractall(tmp_path)
+    monkeypatch.chdir(tmp_path)
+    recorded = json.loads(Path("recorded.json").read_text())
+    settings = {"keep_results_hours": 10**6}
+    if kind == "postgresql":
+        settings["database_url"] = request.getfixturevalue("postgres").new_database()
+        copy_to(settings["database_url"], f"{number:04}")
+    with Deployment(tmp_path, checkpoint, **settings) as deployment:
+        client, url = deployment.replica(), f"{CLASSIFIERS}/prototype"
+        client.headers.update(recorded["headers"])
+        path, reply = next((x[1], x[3]) for x in recorded["calls"] if "/result" in x[1])
+        assert client.get(path).json() == reply
+        assert client.get(path, headers=deployment.key("other")).status_code == 404
+
+        example = client.get(f"{url}/examples").json()["items"][0]
+        texts = [{"text": f" {example['text']}", "drawn": True}, "golf w9"]
+        assert client.post(f"{url}/texts", json={"texts": texts}).json()["checked"] == 1
+        listed = client.get(f"{url}/texts").json()["items"]
+        assert [x["example"] for x in listed] == [example["id"], None]
+        assert client.delete(url).status_code == 204
+        assert client.get(path).status_code == 404
