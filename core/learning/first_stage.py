@@ -6,14 +6,13 @@ from torch import Tensor
 
 from handful.core.classifier.parts import Head, Linear
 from handful.core.data.embedded import Embedded
-from handful.core.learning.heads import prototype_head
+from handful.core.learning.heads import prototype_head, spread_of
 from handful.core.learning.inputs import Inputs
 from handful.core.learning.model import BASE, Model
 from handful.core.learning.names import named_head
-from handful.core.learning.unlabelled import spread_of
 
-# Tags are not rivals, so a name must be surer of itself to be given at all.
-TAG_SPREAD = 2.0
+# How far apart a text's logits are put, where each stands for a tag of its own.
+TAG_SPREAD = 1.0
 
 
 def first_head(model: Model, inputs: Inputs, support: Embedded) -> Head:
@@ -22,7 +21,7 @@ def first_head(model: Model, inputs: Inputs, support: Embedded) -> Head:
     if not untaught and (texts is None or support.truth is None):
         head = prototype_head(support, model.spec.head, model.learned(BASE))
     else:
-        head = named_head(support, inputs.general.features)
+        head = named_head(support, inputs.general.features, texts.features if texts else None)
     head = texts.improved(head, support) if texts else head
     if support.truth is None or not (untaught or texts):
         return head

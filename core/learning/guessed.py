@@ -13,6 +13,7 @@ from torch.nn import functional as F
 from handful.core.classifier.parts import Adapters, Calibration, Head, Linear, Region, rounded
 from handful.core.learning.first_stage import first_head
 from handful.core.learning.fits import Fit
+from handful.core.learning.heads import spread_of
 from handful.core.learning.held_out import HeldOut
 from handful.core.learning.inputs import Inputs
 from handful.core.learning.methods.base import Adapted, Method
@@ -60,7 +61,10 @@ def with_guesses(
     """`held` is of all the inputs."""
     support, head = inputs.support, first_head(model, inputs, inputs.embedded)
     ones = confidence.scaled(1, head.output.bias)
-    head = _calibrated(head, ones if support.multi_label else _forecast(held, correction))
+    if not support.multi_label:  # The correction was learned where every label has examples.
+        head = _calibrated(
+            head, held.calibration if support.untaught else _forecast(held, correction)
+        )
     tested = Tested(
         held.calibration(held.logits, support.multi_label),
         held.truth,
@@ -106,7 +110,10 @@ def _joined(
     columns = [inputs.support.labels.index(label) for label in known.support.labels]
     if known.embedded.truth is None:
         plain = first_head(model, known, known.embedded)
-        gained = kept - rows(_calibrated(plain, _forecast(taught.held_out, correction)))
+        plain = _calibrated(plain, _forecast(taught.held_out, correction))
+        gained = kept - rows(plain)
+        if inputs.support.untaught:  # Beside names, a few examples have less say.
+            gained *= (spread_of(whole(before)[:, columns]) / spread_of(plain(before))).clamp(max=1)
         output[columns] += gained - gained.mean(0)
     else:
         say = (-known.embedded.truth.sum(0) / TAG_FADE).exp()

@@ -84,6 +84,12 @@ def whitened_layer(support: Embedded, queries: Tensor, metric: Weights) -> Linea
     return Linear(temperature * weight, temperature * bias)
 
 
+def spread_of(logits: Tensor, *, centred: bool = False) -> Tensor:
+    """[m, N] -> how far apart a text's logits typically lie, perhaps less each label's mean."""
+    logits = logits - logits.mean(0) if centred else logits
+    return logits.var(1, correction=0).mean().sqrt().clamp(min=1e-6)
+
+
 def _tag_layer(support: Embedded, truth: Tensor, queries: Tensor) -> Linear:
     """A ridge regression for each label, which calibration later turns into a probability."""
     shares, centre = truth.mean(0), queries.mean(0)

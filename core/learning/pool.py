@@ -23,7 +23,7 @@ from handful.core.trust.counts import estimate_shares
 from handful.core.trust.folds import folds
 from handful.core.trust.quality import Estimate
 from handful.core.trust.suggestions import Pick, guide, likely
-from handful.core.trust.topics import LEAST_TEXTS, Group, group
+from handful.core.trust.topics import USUAL_MOST, Group, unplaced
 
 POOL = 5_000
 """The texts that are enough to choose suggestions from, to count and to group."""
@@ -100,10 +100,8 @@ class Pool:
 
     def unplaced(self, texts: Sequence[str], count: int | None = None) -> list[Group]:
         """Groups of the texts, one for each row, that no label fits. The clearest come first."""
-        sureness = self._head(self.features).amax(1)
-        rows = sureness.argsort()[: max(LEAST_TEXTS, len(texts) // 4)].tolist()
-        found = group(self.features[rows], [texts[row] for row in rows], count)
-        return [Group([rows[index] for index in x.rows], x.words) for x in found]
+        logits, examples = self._head(self.features), self.inputs.embedded.features
+        return unplaced(self.features, texts, logits, examples)[: count or USUAL_MOST]
 
     @cached_property
     def _head(self) -> Head:

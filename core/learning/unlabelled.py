@@ -11,6 +11,7 @@ from torch import Tensor
 
 from handful.core.classifier.parts import Head, Linear
 from handful.core.data.embedded import Embedded, Frame
+from handful.core.learning.heads import spread_of
 from handful.core.learning.names import name_offsets
 
 SAMPLE = 1_000
@@ -21,6 +22,8 @@ GUESSES_WORTH, NAME_WORTH, SCATTER_WORTH = 24, 2.0, 30
 RIDGE, SHARPNESS = 1.5, 2.0
 # Guessing again mends a poor start and spoils a good one, so rounds fall as examples grow.
 MOST_ROUNDS = 4
+# With no examples, the result is this much surer of the texts than the head that it started from.
+SURER = 0.35
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,15 +49,15 @@ class Unlabelled:
         return cls(features, frame, varying, points, scatter)
 
     def improved(self, start: Head, support: Embedded) -> Head:
-        """As sure of these texts as `start` is."""
         support = support.through(lambda x: self.frame(x)[:, self.varying])
         members, names = support.members, name_offsets(support)
         counts, sums = members.sum(0)[:, None], members.T @ support.features
         residuals = support.residuals(sums / counts.clamp(min=1))
         root = torch.linalg.cholesky(self.scatter + residuals.T @ residuals)
 
+        shots = float(counts.mean())
         logits = first = start(self.features)
-        for _ in range(max(1, round(MOST_ROUNDS / (1 + float(counts.mean()) / 2)))):
+        for _ in range(max(1, round(MOST_ROUNDS / (1 + shots / 2)))):
             # A poor head favours some labels throughout, which would feed on itself.
             logits = logits - logits.mean(0) / 2
             guesses = (SHARPNESS * logits / spread_of(logits)).softmax(1)  # [m, N]
@@ -65,13 +68,9 @@ class Unlabelled:
             weight = torch.cholesky_solve((directions - directions.mean(0)).T, root).T
             bias = -(weight * (means + means.mean(0))).sum(1) / 2
             logits = self.points @ weight.T + bias
-        scale = spread_of(first - first.mean(0)) / spread_of(logits - logits.mean(0))
+        scale = spread_of(first, centred=True) / spread_of(logits, centred=True)
+        scale = scale * (1 + SURER / (1 + shots))
         wide = self.features.new_zeros(len(weight), self.features.shape[1])
         return Head(
             Linear(scale * wide.index_copy(1, self.varying, weight), scale * bias), self.frame
         )
-
-
-def spread_of(logits: Tensor) -> Tensor:
-    """[m, N] -> how far apart a text's logits typically lie."""
-    return logits.var(1, correction=0).mean().sqrt().clamp(min=1e-6)

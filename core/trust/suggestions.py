@@ -42,7 +42,7 @@ def suggest(features: Tensor, doubts: Tensor, count: int) -> Iterator[int]:
     rows = doubts.argsort(descending=True, stable=True)[: SHORTLIST * count]
     offsets = F.normalize(features[rows] - features.mean(0), dim=1)
     likeness = (offsets @ offsets.T).clamp(min=0)
-    covered = torch.zeros_like(likeness[0])
+    covered = likeness.new_zeros(len(rows))
     taken = torch.zeros_like(covered, dtype=torch.bool)
     for _ in range(min(count, len(rows))):
         worth = (likeness - covered).clamp(min=0) @ doubts[rows]

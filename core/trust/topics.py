@@ -6,17 +6,20 @@ from dataclasses import dataclass
 
 import numpy as np
 import torch
-from sklearn.cluster import KMeans
+from sklearn.cluster import AgglomerativeClustering
 from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS, CountVectorizer
 from torch import Tensor
 from torch.nn import functional as F
 
 from handful.core.errors import InputError
 
-LEAST_TEXTS, MOST_GROUPS = 4, 100
+LEAST_TEXTS, USUAL_MOST, MOST_GROUPS = 4, 20, 100
 # Groups are found in the leading directions, where the noise of wording is least.
-DIRECTIONS = 48
+DIRECTIONS = 64
 WORDS_SHOWN = 8
+# This share of the texts, those that fit worst, is searched for groups of about this size or more.
+MISFIT_SHARE, MISFIT_GROUP = 0.25, 8
+NEIGHBOURS, EXAMPLES_COMPARED = 2, 2_000
 # Letters alone, two or more. Numbers and ids would crowd the words out.
 WORD = r"\b[^\W\d_]{2,}\b"
 
@@ -31,20 +34,34 @@ class Group:
 
 def usual_count(texts: int) -> int:
     """As many groups as a person can look through."""
-    return min(20, max(2, round(math.sqrt(texts / 6))))
+    return min(USUAL_MOST, max(2, round(math.sqrt(texts / 6))))
 
 
 def group(features: Tensor, texts: Sequence[str], count: int | None = None) -> list[Group]:
     """At most `count` groups, the largest first."""
-    if (distinct := len(features.unique(dim=0))) < LEAST_TEXTS:
-        raise InputError(f"Topics need {LEAST_TEXTS} different texts, and there are {distinct}.")
-    points = _leading(features.float().cpu())
-    count = min(count or usual_count(len(points)), distinct)
-    means = KMeans(count, n_init=4, random_state=0).fit(points.numpy())
-    nearness = (points * torch.from_numpy(means.cluster_centers_[means.labels_])).sum(1)
-    ranked = nearness.argsort(descending=True, stable=True).numpy()
-    members = [ranked[means.labels_[ranked] == x].tolist() for x in np.unique(means.labels_)]
+    members = _clusters(_leading(features), count or usual_count(len(texts)))
     members.sort(key=len, reverse=True)
+    return list(map(Group, members, distinctive_words(texts, members)))
+
+
+def unplaced(
+    features: Tensor, texts: Sequence[str], logits: Tensor, examples: Tensor
+) -> list[Group]:
+    """Groups of the texts that fit no label, those that fit worst first.
+
+    Such a text has no logit [m, N] that stands out, and lies nearer to other texts than to the
+    examples [n, D].
+    """
+    points = _leading(features)
+    misfit = _standardised(logits.mean(1) - logits.amax(1))
+    if len(examples):
+        misfit += _standardised(_remoteness(features, examples[:EXAMPLES_COMPARED]))
+    rows = misfit.argsort(descending=True)[: max(LEAST_TEXTS, int(MISFIT_SHARE * len(texts)))].cpu()
+    # With many labels, one that is missing has few texts, so groups must be small to show it.
+    count = min(MOST_GROUPS, 2 * (logits.shape[1] + 1), math.ceil(len(rows) / MISFIT_GROUP))
+    members = [rows[x].tolist() for x in _clusters(points[rows], count)]
+    # A few texts can fit badly by chance.
+    members.sort(key=lambda x: float(misfit[x].sum()) / (len(x) + 3), reverse=True)
     return list(map(Group, members, distinctive_words(texts, members)))
 
 
@@ -63,8 +80,37 @@ def distinctive_words(texts: Sequence[str], members: Sequence[Sequence[int]]) ->
     return found
 
 
+def _clusters(points: Tensor, count: int) -> list[list[int]]:
+    """Each one's rows, from its centre outwards. Ward's method keeps small, tight groups whole."""
+    count = min(count, len(points.unique(dim=0)))
+    labels = torch.from_numpy(AgglomerativeClustering(count).fit_predict(points.numpy()))
+    members = ((labels == label).nonzero()[:, 0] for label in range(count))
+    return [
+        rows[(points[rows] @ points[rows].mean(0)).argsort(descending=True, stable=True)].tolist()
+        for rows in members
+    ]
+
+
 def _leading(features: Tensor) -> Tensor:
-    centred = features[:, features.any(0)]
+    if (distinct := len(features.unique(dim=0))) < LEAST_TEXTS:
+        raise InputError(f"Topics need {LEAST_TEXTS} different texts, and there are {distinct}.")
+    centred = features[:, features.any(0)].float().cpu()
     centred = centred - centred.mean(0)
     directions = torch.linalg.eigh(centred.T @ centred).eigenvectors[:, -DIRECTIONS:]
     return F.normalize(centred @ directions, dim=1)
+
+
+def _remoteness(features: Tensor, examples: Tensor) -> Tensor:
+    """[m]: how much nearer each text is to its neighbours than to the nearest examples."""
+    own, known = (F.normalize(x - features.mean(0), dim=1) for x in (features, examples))
+
+    def nearness(likeness: Tensor) -> Tensor:
+        # The larger set has nearer neighbours by its size alone, so more of them are taken.
+        count = NEIGHBOURS * round(likeness.shape[1] / min(len(own), len(known)))
+        return likeness.topk(min(count, likeness.shape[1])).values.mean(1)
+
+    return nearness((own @ own.T).fill_diagonal_(0)) - nearness(own @ known.T)
+
+
+def _standardised(values: Tensor) -> Tensor:
+    return (values - values.mean()) / values.std().clamp(min=1e-6)

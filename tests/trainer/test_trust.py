@@ -1,5 +1,6 @@
 import json
 from dataclasses import asdict
+from random import Random
 
 import pytest
 import torch
@@ -8,12 +9,17 @@ from torch.nn import functional as F
 from handful.core.learning.checkpoint import Checkpoint
 from handful.core.learning.methods import METHODS
 from handful.core.learning.model import Model
+from handful.core.learning.plan import Plan
 from handful.core.trust.correction import PART, Correction, Evidence
 from handful.core.trust.scope import Closeness
 from handful.trainer.calibration import TURNED_AWAY, Outcome, learn_correction, with_best_rates
 from handful.trainer.evaluation import run
+from handful.trainer.experiments import day_zero
+from handful.trainer.experiments.bench import Bench
 from handful.trainer.measures import auroc, calibration_error
 from handful.trainer.scoring import Reading
+from handful.trainer.splits import Splits
+from handful.trainer.tasks import About
 from tests import tiny
 from tests.deployments import multi_label_definition
 
@@ -100,3 +106,21 @@ def test_growth_studies(model, tmp_path, kind, shots):
     assert len(figures) == {"more": 5, "suggested": 2}[kind]
     assert min(figures[:3]) > 40
     assert kind == "suggested" or figures[1] > figures[0]
+
+
+@pytest.mark.usefixtures("tiny_world")
+def test_studies_of_names_and_unlabelled_texts(model, monkeypatch):
+    monkeypatch.setattr(day_zero, "COUNT_TRIALS", 6)
+    labels = tiny.KEYWORDS[:3]
+    support, test, pool = (tiny.examples(labels, each, each, noise=8) for each in (8, 30, 110))
+    splits = Splits("task", {0: support}, test, About(), pool=Random(0).sample(pool, len(pool)))
+    bench = Bench(model, Plan(METHODS["prototype"], 32), splits)
+    names, guided, counts, topics = (
+        run.STUDIES[kind](bench, splits) for kind in ("names", "guided", "counts", "topics")
+    )
+    assert 40 < names["k = 0"] < names["k = 0, texts"]
+    assert names["Nearest name, bare"] > 40
+    assert min(guided.values()) > 80
+    assert counts["Hold the share"] > 80
+    assert counts["Width"] < counts["Width, checked alone"]
+    assert topics["Found"] > 60
