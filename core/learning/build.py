@@ -20,6 +20,7 @@ from handful.core.learning.inputs import Encode, Inputs, encode_in_torch, read_i
 from handful.core.learning.methods import METHODS
 from handful.core.learning.methods.base import Method
 from handful.core.learning.model import BASE, Model
+from handful.core.learning.names import HALFWAY
 from handful.core.learning.plan import Plan
 from handful.core.learning.progress import Report
 from handful.core.learning.run import Run
@@ -95,14 +96,17 @@ def _learn(model: Model, plan: Plan, inputs: Inputs) -> tuple[HeldOut, Fit]:
     held_out, untaught = hold_out(model, inputs), inputs.support.untaught
     if not untaught and not inputs.unlabelled:
         return held_out, _fit(model, plan, inputs, held_out)
-    taught = None
-    if known := inputs.taught(model):
+    taught, known = None, inputs.taught(model)
+    # Names speak in the first stage's features, which so few examples are not worth leaving for.
+    if untaught and (not known or len(known.examples) < HALFWAY * len(known.support.labels)):
+        plan = replace(plan, method=METHODS[BASE])
+    if known:
         plain = hold_out(model, known)
         taught = Taught(known, plain, _fit(model, plan, known, plain))
         tuned = taught.fit.basis == "held_out_examples"
         if not untaught and (tuned or (not plan.multi_label and does_harm(held_out, plain))):
             return plain, taught.fit
-    correction = _correction(model, plan.method if taught else METHODS[BASE])
+    correction = _correction(model, plan.method)
     return held_out, with_guesses(model, plan.method, inputs, held_out, taught, correction)
 
 

@@ -13,7 +13,6 @@ from torch.nn import functional as F
 from handful.core.classifier.parts import Adapters, Calibration, Head, Linear, Region, rounded
 from handful.core.learning.first_stage import first_head
 from handful.core.learning.fits import Fit
-from handful.core.learning.heads import spread_of
 from handful.core.learning.held_out import HeldOut
 from handful.core.learning.inputs import Inputs
 from handful.core.learning.methods.base import Adapted, Method
@@ -112,8 +111,6 @@ def _joined(
         plain = first_head(model, known, known.embedded)
         plain = _calibrated(plain, _forecast(taught.held_out, correction))
         gained = kept - rows(plain)
-        if inputs.support.untaught:  # Beside names, a few examples have less say.
-            gained *= (spread_of(whole(before)[:, columns]) / spread_of(plain(before))).clamp(max=1)
         output[columns] += gained - gained.mean(0)
     else:
         say = (-known.embedded.truth.sum(0) / TAG_FADE).exp()
