@@ -22,6 +22,7 @@ from handful.service.serving.cache import Cache
 from handful.service.serving.coordinator import Coordinator, RedisCoordinator
 from handful.service.serving.explanations import Explainer
 from handful.service.serving.fairness import Heavy
+from handful.service.serving.log_writer import LogWriter
 from handful.service.serving.mirror import Mirror
 from handful.service.serving.models import Models
 from handful.service.serving.predictor import Predictor
@@ -33,11 +34,14 @@ from handful.service.usecases.classifiers import Classifiers
 from handful.service.usecases.counts import Counting
 from handful.service.usecases.examples import Examples
 from handful.service.usecases.exports import Exports
+from handful.service.usecases.feedback import Feedbacks
 from handful.service.usecases.guidance import Guidance
 from handful.service.usecases.inline import Inline
 from handful.service.usecases.jobs import Jobs
+from handful.service.usecases.log import Logs
 from handful.service.usecases.predictions import Predictions
 from handful.service.usecases.reports import Reports
+from handful.service.usecases.statistics import Statistics
 from handful.service.usecases.text_downloads import TextDownloads
 from handful.service.usecases.texts import Texts
 from handful.service.usecases.topics import Topics
@@ -66,6 +70,9 @@ class Service:
     guidance: Guidance
     counting: Counting
     topics: Topics
+    logs: Logs
+    feedbacks: Feedbacks
+    statistics: Statistics
     heavy: Heavy = field(default_factory=Heavy)
     draining: threading.Event = field(default_factory=threading.Event)
 
@@ -96,6 +103,7 @@ def open_service(settings: Settings, database: Database) -> Iterator[Service]:
             running = _running(settings, database, models, versions, batcher, metrics)
             deliver = stack.enter_context(running).wake
 
+        writer = stack.enter_context(closing(LogWriter(database, metrics)))
         examples = Examples(database, models, settings, deliver)
         batches = Batches(database, settings, deliver)
         yield Service(
@@ -111,7 +119,7 @@ def open_service(settings: Settings, database: Database) -> Iterator[Service]:
             reports=Reports(database, settings, deliver),
             batches=batches,
             jobs=Jobs(database, mirror, settings),
-            predictions=Predictions(predictor, Explainer(database, cache), settings),
+            predictions=Predictions(predictor, Explainer(database, cache), writer, settings),
             assessments=Assessments(database, predictor, settings),
             inline=Inline(models, cache, settings),
             exports=Exports(database, models),
@@ -120,6 +128,9 @@ def open_service(settings: Settings, database: Database) -> Iterator[Service]:
             guidance=Guidance(database, models, versions),
             counting=Counting(database, models, batches),
             topics=Topics(database, models, settings, deliver),
+            logs=Logs(database, examples, settings),
+            feedbacks=Feedbacks(database, examples, settings),
+            statistics=Statistics(database),
         )
 
 

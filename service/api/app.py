@@ -17,6 +17,7 @@ from handful.service.api.routes import (
     files,
     jobs,
     labels,
+    monitoring,
     operations,
     other_clients,
     page,
@@ -55,7 +56,7 @@ def create_app(service: Service) -> FastAPI:
     )
     app.state.service = service
     app.include_router(predictions.router)  # Routes are tried in order, and this is the busiest.
-    own = (classifiers, examples, labels, texts, topics, quality, files, jobs)
+    own = (classifiers, examples, labels, texts, topics, quality, monitoring, files, jobs)
     for module in (*own, other_clients, operations):
         app.include_router(module.router)
     app.include_router(operations.open_router)

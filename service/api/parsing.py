@@ -11,7 +11,7 @@ from handful.service.api.admission import is_upload
 from handful.service.api.dependencies import service_of
 from handful.service.api.uploads import read_upload
 from handful.service.domain import commands
-from handful.service.domain.options import Options
+from handful.service.domain.options import LogSetting, Options
 from handful.service.serving.fairness import in_thread
 
 THRESHOLDS = {"min_confidence", "min_in_scope", "target_precision"}
@@ -67,7 +67,10 @@ def definition(body: requests.Definition, notes: Sequence[str] = ()) -> commands
 def classifier_change(body: requests.ClassifierChange) -> commands.ClassifierChange:
     thresholds = body.model_dump(include=THRESHOLDS, exclude_unset=True)
     shares = (body.label_shares or "even") if "label_shares" in body.model_fields_set else None
-    return commands.ClassifierChange(body.version, body.model, thresholds, shares, body.clean)
+    change = commands.ClassifierChange(body.version, body.model, thresholds, shares, body.clean)
+    if "log" not in body.model_fields_set:
+        return change
+    return replace(change, log=LogSetting(**body.log.model_dump()) if body.log else "off")
 
 
 def label_change(body: requests.LabelChange) -> commands.LabelChange:
@@ -76,7 +79,8 @@ def label_change(body: requests.LabelChange) -> commands.LabelChange:
 
 
 def predict(body: requests.Predict) -> commands.Predict:
-    return commands.Predict(body.inputs, body.version, body.top_k, body.labels, body.explain)
+    ids = [x.id for x in body.inputs]
+    return commands.Predict(body.inputs, body.version, body.top_k, body.labels, body.explain, ids)
 
 
 def suggest(body: requests.Suggest) -> commands.Suggest:

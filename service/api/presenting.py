@@ -89,10 +89,14 @@ def definition(found: Definition) -> requests.StoredDefinition:
     )
 
 
-def predictions(record: records.PredictionsRecord) -> Iterator[replies.Explained]:
-    for row, found in enumerate(record.predictions):
+def predictions(
+    record: records.PredictionsRecord, input_ids: Sequence[str | None]
+) -> Iterator[replies.Explained]:
+    for row, (found, key) in enumerate(record.predictions):
         # Not validated again: this route's overhead counts.
-        explained = replies.Explained.model_construct(**vars(found))
+        explained = replies.Explained.model_construct(
+            **vars(found), id=key, input_id=input_ids[row]
+        )
         if record.neighbours is not None:
             explained.similar = [
                 replies.Similar(**_example(x), similarity=cosine)

@@ -9,7 +9,7 @@ from handful.core.classifier.answers import Prediction
 from handful.core.trust.quality import Quality, Threshold
 from handful.core.trust.suggestions import Reason
 from handful.service.domain.jobs import JobKind, JobStatus
-from handful.service.domain.options import LongText, MethodName
+from handful.service.domain.options import LogSetting, LongText, MethodName
 from handful.service.domain.reports import Basis
 
 Item = TypeVar("Item")
@@ -81,6 +81,7 @@ class ClassifierReply(Build):
     """How many unlabelled texts are stored."""
     checked: int
     """How many of them were drawn at random and labelled."""
+    log: LogSetting | None
     job: str
     updated_at: datetime
 
@@ -102,6 +103,8 @@ class ExampleReply(Reply):
 
 class Typical(Reply):
     id: str | None
+    prediction: str | None = when_set()
+    """A logged text has this id instead, which feedback takes."""
     text: str
     text_pair: str | None
 
@@ -152,6 +155,9 @@ class Similar(ExampleReply):
 
 
 class Explained(Prediction):
+    id: str | None = when_set()
+    """Only a logged prediction has one. Feedback names it."""
+    input_id: str | None = when_set()
     similar: list[Similar] | None = when_set()
 
 

@@ -47,7 +47,7 @@ def _spelled(value: Any) -> Any:
     return spell(value) if isinstance(value, int | float) else value
 
 
-def _whole(value: Any) -> Any:
+def whole(value: Any) -> Any:
     """JSON has one kind of number: 3.0 is 3."""
     return int(value) if isinstance(value, float) and value.is_integer() else value
 
@@ -76,8 +76,8 @@ LabelShares = Annotated[
     Literal["even", "examples", "checked"] | dict[str, Annotated[float, Field(ge=0)]],
     BeforeValidator(_shares),
 ]
-Count = Annotated[int, Field(ge=0, le=MAX_INTEGER), BeforeValidator(_whole)]
-Positive = Annotated[int, Field(ge=1, le=MAX_INTEGER), BeforeValidator(_whole)]
+Count = Annotated[int, Field(ge=0, le=MAX_INTEGER), BeforeValidator(whole)]
+Positive = Annotated[int, Field(ge=1, le=MAX_INTEGER), BeforeValidator(whole)]
 
 
 class Request(BaseModel):
@@ -204,6 +204,13 @@ class NewClassifier(Definition):
     )
 
 
+class Log(Request):
+    share: Annotated[float, Field(gt=0, le=1)]
+    """Of the predictions, chosen at random."""
+    texts: bool = True
+    keep_days: Annotated[float, Field(gt=0, le=3_650)] = 30
+
+
 class ClassifierChange(Request):
     version: Positive | Literal["latest"] | None = None
     """Serve this version until told `latest`. The examples stay as they are."""
@@ -219,6 +226,8 @@ class ClassifierChange(Request):
     """How common each label is in traffic. It needs no rebuild. Null for `even`."""
     clean: bool | None = None
     """Whether texts are cleaned as messages. Changing it rebuilds."""
+    log: Log | None = None
+    """Log predictions from now on. Null stops that, and what was logged expires as before."""
 
     @model_validator(mode="after")
     def _one_threshold(self) -> Self:
@@ -243,6 +252,8 @@ class NewLabel(Request):
 class Input(Request):
     text: str
     text_pair: str | None = None
+    id: Annotated[ExampleId, Spelled] | None = None
+    """Your own id, which the prediction and the log give as `input_id`."""
 
 
 AnyInput = Annotated[Input, BeforeValidator(_as_input, json_schema_input_type=str | Input)]
@@ -271,7 +282,7 @@ class Predict(Inputs):
 class Suggest(Inputs):
     inputs: list[AnyInput] = Field([], fail_fast=True)
     """One input or a list. Leave it out to draw on the stored texts."""
-    count: Annotated[int, Field(ge=1, le=200), BeforeValidator(_whole)] = 10
+    count: Annotated[int, Field(ge=1, le=200), BeforeValidator(whole)] = 10
     label: LabelName | None = None
     """Of the stored texts, suggest only likely examples of this label."""
     exclude: list[Annotated[ExampleId, Spelled]] = Field([], fail_fast=True)

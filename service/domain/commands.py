@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Literal, Protocol
 
 from handful.core.classifier.shares import LabelShares
-from handful.service.domain.options import Options
+from handful.service.domain.options import LogSetting, Options
 
 Cell = str | bool | int | float | None
 
@@ -68,6 +68,7 @@ class ClassifierChange:
     label_shares: LabelShares | None = None
     """None leaves them as they are."""
     clean: bool | None = None
+    log: LogSetting | Literal["off"] | None = None
 
 
 @dataclass(frozen=True)
@@ -85,6 +86,8 @@ class Predict:
     top_k: int | None = None
     labels: Sequence[str] | None = None
     explain: bool = False
+    input_ids: Sequence[str | None] = ()
+    """The caller's own, for each input or for none."""
 
 
 @dataclass(frozen=True)

@@ -30,3 +30,12 @@ class Options:
 
     def for_build(self) -> "Options":
         return replace(self, name_symbols=True)
+
+
+@dataclass(frozen=True)
+class LogSetting:
+    """Which predictions are logged, and for how long."""
+
+    share: float
+    texts: bool
+    keep_days: float

@@ -10,7 +10,7 @@ from handful.core.classifier.shares import LabelShares
 from handful.core.data.examples import Tagged
 from handful.core.trust.quality import Quality, Threshold
 from handful.core.trust.suggestions import Reason
-from handful.service.domain.options import Options
+from handful.service.domain.options import LogSetting, Options
 from handful.service.domain.target import entity_tag
 
 Item = TypeVar("Item")
@@ -64,6 +64,7 @@ class ClassifierRecord(BuildRecord):
     label_shares: LabelShares
     texts: int
     checked: int
+    log: LogSetting | None
     job: str
     updated_at: datetime
     revision: int
@@ -88,6 +89,7 @@ class ServingRecord:
     content_revision: int
     rules: Mapping[int, Rules]
     """For each version that is kept."""
+    log: LogSetting | None
 
 
 @dataclass(frozen=True, slots=True)
@@ -118,8 +120,8 @@ Neighbour = tuple[ExampleRecord, float]
 @dataclass(frozen=True)
 class PredictionsRecord:
     version: int
-    predictions: Iterable[Prediction]
-    """They are worked out as they are read, and can be read once."""
+    predictions: Iterable[tuple[Prediction, str | None]]
+    """Each with its id, if it is logged. They are worked out as they are read, which is once."""
     neighbours: Sequence[Sequence[Neighbour]] | None = None
     """For each prediction, if they were asked for."""
 

@@ -18,6 +18,7 @@ from handful.service.domain.jobs import JobKind
 from handful.service.jobs.pace import give_way_if_stale
 from handful.service.jobs.rota import DueJob, Lane
 from handful.service.ops.settings import Settings
+from handful.service.storage import log
 from handful.service.storage.database import Database
 from handful.service.storage.jobs import finish, forget_old_jobs
 from handful.service.storage.tables import Classifier, Job, StoredExample, now
@@ -136,6 +137,7 @@ class Leases:
     def tidy(self) -> None:
         with self.database.write(urgent=True) as session:
             forget_old_jobs(session, self.settings)
+        log.expire(self.database)
 
     def _expiry(self) -> datetime:
         return now() + timedelta(seconds=self.settings.lease_seconds)

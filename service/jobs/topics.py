@@ -1,4 +1,4 @@
-"""The job that groups a sample of a file's texts, or of the stored texts that no label fits."""
+"""The job that groups a sample of a file's texts, or a classifier's texts that no label fits."""
 
 from collections.abc import Sequence
 from functools import partial
@@ -17,13 +17,13 @@ from handful.service.jobs.embedding import TEXTS_AT_ONCE, Embedder
 from handful.service.jobs.leases import AbandonedError
 from handful.service.serving.models import Models
 from handful.service.serving.pools import Holdings
-from handful.service.storage import embeddings, file_parts, samples, texts
+from handful.service.storage import embeddings, file_parts, samples, texts, traffic
 from handful.service.storage.database import Database
 from handful.service.storage.jobs import finish
 from handful.service.storage.tables import Classifier, FilePart, Job
 from handful.service.storage.text_tables import StoredText
 
-TYPICAL_SHOWN = 8
+TYPICAL_SHOWN, LOGGED = 8, 1_000
 # The share of the job that embedding is taken to be.
 EMBEDDING = 0.9
 Member = tuple[str | None, Text]
@@ -48,7 +48,9 @@ def _of_file(database: Database, models: Models, attempt: Attempt) -> list[dict[
         features.append(models.embed(model, options, [x for _, x in chunk], attempt.interrupt))
     read = [options.preparation(x, model.backbone.tokenizer).text for _, x in members]
     groups = group(torch.cat(features).float(), read, details["count"])
-    return _described(groups, members, details["texts"] / len(members), details["texts"])
+    return _described(
+        groups, members, [details["texts"] / len(members)] * len(members), details["texts"]
+    )
 
 
 def _of_classifier(database: Database, models: Models, attempt: Attempt) -> list[dict[str, Any]]:
@@ -57,24 +59,42 @@ def _of_classifier(database: Database, models: Models, attempt: Attempt) -> list
         missing = samples.unembedded(session, classifier.id, embeddings.build_key(classifier))
     for share in Embedder(database, models, attempt, classifier).each_chunk(missing):
         attempt.report(EMBEDDING * share)
-    tokenizer = models.by_hash(classifier.checkpoint).backbone.tokenizer
-    prepare = Options(**classifier.options).for_build().preparation
+    model, options = (
+        models.by_hash(classifier.checkpoint),
+        Options(**classifier.options).for_build(),
+    )
     with database.read() as session:
-        held = Holdings.read(session, models, _owner(session, attempt))
+        held = Holdings.read(session, models, classifier := _owner(session, attempt))
         rows = [x for x in held.sample if x.digest not in held.labelled]
         stored = texts.by_id(session, [x.id for x in rows])
         own = select(func.count()).where(StoredText.classifier_id == classifier.id)
         unlabelled = session.execute(own.where(~texts.LABELLED)).scalar_one()
         total = texts.count(session, classifier.id)
-    if len(rows) < LEAST_TEXTS:
-        raise InputError(
-            f"Topics need {LEAST_TEXTS} stored texts that are not examples, and there are "
-            f"{len(rows)}. Add texts."
-        )
+        taken = {x.digest for x in held.sample} | held.labelled.keys()
+        logged = [
+            x
+            for x in traffic.newest_texts(session, classifier, LOGGED)
+            if digest(x[1]) not in taken
+        ]
     members: list[Member] = [(x.public_id, Text(x.text, x.text_pair)) for x in stored]
-    read = [prepare(text, tokenizer).text for _, text in members]
-    groups = held.pool(models, rows).unplaced(read, attempt.claim.details["count"])
-    return _described(groups, members, unlabelled / len(rows), total)
+    if len(members := [*members, *logged]) < LEAST_TEXTS:
+        raise InputError(
+            f"Topics need {LEAST_TEXTS} stored or logged texts that are not examples, and there "
+            f"are {len(members)}. Add texts."
+        )
+    features = [held.vectors[x.id] for x in rows]
+    for chunk in texts.in_chunks(logged, TEXTS_AT_ONCE):
+        features += (
+            models.embed(model, options, [x for _, x in chunk], attempt.interrupt).half().cpu()
+        )
+    read = [options.preparation(text, model.backbone.tokenizer).text for _, text in members]
+    groups = held.pool_of(models, features).unplaced(read, attempt.claim.details["count"])
+    worth = [unlabelled / max(len(rows), 1)] * len(rows) + [1] * len(logged)
+    described = _described(groups, members, worth, total + len(logged))
+    from_log = {key for key, _ in logged}
+    for typical in (x for found in described for x in found["typical"] if x["id"] in from_log):
+        typical["prediction"], typical["id"] = typical["id"], None
+    return described
 
 
 def _owner(session: Session, attempt: Attempt) -> Classifier:
@@ -84,9 +104,9 @@ def _owner(session: Session, attempt: Attempt) -> Classifier:
 
 
 def _described(
-    groups: Sequence[Group], members: Sequence[Member], scale: float, total: int
+    groups: Sequence[Group], members: Sequence[Member], worth: Sequence[float], total: int
 ) -> list[dict[str, Any]]:
-    """Each member stands for `scale` of the `total` texts."""
+    """Each member stands for its `worth` of the `total` texts."""
     described = []
     for found in groups:
         distinct: dict[int, Member] = {}
@@ -96,7 +116,7 @@ def _described(
             {"id": key, "text": x.text, "text_pair": x.text_pair}
             for key, x in list(distinct.values())[:TYPICAL_SHOWN]
         ]
-        size = len(found.rows) * scale
+        size = sum(worth[row] for row in found.rows)
         described.append(
             {"size": round(size), "share": size / total, "words": found.words, "typical": typical}
         )

@@ -1,5 +1,7 @@
 """Prometheus metrics. No label ever takes a value that a caller chose."""
 
+from collections.abc import Mapping
+
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector
 
 REQUEST_BUCKETS = (0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10, 60)
@@ -35,3 +37,23 @@ class Metrics:
         self.database_up = Gauge(
             "handful_database_up", "Whether the database answered this scrape", registry=registry
         )
+        self.logged = Counter(
+            "handful_logged_predictions",
+            "Predictions that were written to a log, or dropped",
+            ["outcome"],
+            registry=registry,
+        )
+        for outcome in ("written", "dropped"):
+            self.logged.labels(outcome)
+        self._alerts = Gauge(
+            "handful_alert",
+            "Whether the traffic of a classifier that logs has shifted",
+            ["classifier_id", "kind"],
+            registry=registry,
+        )
+
+    def show_alerts(self, raised: Mapping[str, Mapping[str, bool]]) -> None:
+        self._alerts.clear()
+        for classifier_id, kinds in raised.items():
+            for kind, on in kinds.items():
+                self._alerts.labels(classifier_id, kind).set(on)

@@ -82,11 +82,14 @@ class Holdings:
             raise still_reading(self.classifier.name)
 
     def pool(self, models: Models, rows: Sequence[Sampled]) -> Pool:
+        return self.pool_of(models, [self.vectors[x.id] for x in rows])
+
+    def pool_of(self, models: Models, vectors: list[Tensor]) -> Pool:
         model = models.by_hash(self.classifier.checkpoint)
         descriptions = {x.name: x.description for x in self.labels if x.description}
         plan = plan_for(model, Options(**self.classifier.options).for_build(), descriptions)
         plan = replace(plan, labels=[label.name for label in self.labels])
-        features = torch.stack([self.vectors[x.id] for x in rows])
+        features = torch.stack(vectors)
         with memory_errors():
             return Pool.of(
                 model, plan, self.examples, self.embeddings, features, models.exact(model)

@@ -19,7 +19,7 @@ from handful.service.domain.records import (
 )
 from handful.service.domain.target import Target, entity_tag, no_version, not_ready
 from handful.service.errors import ChangedError
-from handful.service.storage import texts
+from handful.service.storage import log, texts
 from handful.service.storage.shares import setting, shares_of
 from handful.service.storage.tables import Classifier, ExampleLabel, Job, Label, Version, now
 
@@ -111,6 +111,7 @@ def _describe_all(session: Session, classifiers: Sequence[Classifier]) -> list[C
                 label_shares=setting(classifier, list(labels[classifier.id])),
                 texts=stored.get(classifier.id, 0),
                 checked=checked.get(classifier.id, 0),
+                log=log.setting(classifier),
                 job=job.id,
                 created_at=classifier.created_at,
                 updated_at=classifier.updated_at,
@@ -198,6 +199,8 @@ def find_serving(
         if number:
             versions[number] = _rules(classifier, thresholds, shares)
     return {
-        (x.tenant, x.name): ServingRecord(x.id, x.serving_version, x.content_revision, rules)
+        (x.tenant, x.name): ServingRecord(
+            x.id, x.serving_version, x.content_revision, rules, log.setting(x)
+        )
         for x, rules in found.items()
     }

@@ -106,7 +106,12 @@ class Database:
             changes = session.execute(raised.returning(ChangeCounter.changes)).scalar_one()
         for listener in self.after_change:
             listener(changes)
-        if erases and self._eraser:
+        if erases:
+            self.empty_journal()
+
+    def empty_journal(self) -> None:
+        """After users' texts have been removed, since SQLite's journal still holds them."""
+        if self._eraser:
             self._eraser.erase()
 
     def copy_to(self, file: Path) -> None:

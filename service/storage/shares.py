@@ -24,6 +24,7 @@ from handful.core.trust.tested import Tested
 from handful.service.storage.examples import labels_of
 from handful.service.storage.tables import Classifier, Label, Version
 from handful.service.storage.texts import checked_by_label
+from handful.service.storage.traffic import random_feedback
 
 WEIGHTS = "weights"
 
@@ -74,8 +75,9 @@ def follow_checked(session: Session, classifier: Classifier) -> None:
     if classifier.label_shares == "checked":
         labels = labels_of(session, classifier.id)
         found = checked_by_label(session, classifier.id)
-        counts = {label.name: found.get(label.id, 0) for label in labels}
-        weights = checked_weights(counts, counts) if found else {}
+        reviewed = random_feedback(session, classifier)
+        counts = {label.name: found.get(label.id, 0) + reviewed[label.name] for label in labels}
+        weights = checked_weights(counts, counts) if any(counts.values()) else {}
         for label in labels:
             label.weight = weights.get(label.name)
 

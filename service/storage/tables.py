@@ -87,6 +87,12 @@ class Classifier(Table):
     """`even` or `examples`; or `checked` or `weights`, for which the labels hold weights."""
     text_columns: Mapped[list[Any] | None]
     """The names of its stored texts' other columns."""
+    log_share: Mapped[float | None]
+    """Of the predictions that are logged. None when the log is off."""
+    log_texts: Mapped[bool] = mapped_column(server_default=false())
+    log_days: Mapped[float] = mapped_column(server_default="30")
+    log_erased: Mapped[str | None]
+    """The log was erased up to this id, so an entry that was still on its way is left out."""
     revision: Mapped[int] = mapped_column(default=0)
     """Counts the user's changes; the ETag."""
     content_revision: Mapped[int] = mapped_column(default=0)

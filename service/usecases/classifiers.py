@@ -24,7 +24,7 @@ from handful.service.serving.models import Models, NamedModel
 from handful.service.serving.plans import check_options
 from handful.service.serving.tokenising import token_limit, tokenise
 from handful.service.serving.versions import LoadedVersions
-from handful.service.storage import checkpoints, examples, shares, texts
+from handful.service.storage import checkpoints, examples, log, shares, texts
 from handful.service.storage.classifiers import describe, find, lock, page, revise, versions_of
 from handful.service.storage.database import Database, insert_if_absent
 from handful.service.storage.jobs import find_job, queue_build
@@ -115,6 +115,8 @@ class Classifiers:
                 classifier.model, classifier.checkpoint = named.name, named.checkpoint.hash
                 classifier.edited = True
                 queue_build(session, classifier, self.settings)
+            if change.log:
+                log.choose(classifier, None if change.log == "off" else change.log)
             _set_thresholds(classifier, change)
             reshared = change.label_shares is not None and shares.choose(
                 session, classifier, change.label_shares

@@ -3,6 +3,7 @@
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, replace
+from itertools import repeat
 
 from handful.core.errors import InputError
 from handful.service.domain import limits
@@ -13,6 +14,7 @@ from handful.service.ops.settings import Settings
 from handful.service.serving.answering import each_answer
 from handful.service.serving.explanations import Explainer
 from handful.service.serving.fairness import in_thread
+from handful.service.serving.log_writer import LogWriter
 from handful.service.serving.predictor import Abandoned, Predictor
 from handful.service.serving.versions import LoadedVersion
 
@@ -21,6 +23,7 @@ from handful.service.serving.versions import LoadedVersion
 class Predictions:
     predictor: Predictor
     explainer: Explainer
+    log: LogWriter
     settings: Settings
 
     @asynccontextmanager
@@ -49,7 +52,13 @@ class Predictions:
             neighbours = await in_thread(
                 self.explainer.neighbours, serving, loaded.version, features
             )
-        return PredictionsRecord(loaded.version, each_answer(encoded, rules), neighbours)
+        answers = each_answer(encoded, rules)
+        if serving.log is None:
+            return PredictionsRecord(loaded.version, zip(answers, repeat(None)), neighbours)
+        logged = self.log.logging(
+            target.tenant, serving.classifier_id, serving.log, command.input_ids, encoded, answers
+        )
+        return PredictionsRecord(loaded.version, logged, neighbours)
 
 
 def _choices(

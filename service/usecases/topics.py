@@ -16,7 +16,7 @@ from handful.service.domain.target import Target
 from handful.service.domain.texts import TopicOptions
 from handful.service.ops.settings import Settings
 from handful.service.serving.models import Models
-from handful.service.storage import checkpoints, file_parts, jobs, texts
+from handful.service.storage import checkpoints, file_parts, jobs, texts, traffic
 from handful.service.storage.classifiers import lock
 from handful.service.storage.database import Database, insert_if_absent
 from handful.service.storage.tables import FilePart, Tenant
@@ -64,7 +64,8 @@ class Topics:
     def of_classifier(self, target: Target, count: int | None) -> JobRecord:
         with self.database.write() as session:
             classifier = lock(session, target)
-            _check_enough(texts.count(session, classifier.id))
+            logged = traffic.newest_texts(session, classifier, LEAST_TEXTS)
+            _check_enough(texts.count(session, classifier.id) + len(logged))
             jobs.check_stored_results(session, target.tenant, self.settings)
             details = {"count": count, jobs.OF_STORED_TEXTS: True}
             job = jobs.queue(session, classifier, self.settings, "topics", details=details)

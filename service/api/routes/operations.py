@@ -22,6 +22,7 @@ def metrics(service: TheService) -> Response:
     try:
         for status, count in service.jobs.count_active().items():
             service.metrics.jobs.labels(status).set(count)
+        service.metrics.show_alerts(service.statistics.raised())
         service.metrics.database_up.set(1)
     except UnavailableError:
         service.metrics.database_up.set(0)

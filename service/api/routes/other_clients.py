@@ -143,7 +143,7 @@ async def classify_as_hugging_face(
     )
     rows = (
         [HubScore(label=label, score=score) for label, score in found.scores.items()]
-        for found in record.predictions
+        for found, _ in record.predictions
     )
     return await list_reply(None, rows, inputs)
 

@@ -19,8 +19,9 @@ async def predict(name: PathName, body: Predict, request: Request) -> Response:
         authorise(request, "write")
     target = Target(request.scope["caller"].tenant, name)
     predictions = service_of(request).predictions
+    command = parsing.predict(body)
     found = await until_sent(request).enter_async_context(
-        predictions.predict(target, parsing.predict(body), request.is_disconnected)
+        predictions.predict(target, command, request.is_disconnected)
     )
     envelope = Predictions(classifier=name, version=found.version, predictions=[])
-    return await list_reply(envelope, presenting.predictions(found), body.inputs)
+    return await list_reply(envelope, presenting.predictions(found, command.input_ids), body.inputs)

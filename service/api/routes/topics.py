@@ -72,7 +72,7 @@ async def find_missing_topics(
     body: FindTopics | None = None,
     wait: Wait = 60,
 ) -> JobReply:
-    """Group the stored texts that no label fits."""
+    """Group the stored and logged texts that no label fits."""
     job = await in_thread(service.topics.of_classifier, target, body.count if body else None)
     return await _reply(service, target.tenant, job, wait, response)
 

@@ -1,0 +1,74 @@
+"""The prediction log: its setting, its entries and their ids, and what callers ask of it."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from typing import Literal
+
+from handful.service.domain.commands import Labelling
+
+ID_PATTERN = r"^[0-9a-f]{28}$"
+TIME_DIGITS = 12
+"""An id is the time in milliseconds and then random digits, so ids sort as the log does."""
+ReviewReason = Literal["random", "abstained", "doubtful"]
+
+
+def new_ids(count: int, moment: datetime) -> list[str]:
+    start, noise = first_id(moment), os.urandom(8 * count).hex()
+    return [start + noise[16 * row : 16 * (row + 1)] for row in range(count)]
+
+
+def first_id(moment: datetime) -> str:
+    """It sorts before every id from this moment on."""
+    return f"{max(0, int(1000 * moment.timestamp())):0{TIME_DIGITS}x}"
+
+
+def time_of(prediction: str) -> datetime:
+    # A caller's id may name a year that datetime lacks.
+    return datetime.fromtimestamp(min(int(prediction[:TIME_DIGITS], 16) / 1000, 2**37), UTC)
+
+
+@dataclass(frozen=True)
+class Feedback:
+    prediction: str
+    labelling: Labelling
+    learn: bool = False
+
+
+@dataclass(frozen=True)
+class LogFilter:
+    since: datetime | None = None
+    until: datetime | None = None
+    version: int | None = None
+    label: str | None = None
+    abstain: str | None = None
+    """A reason, or `true` for any and `false` for none."""
+    feedback: Literal["true", "false", "right", "wrong"] | None = None
+    input_id: str | None = None
+    search: str | None = None
+    ids: Sequence[str] = ()
+
+
+@dataclass(frozen=True)
+class Verdict:
+    labels: Sequence[str]
+    out_of_scope: bool
+    right: bool
+    random: bool
+
+
+@dataclass(frozen=True)
+class LoggedRecord:
+    id: str
+    created_at: datetime
+    version: int
+    input_id: str | None
+    text: str | None
+    text_pair: str | None
+    label: str
+    labels: Sequence[str] | None
+    confidence: float
+    abstain: str | None
+    feedback: Verdict | None
+    reason: ReviewReason | None = None

@@ -1,0 +1,93 @@
+"""Keep the log's hourly sums in step with its rows."""
+
+import json
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+from datetime import datetime
+from typing import Any
+
+from sqlalchemy import select, tuple_
+from sqlalchemy.orm import Session
+
+from handful.service.domain.log import time_of
+from handful.service.domain.statistics import ABSTAIN, LABEL, Sums, start_of
+from handful.service.storage.database import insert_if_absent
+from handful.service.storage.log_tables import LoggedPrediction, Tally
+from handful.service.storage.texts import in_chunks
+
+Key = tuple[str, datetime, int]
+COUNTED = (
+    "classifier_id",
+    "id",
+    "version",
+    "label",
+    "labels",
+    "confidence",
+    "abstain",
+    "drawn",
+    "right",
+)
+"""What a row must have to be counted."""
+
+
+def given_labels(row: Any) -> list[str]:
+    return [row.label] if row.labels is None else list(json.loads(row.labels))
+
+
+class Changes:
+    """Gathers what rows add or take away, for one `save`."""
+
+    def __init__(self) -> None:
+        self._sums = defaultdict[Key, Counter[str]](Counter)
+
+    def count(self, rows: Iterable[Any], sign: int = 1) -> None:
+        for row in rows:
+            sums: Any = self._sums[
+                row.classifier_id, start_of(time_of(row.id), "hour"), row.version
+            ]
+            keys = ["predictions", *(LABEL + name for name in given_labels(row))]
+            keys += [ABSTAIN + row.abstain] if row.abstain else []
+            if row.right is not None:
+                keys += ["feedback", *["right"] * row.right]
+                keys += ["random", *["random_right"] * row.right] * row.drawn
+            for key in keys:
+                sums[key] += sign
+            sums["confidence"] += sign * row.confidence
+
+    def save(self, session: Session) -> None:
+        columns = Tally.classifier_id, Tally.hour, Tally.version
+        # In one order, so that replicas which write at once do not deadlock.
+        for keys in in_chunks(sorted(self._sums)):
+            wanted = select(Tally).where(tuple_(*columns).in_(keys)).order_by(*columns)
+            present = set(map(tuple, session.execute(wanted.with_only_columns(*columns))))
+            for key in (x for x in keys if x not in present):
+                insert_if_absent(
+                    session, Tally, classifier_id=key[0], hour=key[1], version=key[2], sums={}
+                )
+            for tally in session.scalars(wanted.with_for_update()):
+                sums = Counter(tally.sums)
+                sums.update(self._sums[tally.classifier_id, tally.hour, tally.version])
+                tally.sums = dict(+sums)
+                if not sums["predictions"]:
+                    session.delete(tally)
+        session.flush()
+        self._sums.clear()
+
+
+def read(
+    session: Session,
+    classifier_id: str,
+    since: datetime,
+    until: datetime | None,
+    version: int | None,
+) -> Sequence[tuple[datetime, int, Sums]]:
+    """The oldest first."""
+    query = select(Tally.hour, Tally.version, Tally.sums).filter_by(classifier_id=classifier_id)
+    query = query.where(Tally.hour >= start_of(since, "hour")).order_by(Tally.hour, Tally.version)
+    query = query if until is None else query.where(Tally.hour < until)
+    query = query if version is None else query.filter_by(version=version)
+    return [(hour, number, sums) for hour, number, sums in session.execute(query)]
+
+
+def counted_columns() -> list[Any]:
+    return [getattr(LoggedPrediction, name) for name in COUNTED]
