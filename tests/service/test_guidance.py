@@ -10,7 +10,9 @@ from handful.core.learning.pool import POOL
 from tests.deployments import (
     answers,
     assert_alike,
+    assert_problem,
     create,
+    definition,
     job_when,
 )
 from tests.servers import eventually
