@@ -60,7 +60,10 @@ def with_guesses(
     """`held` is of all the inputs."""
     support, head = inputs.support, first_head(model, inputs, inputs.embedded)
     ones = confidence.scaled(1, head.output.bias)
-    head = _calibrated(head, ones if support.multi_label else _forecast(held, correction))
+    if not support.multi_label:  # The correction was learned where every label has examples.
+        head = _calibrated(
+            head, held.calibration if support.untaught else _forecast(held, correction)
+        )
     tested = Tested(
         held.calibration(held.logits, support.multi_label),
         held.truth,
@@ -106,7 +109,8 @@ def _joined(
     columns = [inputs.support.labels.index(label) for label in known.support.labels]
     if known.embedded.truth is None:
         plain = first_head(model, known, known.embedded)
-        gained = kept - rows(_calibrated(plain, _forecast(taught.held_out, correction)))
+        plain = _calibrated(plain, _forecast(taught.held_out, correction))
+        gained = kept - rows(plain)
         output[columns] += gained - gained.mean(0)
     else:
         say = (-known.embedded.truth.sum(0) / TAG_FADE).exp()
