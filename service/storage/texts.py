@@ -81,11 +81,12 @@ def _row(classifier: Classifier, text: NewText, public_id: str, key: int) -> dic
 def _make_way(
     session: Session, classifier: Classifier, rows: dict[str, dict[str, Any]], taken: Sequence[str]
 ) -> None:
-    """A text that is sent again unchanged keeps its vector and its marks, and leaves `rows`."""
+    """A text that is sent again unchanged leaves `rows`. It keeps its vector and its marks, and its
+    columns unless it comes with any."""
     for old in find(session, classifier, taken).values():
         row = rows[old.public_id]
         if (old.text, old.text_pair) == (row["text"], row["text_pair"]):
-            old.cells, old.drawn = row["cells"], old.drawn or row["drawn"]
+            old.cells, old.drawn = row["cells"] or old.cells, old.drawn or row["drawn"]
             del rows[old.public_id]
         else:
             session.delete(old)

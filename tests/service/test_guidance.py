@@ -138,7 +138,7 @@ def test_a_large_pile_is_embedded_after_its_first_version_and_only_as_needed(emb
 
 
 def test_a_files_topics_belong_to_its_tenant_and_can_be_deleted(deployment):
-    client, ours, theirs = deployment.replica(), deployment.key(), deployment.key("other")
+    ours, theirs, client = deployment.key(), deployment.key("other"), deployment.replica()
     table = "id,text\n" + "".join(f"{row},{x['text']}\n" for row, x in enumerate(pile())) + "9,\n"
     upload = {"files": {"file": ("t.csv", table)}, "data": {"count": 3}}
     job = client.post("/v1/topics", headers=ours, **upload).json()

@@ -144,8 +144,8 @@ def test_lists_say_which_job_they_wait_for_and_an_edit_overtakes_it(embedded, re
 
 
 def test_erasing_leaves_nothing_and_no_other_tenant_sees_any(deployment):
-    client, theirs = deployment.replica(), deployment.key("other")
-    client.headers.update(deployment.key())
+    ours, theirs, client = deployment.key(), deployment.key("other"), deployment.replica()
+    client.headers.update(ours)
     create(client, named(texts=[{"id": "a/b", "text": "crash swordfish"}, *pile(3)]))
     job, _ = download(client)
     get(client, "/texts")
