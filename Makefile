@@ -19,14 +19,20 @@ test-large: .venv/installed-dev
 soak: .venv/installed-dev
 	$(BIN)/python -m tests.soak $(OPTIONS)
 
-lint: .venv/installed-dev
+lint: .venv/installed-dev node_modules/.installed
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+	node_modules/.bin/biome check --error-on-warnings
+	node_modules/.bin/tsc
 
 benchmark: .venv/installed-dev .peers/installed
 	$(BIN)/python -m benchmarks $(or $(TASK),$(error Name a task: make benchmark TASK=folder)) $(OPTIONS)
+
+node_modules/.installed: package.json
+	npm install --include=dev --no-package-lock --ignore-scripts --no-audit --no-fund --no-update-notifier
+	touch $@
 
 .peers/installed: benchmarks/peer-requirements.txt
 	$(PYTHON) -m venv .peers
