@@ -1,6 +1,8 @@
+// @ts-nocheck
 // The public API, and nothing else.
 
 import { h } from "./dom.js";
+import { plainly } from "./shared/wording.js";
 
 export const key = {
   get: () => sessionStorage.getItem("key"),
@@ -25,7 +27,7 @@ async function send(verb, path, body) {
   if (response.ok) return response;
   const { detail } = await response.json().catch(() => ({}));
   if (response.status === 401) dispatchEvent(new Event("needskey"));
-  const message = detail ?? `The server answered ${response.status}. Try again.`;
+  const message = detail ? plainly(detail) : `The server answered ${response.status}. Try again.`;
   throw Object.assign(new Error(message), { status: response.status });
 }
 
@@ -50,7 +52,7 @@ export async function download(path, name) {
   setTimeout(() => URL.revokeObjectURL(href), 60_000);
 }
 
-export async function finished(job, watch = () => {}) {
+export async function finished(job, watch = (_job) => {}) {
   for (let delay = 100; !job.finished_at; delay = Math.min(1.5 * delay, 1000)) {
     watch(job);
     await pause(delay);
@@ -60,6 +62,6 @@ export async function finished(job, watch = () => {}) {
       return job;
     });
   }
-  if (job.error) throw new Error(job.error);
+  if (job.error) throw new Error(plainly(job.error));
   return job;
 }

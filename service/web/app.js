@@ -4,7 +4,9 @@ import { key } from "./api.js";
 import { classifierView } from "./classifier.js";
 import { createView } from "./create.js";
 import { button, card, failure, field, fill, h, working } from "./dom.js";
+import { startView } from "./guide/start.js";
 import { homeView } from "./home.js";
+import { edits } from "./shared/edits.js";
 
 const main = document.querySelector("main");
 let visit = new AbortController();
@@ -12,12 +14,14 @@ let visit = new AbortController();
 async function show() {
   visit.abort();
   const { signal } = (visit = new AbortController());
-  const [, section, name, tab] = location.hash.split("/");
+  const [, section, name, tab, step] = location.hash.split("/");
   const tabsHadFocus = document.activeElement?.closest(".tabs");
   const slow = setTimeout(() => signal.aborted || fill(main, working("Loading…")), 200);
   let view;
   try {
-    if (section === "c") view = await classifierView(name, tab, signal);
+    await edits.leaveView();
+    if (section === "c") view = await classifierView(name, tab, step, signal);
+    else if (section === "start") view = await startView(name);
     else view = await (section === "new" ? createView() : homeView());
   } catch (error) {
     const ways = h("div.row", button("", "Try again", show), h("a", { href: "#/" }, "All classifiers"));
@@ -48,6 +52,7 @@ function askForKey() {
   input.focus();
 }
 
+main.after(edits.bar);
 addEventListener("hashchange", show);
 addEventListener("needskey", askForKey);
 // A file dropped beside its target would otherwise replace the page.

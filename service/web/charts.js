@@ -1,3 +1,4 @@
+// @ts-nocheck
 // Figures as pictures.
 
 import { fill, h, percent } from "./dom.js";

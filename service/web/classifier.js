@@ -3,6 +3,7 @@
 import { call, pathOf, pause } from "./api.js";
 import { button, counted, failure, fill, h, meter, note } from "./dom.js";
 import { examplesTab } from "./examples.js";
+import { guideTab } from "./guide/guide.js";
 import { improveTab } from "./improve.js";
 import { tryTab } from "./try.js";
 import { understandTab } from "./understand.js";
@@ -13,6 +14,7 @@ const TABS = {
   try: ["Try", tryTab],
   understand: ["Understand", understandTab],
   improve: ["Improve", improveTab],
+  guide: ["Texts", guideTab],
   examples: ["Examples", examplesTab],
   versions: ["Versions", versionsTab],
   use: ["Use", useTab],
@@ -75,17 +77,18 @@ class Context extends EventTarget {
     if (!this.signal.aborted) this.dispatchEvent(new Event("settled"));
   }
 
-  #describe({ name, status, version, pinned, model, labels, warnings, error }) {
+  #describe({ name, status, version, pinned, model, labels, texts, warnings, error }) {
     const badges = [version && `version ${version}`, counted(labels.length, "label"), status];
     const unpin = () => this.change("PATCH", this.path(), { version: "latest" });
     const meanwhile = version ? ` Version ${version} answers meanwhile.` : "";
     const rebuild = button(".small", "Rebuild", () => this.change("PATCH", this.path(), { model }));
     return [
       h("div.row", h("h1", name), badges.map((text) => text && h("span.badge", text))),
-      status === "adapting" && [
-        h("div.row.spread", h("p.soft", { role: "status" }, `Learning from the examples.${meanwhile}`), button(".small", "Cancel", () => this.#cancel())),
+      status === "adapting" && h(
+        "div.stack.building",
+        h("div.row.spread", h("p.soft", { role: "status" }, `Learning from the examples${texts ? " and stored texts" : ""}.${meanwhile}`), button(".small", "Cancel", () => this.#cancel())),
         this.#meter,
-      ],
+      ),
       error && [failure(`The last build did not finish. ${error}`), h("div.row", rebuild)],
       pinned && h("div.note.row.spread", `Held at version ${version}: changes are built, but not used.`, button(".small", "Use the latest", unpin)),
       warnings.length > 0 && h("details", h("summary.soft", counted(warnings.length, "warning")), h("div.stack", warnings.map(note))),
@@ -93,12 +96,12 @@ class Context extends EventTarget {
   }
 }
 
-export async function classifierView(name, chosen, signal) {
+export async function classifierView(name, chosen, step, signal) {
   const context = new Context(await call("GET", pathOf(name)), signal);
   const tab = Object.hasOwn(TABS, chosen) ? chosen : "try";
   const body = h("div.stack");
   async function open() {
-    if (context.classifier.version || tab === "examples") return fill(body, await TABS[tab][1](context));
+    if (context.classifier.version || tab === "examples" || tab === "guide") return fill(body, await TABS[tab][1](context, step));
     const retry = () => open().catch((error) => fill(body, failure(error.message)));
     context.addEventListener("settled", retry, { once: true });
     fill(body, context.classifier.error && h("p.soft", "Mend the examples, and it is built again."));

@@ -35,6 +35,7 @@ export async function createView() {
   return [
     h("h1", "Make a classifier from a handful of examples"),
     h("p.soft", "About eight texts for each label is a good start. Nothing is stored until you choose Create."),
+    card(null, h("div.row.spread", h("p.grow", h("strong", "No examples yet? "), "Bring texts that have no labels, and it helps you to find and confirm some."), h("a.button.primary", { href: "#/start" }, "Start from unlabelled texts"))),
     h(
       "div.columns",
       card("From a file", dropZone("Drop a file of texts and labels", take), h("div.row", button("", "Load a sample", takeSample))),

@@ -1,3 +1,4 @@
+// @ts-nocheck
 // Building blocks. Strings only ever become text nodes, so users' text is never markup.
 
 const SVG_TAGS = new Set(["svg", "line", "polyline", "circle", "text"]);
@@ -77,7 +78,7 @@ export function guarded(work) {
     try {
       await work(event);
     } catch (error) {
-      place.append(failure(error.message));
+      place.appendChild(failure(error.message)).scrollIntoView({ block: "nearest" });
     } finally {
       busy = false;
       control?.removeAttribute?.("aria-disabled");

@@ -18,7 +18,7 @@ export async function homeView() {
     [x.version ?? "–", h("p.soft", moment(x.updated_at))],
   ]);
   return [
-    h("div.row.spread", h("h1", "Classifiers"), h("a.button.primary", { href: "#/new" }, "New classifier")),
+    h("div.row.spread", h("h1", "Classifiers"), h("div.row", h("a.button", { href: "#/start" }, "Start from unlabelled texts"), h("a.button.primary", { href: "#/new" }, "New classifier"))),
     card(null, table(["Name", "Status", "Version"], rows)),
   ];
 }

@@ -21,7 +21,7 @@ export function tryTab(context) {
     asked = text;
 
     async function correct(labelling) {
-      const stored = prediction.similar.find((example) => example.text === text && !example.text_pair);
+      const stored = prediction.similar?.find((example) => example.text === text && !example.text_pair);
       await context.change("POST", context.path("examples"), { examples: [{ id: stored?.id, text, ...labelling }] });
       announce("Saved as an example.");
     }
@@ -33,8 +33,8 @@ export function tryTab(context) {
       h("p.soft", `Version ${reply.version}; ${percent(prediction.in_scope)} in scope. If it is wrong, choose what is right.`),
       chooser(prediction, correct),
     );
-    const nearest = prediction.similar.map((x) => h("div", h("p.text", x.text), h("span.badge", labelsOf(x))));
-    fill(result, h("div.columns", answer, card("Nearest examples", h("div.items", nearest))));
+    const nearest = (prediction.similar ?? []).map((x) => h("div", h("p.text", x.text), h("span.badge", labelsOf(x))));
+    fill(result, h("div.columns", answer, card("Nearest examples", h("div.items", nearest), !nearest.length && h("p.soft", "It has none yet, and goes by its labels’ names."))));
   }
 
   const form = h("form.stack", { onsubmit: guarded(() => classify(input.value)) });

@@ -52,15 +52,15 @@ function overall(context, report, draw) {
 function shares(context) {
   const { labels, label_shares: current, multi_label } = context.classifier;
   const kind = typeof current === "string" ? current : "weights";
-  const kinds = { even: multi_label ? "Not set" : "All equally common", examples: "As among the examples", weights: "As I give them" };
-  const total = labels.reduce((sum, x) => sum + x.examples, 0);
+  const kinds = { even: multi_label ? "Not set" : "All equally common", examples: "As among the examples", checked: "As among the texts checked at random", weights: "As I give them" };
+  const total = labels.reduce((sum, x) => sum + (x.examples || 1), 0);
   const inputs = new Map();
   const weights = h("div.stack");
   const choice = h("select", { onchange: offer }, Object.entries(kinds).map(([value, text]) => h("option", { value, selected: value === kind }, text)));
   function offer() {
     if (choice.value !== "weights") return fill(weights);
     for (const { name, examples } of labels) {
-      const value = Number((100 * (kind === "weights" ? current[name] : examples / total)).toPrecision(4));
+      const value = Number((100 * (kind === "weights" ? current[name] : (examples || 1) / total)).toPrecision(4));
       inputs.set(name, h("input", { type: "number", min: 0, step: "any", required: true, value, "aria-label": `Share of ${name}` }));
     }
     fill(weights, table(["Label", "Of 100 texts"], [...inputs]));

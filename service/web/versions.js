@@ -21,7 +21,7 @@ export async function versionsTab(context) {
       }
       return [
         [h("strong", number), h("p.soft", moment(version.created_at))],
-        accuracy ? [percent(accuracy.value), intervalBar(accuracy)] : "–",
+        accuracy ? [percent(accuracy.value), intervalBar(accuracy)] : "untested",
         difference(version, items[index + 1]),
         ...(reply ? [answer(reply.predictions[0])] : []),
         version.serving ? h("span.badge", "answering") : button(".small", index ? "Roll back" : "Use", serve, { "aria-label": `Use version ${number}` }),

@@ -17,7 +17,12 @@ MEDIA_TYPES = {
     ".svg": "image/svg+xml",
 }
 FOLDERS = Path(resources.__file__).parent, Path(__file__).parents[2] / "web"
-FILES = {x.name: x for folder in FOLDERS for x in folder.iterdir() if x.suffix in MEDIA_TYPES}
+FILES = {
+    file.relative_to(folder).as_posix(): file
+    for folder in FOLDERS
+    for file in folder.rglob("*")
+    if file.suffix in MEDIA_TYPES
+}
 POLICY = (
     "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; "
     "base-uri 'none'; form-action 'none'; frame-ancestors 'none'; "
@@ -42,7 +47,7 @@ def swagger() -> Response:
     )
 
 
-@router.get("/static/{name}")
+@router.get("/static/{name:path}")
 def static_file(name: str) -> Response:
     if (file := FILES.get(name)) is None:
         raise HTTPException(404)

@@ -1,0 +1,134 @@
+// Each label's count and share, for all the texts and by segment.
+
+import { call } from "../api.js";
+import { button, card, counted, field, fill, h, percent } from "../dom.js";
+import { follow, loader, query } from "../shared/loading.js";
+import { plainly } from "../shared/wording.js";
+import { addressOf, onwards } from "./steps.js";
+
+/** @import { Context, Estimate } from "../shared/types.js" */
+
+/**
+ * @typedef {{name: string, predicted: number, share: number, estimate: Estimate | null}} Count
+ * @typedef {{texts: number, checked: number, labels: Count[]}} Tally
+ * @typedef {Tally & {value: string}} Segment
+ * @typedef {Tally & {job: string | null, note: string | null, segments: Segment[]}} Counts
+ */
+
+const SEGMENTS_AT_ONCE = 12;
+
+/** @param {Context} context */
+export function countsStep(context) {
+  const { id, name } = context.classifier;
+  const memory = `counts by ${id}`;
+  const progress = h("div.stack");
+  const place = h("div.stack");
+  const by = h("select", { onchange: changeColumn });
+  const choice = h("div.compact", { hidden: true }, field("Count by", by));
+
+  async function ask() {
+    if (!by.length) await offerColumns();
+    for (;;) {
+      /** @type {Counts} */
+      const counts = await call("GET", `${context.path("counts")}?wait=0&${query({ by: by.value })}`);
+      if (!counts.job) return counts;
+      await follow(progress, "Labelling the texts", () => call("GET", `v1/jobs/${counts.job}`), context.signal);
+    }
+  }
+
+  async function offerColumns() {
+    /** @type {{columns: string[]}} */
+    const { columns } = await call("GET", `${context.path("texts")}?limit=1&wait=0`);
+    const options = columns.map((x) => h("option", { value: x, selected: x === sessionStorage.getItem(memory) }, x));
+    fill(by, h("option", { value: "" }, "All texts together"), options);
+    choice.hidden = !columns.length;
+  }
+
+  function changeColumn() {
+    sessionStorage.setItem(memory, by.value);
+    load();
+  }
+
+  /** @param {Counts} counts */
+  function draw(counts) {
+    const order = counts.labels.toSorted((a, b) => size(b) - size(a)).map((x) => x.name);
+    const segments = counts.segments ?? [];
+    const check = h("a", { href: addressOf(name, "confirm") }, "Confirm some texts");
+    const unchecked = "No text has been checked at random, so these are raw counts, which can be far from the truth. ";
+    const overlap =
+      context.classifier.multi_label && " A text may have several labels, so shares can exceed 100% in all.";
+    return [
+      counts.checked
+        ? counts.note && h("p.note", plainly(counts.note))
+        : h("p.note", unchecked, check, " to correct them."),
+      card(null, heading("h2", "All texts", counts), chart(counts, order, scaleOf([counts])), legend(counts, overlap)),
+      segments.length > 0 && segmentCards(segments, by.value, order),
+    ];
+  }
+
+  const load = loader(place, ask, draw);
+  load();
+  context.addEventListener("settled", load);
+  return [choice, progress, place, onwards("Next: download", addressOf(name, "download"))];
+}
+
+/** @param {Count} count */
+const size = (count) => count.estimate?.value ?? count.share;
+
+/** The share at a chart's right edge, which charts that are compared have in common. @param {Tally[]} tallies */
+function scaleOf(tallies) {
+  const ends = tallies.flatMap((tally) => tally.labels.map((x) => Math.max(x.share, x.estimate?.high ?? 0)));
+  return Math.ceil(10 * ends.reduce((a, b) => Math.max(a, b), 0.1)) / 10;
+}
+
+/** @param {string} tag @param {string} title @param {Tally} tally */
+function heading(tag, title, { texts, checked }) {
+  const about = `${counted(texts, "text")}, ${checked ? checked.toLocaleString("en") : "none"} checked`;
+  return h("div.row.spread", h(tag, title), h("span.soft", about));
+}
+
+/** @param {Segment[]} segments @param {string} column @param {string[]} order */
+function segmentCards(segments, column, order) {
+  const scale = scaleOf(segments);
+  const rest = [...segments];
+  const cards = h("div.columns");
+  const more = button("", "Show more", add);
+  function add() {
+    for (const x of rest.splice(0, SEGMENTS_AT_ONCE)) {
+      cards.append(card(null, heading("h3", `${column}: ${x.value || "(blank)"}`, x), chart(x, order, scale)));
+    }
+    more.hidden = !rest.length;
+  }
+  add();
+  return [cards, h("div.row", more)];
+}
+
+/** A table, so that it reads as well as it looks. @param {Tally} tally @param {string[]} order @param {number} scale */
+function chart({ labels }, order, scale) {
+  const corrected = labels.some((x) => x.estimate);
+  const at = (/** @type {number} */ share) => `${(100 * share) / scale}%`;
+  const sorted = labels.toSorted((a, b) => order.indexOf(a.name) - order.indexOf(b.name));
+  const rows = sorted.map(({ name, predicted, share, estimate: x }) => {
+    const marks = x && [
+      h("div.whisker", { style: { left: at(x.low), width: at(x.high - x.low) } }),
+      h("div.dot", { style: { left: at(x.value) } }),
+    ];
+    const picture = h("div.plot", { "aria-hidden": "true" }, h("div.raw", { style: { width: at(share) } }), marks);
+    const interval = x && [h("strong", percent(x.value)), h("p.soft", `${Math.round(100 * x.low)}–${percent(x.high)}`)];
+    return h(
+      "tr",
+      h("th", { scope: "row" }, name, picture),
+      h("td.number", predicted.toLocaleString("en"), h("p.soft", percent(share))),
+      corrected && h("td.number", interval || "–"),
+    );
+  });
+  const titles = ["Raw count", corrected && "Corrected"].map((x) => x && h("th.number", { scope: "col" }, x));
+  return h("table.counts", h("thead", h("tr", h("th", { scope: "col" }, "Label"), titles)), h("tbody", rows));
+}
+
+/** @param {Counts} counts @param {string | false} overlap */
+function legend({ checked }, overlap) {
+  const raw = h("p.soft", h("span.key.raw"), "The raw count is how often the classifier gave the label.", overlap);
+  const about = "The corrected share allows for its mistakes on the checked texts, with a 90% interval.";
+  return h("div", raw, checked > 0 && h("p.soft", h("span.key.dot"), about));
+}

@@ -1,0 +1,185 @@
+// Stored texts a page at a time: filter, label and erase them.
+
+import { call } from "../api.js";
+import { button, card, counted, field, fill, guarded, h, percent } from "../dom.js";
+import { edits } from "../shared/edits.js";
+import { keyHint, readFirst, shortcut } from "../shared/keys.js";
+import { describeLabelling, labelPicker, namesIn } from "../shared/label-picker.js";
+import { loader, query } from "../shared/loading.js";
+import { answer, labelNames } from "./answers.js";
+import { wordsOf } from "./questions.js";
+
+/** @import { Context, Labelling, Prediction, Text } from "../shared/types.js" */
+
+/**
+ * @typedef {object} Details
+ * @property {Record<string, string>} columns
+ * @property {Prediction | null} prediction
+ * @property {Labelling | null} labelling
+ * @property {boolean} skipped
+ *
+ * @typedef {Text & Details} Stored
+ * @typedef {{items: Stored[], next_cursor: string | null, total: number, job: string | null}} Page
+ */
+
+const PAGE = 20;
+const COLUMNS_SHOWN = 3;
+/** @type {Record<string, string>} */
+const ABSTENTIONS = { low_confidence: "unsure", out_of_scope: "fits no label", too_long: "too long" };
+
+/** @param {Context} context @param {() => void} erased */
+export function textBrowser(context, erased) {
+  const labels = labelNames(context).map((name) => h("option", { value: name }, name));
+  const label = h("select", { onchange: restart }, h("option", { value: "" }, "Any label"), labels);
+  const abstain = h("input", { type: "checkbox", onchange: restart });
+  const search = h("input", { type: "search", maxlength: 200, oninput: () => search.value || restart() });
+  const list = h("div.stack");
+  /** @type {Set<string>} */
+  const selected = new Set();
+  const eraseSelected = button(".small.danger", "", () => erase([...selected]));
+  /** @type {(string | null)[]} */
+  let cursors = [null];
+  let closePicker = () => {};
+
+  async function ask() {
+    await edits.saved();
+    const filters = { label: label.value, abstain: abstain.checked, search: search.value, cursor: cursors.at(-1) };
+    return call("GET", `${context.path("texts")}?wait=0&${query({ limit: PAGE, ...filters })}`);
+  }
+
+  const load = loader(list, ask, draw);
+
+  function restart() {
+    cursors = [null];
+    return load();
+  }
+
+  /** @param {string[]} [ids] All, if left out. */
+  async function erase(ids) {
+    const count = counted(ids?.length ?? context.classifier.texts, "stored text");
+    if (!confirm(`Erase ${count} for good? Examples that were made from them stay.`)) return;
+    const which = ids ? new URLSearchParams(ids.map((id) => ["id", id])) : "all=true";
+    const send = () => context.change("DELETE", `${context.path("texts")}?${which}`).then(() => void erased());
+    edits.make({ title: `Erased ${count}`, send });
+    await edits.saved();
+  }
+
+  function drawSelection() {
+    eraseSelected.hidden = !selected.size;
+    fill(eraseSelected, `Erase ${selected.size} selected`);
+  }
+
+  /** @param {Page} page */
+  function draw({ items, next_cursor: next, total, job }) {
+    selected.clear();
+    drawSelection();
+    /** @param {string} title @param {(string | null)[]} to */
+    const turn = (title, to) =>
+      button(".small", title, async () => {
+        cursors = to;
+        await load();
+        list.querySelector("input")?.focus();
+      });
+    const first = PAGE * (cursors.length - 1);
+    const place = items.length
+      ? `${first + 1} to ${first + items.length} of ${counted(total, "text")}`
+      : "No text matches.";
+    const stale = job && " The classifier’s answers are being brought up to date.";
+    if (job) setTimeout(refresh, 1500);
+    return [
+      h("div.row.spread.toolbar", h("p.soft", { role: "status" }, place, stale), eraseSelected),
+      h("div.items", items.map(row)),
+      h(
+        "div.row.spread",
+        h("div.row", first > 0 && turn("Earlier", cursors.slice(0, -1)), next && turn("Later", [...cursors, next])),
+        button(".small.danger", "Erase all", () => erase()),
+      ),
+    ];
+  }
+
+  /** Not while someone works in the list, or its rows would move under them. */
+  function refresh() {
+    if (context.signal.aborted || !list.isConnected) return;
+    if (!list.querySelector(":focus, :hover, :checked, .picker")) load();
+    else setTimeout(refresh, 1500);
+  }
+
+  /** @param {Stored} text */
+  function row(text) {
+    const state = h("span.row.words");
+    const editor = h("div.stack.whole");
+    const open = h("button.small", { onclick: toggle, "aria-expanded": "false" }, "Label");
+    const onchange = () => {
+      if (!selected.delete(text.id)) selected.add(text.id);
+      drawSelection();
+    };
+
+    function close() {
+      fill(editor);
+      open.ariaExpanded = "false";
+    }
+
+    function cancel() {
+      close();
+      open.focus();
+    }
+
+    /** @param {Labelling} labelling */
+    function choose(labelling) {
+      const { id, labelling: before, skipped } = text;
+      const become = (/** @type {Labelling | null} */ now) => () => {
+        text.labelling = now;
+        fill(state, badges(text));
+      };
+      const view = { title: describeLabelling(labelling), show: become(labelling), hide: become(before) };
+      answer(context, [{ id, ...labelling }], view, [{ id, ...(before ?? { [skipped ? "skip" : "undo"]: true }) }]);
+      cancel();
+    }
+
+    function toggle() {
+      if (editor.hasChildNodes()) return close();
+      closePicker();
+      closePicker = close;
+      const multi = context.classifier.multi_label;
+      const others = [h("button", { onclick: cancel, ...shortcut("Escape") }, "Cancel", keyHint("Esc"))];
+      const offered = multi ? namesIn(text.labelling ?? {}) : [];
+      const picker = labelPicker({ names: labelNames(context), multi, offered, others, choose });
+      fill(editor, readFirst(picker));
+      open.ariaExpanded = "true";
+      picker.focus();
+    }
+
+    fill(state, badges(text));
+    const box = h("input", { type: "checkbox", "aria-label": `Select: ${text.text.slice(0, 60)}`, onchange });
+    return h("div.stored", box, h("div", h("p.text", wordsOf(text)), state), open, editor);
+  }
+
+  context.addEventListener("settled", refresh);
+  const filters = h(
+    "form.row.fields",
+    { onsubmit: guarded(restart) },
+    field("Show", label),
+    field("Search", search),
+    h("button", "Search"),
+  );
+  const element = card("Stored texts", filters, h("label", abstain, "Only those it gives no answer for"), list);
+  return { element, restart };
+}
+
+/** @param {Stored} text */
+function badges({ labelling, prediction, skipped, columns }) {
+  const cells = Object.entries(columns).filter(([, value]) => value);
+  const others = cells.slice(0, COLUMNS_SHOWN).map(([name, value]) => `${name}: ${String(value).slice(0, 40)}`);
+  const said = labelling && `✓ ${namesIn(labelling).join(", ") || "none of the labels"}`;
+  return [
+    said ? h("span.badge.strong", said) : prediction && h("span.badge", guess(prediction)),
+    skipped && !said && h("span.badge", "skipped"),
+    others.length > 0 && h("span.soft", others.join(" · ")),
+  ];
+}
+
+/** @param {Prediction} prediction */
+function guess({ label, labels, confidence, abstain }) {
+  if (abstain) return `no answer: ${ABSTENTIONS[abstain] ?? abstain}`;
+  return labels ? labels.join(", ") || "no label" : `${label} · ${percent(confidence)}`;
+}

@@ -1,0 +1,51 @@
+// The stored texts: add a file of them, or look through them.
+
+import { announce, button, card, counted, fill, h, note, working } from "../dom.js";
+import { FilePicker } from "../shared/file-picker.js";
+import { plainly } from "../shared/wording.js";
+import { addressOf, onwards } from "./steps.js";
+import { textBrowser } from "./text-browser.js";
+
+/** @import { Context } from "../shared/types.js" */
+
+/** By classifier, so that a chosen file is still there after another tab or a key prompt. @type {Map<string, FilePicker>} */
+const pickers = new Map();
+
+/** @param {Context} context */
+export function textsStep(context) {
+  const { id, name } = context.classifier;
+  const picker = pickers.get(id) ?? new FilePicker("Drop a file of texts");
+  pickers.set(id, picker);
+  const stored = h("div.stack");
+  const actions = h("div.row");
+  const progress = h("div.stack");
+
+  async function store() {
+    const file = picker.chosen;
+    if (!file) return;
+    const { texts: before, warnings: warned } = context.classifier;
+    fill(progress, working(`Uploading ${file.name}…`));
+    await context.change("POST", context.path("texts"), file.form()).finally(() => fill(progress));
+    if (picker.chosen === file) picker.clear();
+    const notes = context.classifier.warnings.filter((text) => !warned.includes(text));
+    fill(progress, notes.map(plainly).map(note));
+    announce(`${counted(context.classifier.texts - before, "new text")} stored.`);
+    drawStored();
+  }
+
+  const add = button(".primary", "Store these texts", store);
+  const offer = () => fill(actions, picker.chosen && add);
+  const browser = textBrowser(context, drawStored);
+
+  function drawStored() {
+    const any = context.classifier.texts > 0;
+    fill(stored, any && [browser.element, onwards("Next: labels", addressOf(name, "labels"))]);
+    if (any) browser.restart();
+  }
+
+  picker.addEventListener("change", offer, { signal: context.signal });
+  offer();
+  drawStored();
+  const about = "They need no labels. The classifier learns from them, suggests which to label, and counts them.";
+  return [card("Add texts", h("p.soft", about), picker.element, actions, progress), stored];
+}
