@@ -9,7 +9,7 @@ import { messageOf } from "../shared/wording.js";
 import { answer, labelNames, onChange } from "./answers.js";
 import { estimateCard } from "./estimate.js";
 import { offeredFor, oneText, severalTexts } from "./questions.js";
-import { addressOf, onwards } from "./steps.js";
+import { addressOf, onwards, stillReading } from "./steps.js";
 
 /** @import { Context, Suggestion } from "../shared/types.js" */
 /** @import { Answer } from "./answers.js" */
@@ -94,9 +94,17 @@ export function confirmStep(context) {
       const { suggestions } = await call("POST", context.path("suggestions"), body);
       if (!overtaken()) begin(suggestions);
     } catch (error) {
+      if (overtaken()) return;
+      if (Object(error).status === 409 && context.classifier.status === "adapting") return whenRead();
       const again = button("", "Try again", () => nextRound(false));
-      if (!overtaken()) show(card("No texts could be chosen", failure(messageOf(error)), h("div.row", again)));
+      show(card("No texts could be chosen", failure(messageOf(error)), h("div.row", again)));
     }
+  }
+
+  function whenRead() {
+    show(stillReading());
+    const mine = turn;
+    context.addEventListener("settled", () => mine === turn && nextRound(false), { once: true });
   }
 
   /** @param {Suggestion[]} suggestions */

@@ -6,7 +6,7 @@ import { confirmStep } from "./confirm.js";
 import { countsStep } from "./counts.js";
 import { downloadStep } from "./download.js";
 import { labelsStep } from "./labels.js";
-import { addressOf, stepper } from "./steps.js";
+import { addressOf, stepper, stillReading } from "./steps.js";
 import { textsStep } from "./texts.js";
 
 /** @import { Context } from "../shared/types.js" */
@@ -32,7 +32,7 @@ export function guideTab(context, wanted = "") {
       const add = h("a.button.primary", { href: addressOf(name, "texts") }, "Add texts");
       fill(body, card("No texts are stored yet", h("p.soft", "This step works on stored texts."), h("div.row", add)));
     } else if (needsAnswers && !context.classifier.version) {
-      fill(body, card("Reading your texts", h("p.soft", "This happens once. You can leave, and come back later.")));
+      fill(body, stillReading());
       context.addEventListener("settled", open, { once: true });
     } else {
       fill(body, STEPS[step](context));

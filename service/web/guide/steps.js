@@ -20,3 +20,10 @@ export function stepper(current, link) {
 
 /** @param {string} title @param {string} href */
 export const onwards = (title, href) => h("div.row.onwards", h("a.button.primary", { href }, title));
+
+export const stillReading = () =>
+  h(
+    "section.card.reading",
+    h("h2", "Reading your texts"),
+    h("p.soft", "This happens once. You can leave, and come back later."),
+  );

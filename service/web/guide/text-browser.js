@@ -126,13 +126,14 @@ export function textBrowser(context, erased) {
 
     /** @param {Labelling} labelling */
     function choose(labelling) {
-      const { id, labelling: before, skipped } = text;
+      const { id, labelling: before } = text;
       const become = (/** @type {Labelling | null} */ now) => () => {
-        text.labelling = now;
+        Object.assign(text, { labelling: now, skipped: false });
         fill(state, badges(text));
       };
       const view = { title: describeLabelling(labelling), show: become(labelling), hide: become(before) };
-      answer(context, [{ id, ...labelling }], view, [{ id, ...(before ?? { [skipped ? "skip" : "undo"]: true }) }]);
+      const earlier = before?.out_of_scope ? { out_of_scope: true } : before && { labels: namesIn(before) };
+      answer(context, [{ id, ...labelling }], view, [{ id, ...(earlier ?? { undo: true }) }]);
       cancel();
     }
 

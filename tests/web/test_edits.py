@@ -1,0 +1,138 @@
+"""The page's shared pieces, under quick hands and a slow or failing server."""
+
+from playwright.sync_api import expect
+
+from tests.web.guided import (
+    ANSWERS,
+    LABELS,
+    asked,
+    labelled,
+    labels_of,
+    only_random,
+    question,
+    saved,
+    with_texts,
+)
+from tests.web.test_page import drop, press, shows
+
+# In one task, so that no time passes between them however busy the machine is.
+AT_ONCE = """(keys) => keys.forEach((key) =>
+  document.activeElement.dispatchEvent(new KeyboardEvent("keydown", {key, bubbles: true})))"""
+
+
+def confirming(page, server, name):
+    with_texts(server, name)
+    only_random(page)
+    page.goto(f"/#/c/{name}/guide/confirm")
+
+
+def test_quick_keys_label_one_text_and_slow_edits_arrive_in_order(signed_in, server):
+    page, held = signed_in, []
+    page.route(ANSWERS, lambda route: held.append(route), times=1)
+    confirming(page, server, "quick")
+    first = asked(page)
+    expect(page.locator(".question :is(.marked, .primary)")).to_have_count(0)
+    page.evaluate(AT_ONCE, ["Enter", "1", "2", "s"])
+    second = asked(page)
+    shows(page, "2 of 10 in this round")
+    page.keyboard.press("u")
+    assert asked(page) == first
+    page.keyboard.press("3")
+    assert asked(page) == second
+    page.keyboard.press("s")
+    shows(page, "Saving…")
+    assert labelled(server, "quick") == {}
+    held[0].continue_()
+    saved(page)
+    assert labelled(server, "quick") == {first: "refund"}
+
+
+def test_a_failed_edit_is_shown_and_is_sent_again_or_discarded(signed_in, server):
+    page = signed_in
+    page.expected += ["ERR_FAILED"]
+    confirming(page, server, "failing")
+    page.route(ANSWERS, lambda route: route.abort())
+    texts = []
+    for key in "12":
+        texts.append(asked(page))
+        page.keyboard.press(key)
+    expect(page.get_by_role("alert")).to_contain_text("2 changes not saved.")
+    expect(page.get_by_role("alert")).to_be_in_viewport()
+    press(page, "Discard")
+    assert asked(page) == texts[0]
+    page.keyboard.press("3")
+    shows(page, "1 change not saved.")
+    page.unroute(ANSWERS)
+    press(page, "Try again")
+    saved(page)
+    assert labelled(server, "failing") == {texts[0]: "refund"}
+    assert asked(page) == texts[1]
+
+
+def test_a_label_is_made_only_on_purpose(signed_in, server):
+    page = signed_in
+    confirming(page, server, "stray")
+    for keys in ("lREFUND \n", "linv\n"):
+        question(page)
+        page.keyboard.type(keys)
+    question(page)
+    page.keyboard.type("lgol")
+    page.keyboard.press("Escape")
+    page.keyboard.press("1")
+    question(page)
+    page.keyboard.type("lgolf\n")
+    expect(page.get_by_role("button", name="Add the label “golf”")).to_be_focused()
+    saved(page)
+    assert labels_of(server, "stray") == LABELS
+    page.keyboard.press("Enter")
+    shows(page, "Labelled “golf”.")
+    assert list(labelled(server, "stray").values()) == ["refund", "invoice", "crash", "golf"]
+
+
+def test_only_the_file_in_the_preview_can_be_sent_and_a_failed_upload_is_resumed(signed_in, server):
+    page, held = signed_in, []
+    page.expected += ["ERR_FAILED", "409"]  # While the texts are still being read.
+    page.route("**/previews", lambda route: held.append(route), times=1)
+    page.goto("/#/start")
+    drop(page, "slow.csv", "text\nrain w1\n")
+    shows(page, "Reading slow.csv")
+    drop(page, "resumed.csv", "text,note\ngolf w1,w3\ncrash w2,w4\n")
+    shows(page, "golf w1")
+    with page.expect_response("**/previews"):
+        held[0].continue_()
+    page.route("**/previews", lambda route: route.abort(), times=1)
+    page.get_by_role("checkbox", name="note").click()
+    shows(page, "The server did not answer.")
+    expect(page.get_by_role("button", name="Next: labels")).to_be_disabled()
+    press(page, "Read it again")
+    press(page, "Next: labels")
+    page.get_by_label("Label", exact=True).first.press_sequentially("golf\ncrash")
+    page.route("**/texts?*", lambda route: route.abort(), times=1)
+    press(page, "Create and start confirming")
+    shows(page, "The server did not answer.")
+    page.get_by_label("Label", exact=True).first.fill("tennis")
+    press(page, "Create and start confirming")
+    question(page)
+    assert sorted(labels_of(server, "resumed")) == ["crash", "tennis"]
+    texts = server.client.get("/v1/classifiers/resumed/texts").json()["items"]
+    assert [x["text"].split() for x in texts] == [["golf", "w1", "w3"], ["crash", "w2", "w4"]]
+
+
+def test_messages_lose_their_routes_and_fields_but_not_the_users_words(signed_in):
+    messages = {
+        "name: 'a' is taken. Choose another name, or replace it with PUT /v1/classifiers/a.b.": (
+            "'a' is taken. Choose another name."
+        ),
+        "There is no classifier 'a.b'. GET /v1/classifiers lists them.": (
+            "There is no classifier 'a.b'."
+        ),
+        "file: the column 'text_column' is empty. Fill it, or set text_column.": (
+            "The column 'text_column' is empty. Fill it, or set the text column."
+        ),
+        "Row 1 was read as names. If wrongly, set header to false.": (
+            "Row 1 was read as names. If wrongly, set the row of column names."
+        ),
+    }
+    signed_in.goto("/#/start")
+    reword = "async (all) => all.map((await import('/static/shared/wording.js')).plainly)"
+    assert signed_in.evaluate(reword, list(messages)) == list(messages.values())
