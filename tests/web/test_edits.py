@@ -108,10 +108,10 @@ def test_only_the_file_in_the_preview_can_be_sent_and_a_failed_upload_is_resumed
     press(page, "Next: labels")
     page.get_by_label("Label", exact=True).first.press_sequentially("golf\ncrash")
     page.route("**/texts?*", lambda route: route.abort(), times=1)
-    press(page, "Create and start confirming")
+    press(page, "Create")
     shows(page, "The server did not answer.")
     page.get_by_label("Label", exact=True).first.fill("tennis")
-    press(page, "Create and start confirming")
+    press(page, "Create")
     question(page)
     assert sorted(labels_of(server, "resumed")) == ["crash", "tennis"]
     texts = server.client.get("/v1/classifiers/resumed/texts").json()["items"]

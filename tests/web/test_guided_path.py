@@ -49,10 +49,10 @@ def test_from_a_file_and_names_to_corrected_counts_and_a_download(signed_in, ser
     name_labels(page, [*LABELS, " Crash"])
     page.get_by_label("Description").first.fill("freeze")
     page.get_by_label("Name of the classifier").fill("March tickets")
-    press(page, "Create and start confirming")
+    press(page, "Create")
     shows(page, "“Crash” is among the labels twice.")
     page.get_by_role("button", name="Remove this label").nth(3).dblclick()
-    press(page, "Create and start confirming")
+    press(page, "Create")
 
     shows(page, "Untested")
     step(page, "Counts")
@@ -101,7 +101,7 @@ def test_a_multi_label_classifier_from_discovered_topics_on_a_phone(signed_in, s
         page.keyboard.type(name)
         page.keyboard.press("Enter")
     page.get_by_label("A text may have several labels").check()
-    press(page, "Create and start confirming")
+    press(page, "Create")
 
     question(page)
     assert labelled(server, "tags") == {text: [word] for text in kept}

@@ -78,13 +78,13 @@ class Draft {
       "form.row.fields",
       { onsubmit: guarded(() => this.#create()) },
       field("Name of the classifier", this.#name),
-      h("button.primary", "Create and start confirming"),
+      h("button.primary", "Create"),
     );
     const multi = h("label", this.#multi, "A text may have several labels");
     return [
       card("Name your labels", h("p.soft", about), this.labels.element, multi),
       this.#topics,
-      card(null, finish, this.#savedAs, this.#progress),
+      h("section.card.finish", finish, this.#savedAs, this.#progress),
     ];
   }
 
