@@ -69,6 +69,25 @@ def test_a_failed_edit_is_shown_and_is_sent_again_or_discarded(signed_in, server
     assert asked(page) == texts[1]
 
 
+def test_examples_of_one_label_are_confirmed_together_and_undone_together(signed_in, server):
+    page = signed_in
+    with_texts(server, "together")
+    page.goto("/#/c/together/guide/confirm")
+    question(page)
+    page.get_by_label("Look for").select_option("refund")
+    press(page, "New round")
+    shows(page, "1 to 6 of 6")
+    first, *others = question(page).locator(".text").all_inner_texts()
+    page.keyboard.type("1\n")
+    assert asked(page) == first
+    saved(page)
+    assert labelled(server, "together") == dict.fromkeys(others, "refund")
+    page.keyboard.press("u")
+    shows(page, "Undone: Confirmed 5 texts.")
+    shows(page, "1 to 6 of 6")
+    assert labelled(server, "together") == {}
+
+
 def test_a_label_is_made_only_on_purpose(signed_in, server):
     page = signed_in
     confirming(page, server, "stray")

@@ -9,18 +9,19 @@ import { messageOf } from "../shared/wording.js";
 import { answer, labelNames, onChange } from "./answers.js";
 import { estimateCard } from "./estimate.js";
 import { offeredFor, oneText, severalTexts } from "./questions.js";
-import { addressOf, onwards, stillReading } from "./steps.js";
+import { addressOf, stillReading } from "./steps.js";
 
 /** @import { Context, Suggestion } from "../shared/types.js" */
 /** @import { Answer } from "./answers.js" */
 
 const ROUND = 10;
 const AT_ONCE = 6;
+const EDITS_BAR_PX = 80;
 
 /** @param {Context} context */
 export function confirmStep(context) {
   const place = h("div.stack.queue");
-  const wanted = h("select", { onchange: () => nextRound(false) });
+  const wanted = h("select");
   /** In the order of their number keys, so a new label goes last. */
   const names = new Set(labelNames(context));
   /** What is still to be answered; the first is on screen. @type {Suggestion[][]} */
@@ -35,7 +36,8 @@ export function confirmStep(context) {
     fill(place, element);
     element.tabIndex = -1;
     element.focus({ preventScroll: true });
-    if (element.getBoundingClientRect().top < 0) element.scrollIntoView();
+    const { top, bottom } = element.getBoundingClientRect();
+    if (top < 0 || bottom > innerHeight - EDITS_BAR_PX) element.scrollIntoView();
   }
 
   /** @param {Answer[]} answers @param {string} title */
@@ -129,7 +131,8 @@ export function confirmStep(context) {
   offerLabels();
   onChange(context, offerLabels);
   nextRound(false);
-  const next = onwards("Next: see the counts", addressOf(context.classifier.name, "counts"));
-  next.prepend(h("div.compact", field("Look for", wanted)));
-  return h("div.confirming", h("div.stack", place, next), estimateCard(context));
+  const again = button("", "New round", () => void nextRound(false));
+  const next = h("a.button", { href: addressOf(context.classifier.name, "counts") }, "Next: see the counts");
+  const controls = h("div.row.onwards.compact", field("Look for", wanted), again, next);
+  return h("div.confirming", h("div.stack", place, controls), estimateCard(context));
 }

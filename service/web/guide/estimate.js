@@ -24,14 +24,17 @@ const LABELS_SHOWN = 12;
 /** @param {Context} context */
 export function estimateCard(context) {
   const figures = h("div.stack", { "aria-live": "polite" });
-  const state = h("span.soft");
+  const state = h("p.soft");
   const examples = h("div.stack");
   const ask = () => call("GET", context.path("report"));
   const load = loader(figures, ask, (/** @type {Report} */ report) => describe(context, report));
 
   function drawState() {
-    const { status, pinned, labels } = context.classifier;
-    fill(state, pinned ? "Held at an old version" : status === "adapting" && "Learning…");
+    const { status, pinned, labels, checked } = context.classifier;
+    const learning = pinned
+      ? " An older version answers, so the estimate stays."
+      : status === "adapting" && " Learning…";
+    fill(state, `${checked.toLocaleString("en")} checked at random.`, learning);
     const most = Math.max(8, ...labels.map((x) => x.examples));
     const many = labels.length > LABELS_SHOWN;
     const shown = many ? labels.toSorted((a, b) => a.examples - b.examples).slice(0, LABELS_SHOWN) : labels;
@@ -44,13 +47,7 @@ export function estimateCard(context) {
   onChange(context, drawState);
   context.addEventListener("settled", load);
   const title = context.classifier.multi_label ? "Estimated F1" : "Estimated accuracy";
-  return h(
-    "section.card.estimate",
-    { "aria-label": title },
-    h("div.row.spread", h("h2", title), state),
-    figures,
-    examples,
-  );
+  return h("section.card.estimate", { "aria-label": title }, h("h2", title), figures, examples, state);
 }
 
 /** @param {Estimate} estimate */
@@ -69,13 +66,9 @@ function describe({ classifier }, report) {
     h("div.row.figure", h("span.large", percent(estimate.value)), h("span.soft", range(estimate))),
     intervalBar(estimate),
     trail(`estimates ${classifier.id}`, report.tested, estimate.value),
-    h("p.soft", `From ${counted(report.tested, "example")}, each tested without itself.`),
+    h("p.soft", `From ${counted(report.tested, "example")}, each held out when it was tested.`),
     checked
-      ? h(
-          "p.checked",
-          h("strong", percent(checked.value)),
-          ` on the ${counted(classifier.checked, "text")} checked at random, ${range(checked)}.`,
-        )
+      ? h("p.checked", h("strong", percent(checked.value)), ` on the texts checked at random, ${range(checked)}.`)
       : h("p.soft", "No text drawn at random has been tested yet."),
   ];
 }

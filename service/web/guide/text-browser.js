@@ -23,6 +23,7 @@ import { wordsOf } from "./questions.js";
  */
 
 const PAGE = 20;
+const POLL_MS = 1500;
 const COLUMNS_SHOWN = 3;
 /** @type {Record<string, string>} */
 const ABSTENTIONS = { low_confidence: "unsure", out_of_scope: "fits no label", too_long: "too long" };
@@ -40,6 +41,7 @@ export function textBrowser(context, erased) {
   /** @type {(string | null)[]} */
   let cursors = [null];
   let closePicker = () => {};
+  let timer = 0;
 
   async function ask() {
     await edits.saved();
@@ -85,7 +87,7 @@ export function textBrowser(context, erased) {
       ? `${first + 1} to ${first + items.length} of ${counted(total, "text")}`
       : "No text matches.";
     const stale = job && " The classifier’s answers are being brought up to date.";
-    if (job) setTimeout(refresh, 1500);
+    if (job) refreshSoon();
     return [
       h("div.row.spread.toolbar", h("p.soft", { role: "status" }, place, stale), eraseSelected),
       h("div.items", items.map(row)),
@@ -100,8 +102,13 @@ export function textBrowser(context, erased) {
   /** Not while someone works in the list, or its rows would move under them. */
   function refresh() {
     if (context.signal.aborted || !list.isConnected) return;
-    if (!list.querySelector(":focus, :hover, :checked, .picker")) load();
-    else setTimeout(refresh, 1500);
+    if (!list.querySelector(":focus, :checked, .picker")) load();
+    else refreshSoon();
+  }
+
+  function refreshSoon() {
+    clearTimeout(timer);
+    timer = setTimeout(refresh, POLL_MS);
   }
 
   /** @param {Stored} text */
@@ -159,7 +166,7 @@ export function textBrowser(context, erased) {
   const filters = h(
     "form.row.fields",
     { onsubmit: guarded(restart) },
-    field("Show", label),
+    field("Predicted label", label),
     field("Search", search),
     h("button", "Search"),
   );

@@ -85,7 +85,7 @@ function groupCard({ size, share, words, typical }, largest, source, memory) {
   const form = h("form.row.fields", { onsubmit }, field("Call it", name), h("button", "Make it a label"));
   const texts = typical.map((x, index) => h("label", boxes[index], h("span.clamped", { title: x.text }, x.text)));
   const badges = words.map((word) => h("span.badge", word));
-  showAs((memory && sessionStorage.getItem(memory)) || "");
+  showAs(source.names().find((label) => memory && label === sessionStorage.getItem(memory)) ?? "");
   return h(
     "article.card.topic",
     h("div.row.spread", h("h3", counted(size, "text")), h("span.soft", percent(share))),
