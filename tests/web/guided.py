@@ -9,6 +9,7 @@ from tests.deployments import CLASSIFIERS, create
 
 LABELS = ["crash", "invoice", "refund"]
 REGIONS = ("North", "South")
+STILL_READING = ["409"]  # The names' version may serve before the texts have been read.
 ANSWERS = "**/texts/labels*"
 NOT_SAVING = re.compile(r"\.$")
 

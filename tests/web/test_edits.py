@@ -5,6 +5,7 @@ from playwright.sync_api import expect
 from tests.web.guided import (
     ANSWERS,
     LABELS,
+    STILL_READING,
     asked,
     labelled,
     labels_of,
@@ -110,7 +111,7 @@ def test_a_label_is_made_only_on_purpose(signed_in, server):
 
 def test_only_the_file_in_the_preview_can_be_sent_and_a_failed_upload_is_resumed(signed_in, server):
     page, held = signed_in, []
-    page.expected += ["ERR_FAILED", "409"]  # While the texts are still being read.
+    page.expected += ["ERR_FAILED", *STILL_READING]
     page.route("**/previews", lambda route: held.append(route), times=1)
     page.goto("/#/start")
     drop(page, "slow.csv", "text\nrain w1\n")

@@ -7,6 +7,7 @@ from playwright.sync_api import expect
 from tests.deployments import CLASSIFIERS, create
 from tests.web.guided import (
     LABELS,
+    STILL_READING,
     labelled,
     labels_of,
     question,
@@ -40,6 +41,7 @@ def downloaded(page):
 
 def test_from_a_file_and_names_to_corrected_counts_and_a_download(signed_in, server):
     page = signed_in
+    page.expected += STILL_READING
     page.goto("/#/new")
     page.get_by_role("link", name="Start from unlabelled texts").click()
     shows(page, "Bring your texts")
@@ -85,6 +87,7 @@ def test_from_a_file_and_names_to_corrected_counts_and_a_download(signed_in, ser
 def test_a_multi_label_classifier_from_discovered_topics_on_a_phone(signed_in, server):
     page, texts = signed_in, [*rows(), *((f"crash refund w{n}", MARKUP) for n in range(10))]
     page.set_viewport_size({"width": 390, "height": 800})
+    page.expected += STILL_READING
     page.goto("/#/start")
     drop(page, "tags.csv", as_csv(texts))
     press(page, "Next: labels")

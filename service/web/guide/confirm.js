@@ -91,19 +91,21 @@ export function confirmStep(context) {
       await waiting;
       if (overtaken()) return;
     }
+    const building = context.classifier.status === "adapting";
     try {
       const body = wanted.value ? { count: AT_ONCE, label: wanted.value } : { count: ROUND };
       const { suggestions } = await call("POST", context.path("suggestions"), body);
       if (!overtaken()) begin(suggestions);
     } catch (error) {
       if (overtaken()) return;
-      if (Object(error).status === 409 && context.classifier.status === "adapting") return whenRead();
+      if (Object(error).status === 409 && building) return whenRead();
       const again = button("", "Try again", () => nextRound(false));
       show(card("No texts could be chosen", failure(messageOf(error)), h("div.row", again)));
     }
   }
 
   function whenRead() {
+    if (context.classifier.status !== "adapting") return void nextRound(false);
     show(stillReading());
     const mine = turn;
     context.addEventListener("settled", () => mine === turn && nextRound(false), { once: true });
