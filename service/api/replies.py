@@ -230,6 +230,12 @@ class Preview(Reply):
     columns: list[str]
     rows: list[list[str]]
     """The first few, with long cells cut."""
+    sheets: list[str] = []
+    sheet: str | None = None
+    """The one that was read."""
+    header_row: int | None = None
+    texts: int = 0
+    """How many would be stored, of a file that is not `labelled`."""
     text_columns: list[str] = []
     label_column: str | None = None
     """The first of `label_columns`."""

@@ -70,6 +70,11 @@ class StoredPrediction(Reply):
     abstain: str | None
 
 
+class Said(Reply):
+    labels: list[str]
+    out_of_scope: bool
+
+
 class TextReply(Reply):
     id: str
     text: str
@@ -79,6 +84,8 @@ class TextReply(Reply):
     """Null until the job has reached it."""
     example: str | None
     """The id of the example that has this text."""
+    labelling: Said | None
+    """That example's."""
     skipped: bool
 
 

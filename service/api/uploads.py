@@ -22,6 +22,7 @@ from handful.core.data.tables.examples import Examples, cut_note, read_examples
 from handful.core.data.tables.hints import Hints
 from handful.core.data.tables.spellings import lookalikes
 from handful.core.data.tables.table import Table, open_table, tidy
+from handful.core.data.tables.texts import read_texts
 from handful.core.errors import InputError
 from handful.service.api.admission import is_upload, turn_to_read_file
 from handful.service.api.bodies import parse
@@ -43,6 +44,10 @@ PREVIEWED_ROWS, PREVIEWED_CHARACTERS, PREVIEWED_LOOKALIKES = 8, 300, 10
 
 class ExamplesForm(Hints):
     multi_label: bool | None = None
+
+
+class PreviewForm(ExamplesForm):
+    labelled: bool = Field(True, description="If false, it is read as texts to store.")
 
 
 class CreateForm(ExamplesForm):
@@ -152,14 +157,18 @@ class Upload:
 
     def preview(self) -> Preview:
         """A table whose columns are in doubt is still shown, so that the caller can choose."""
-        form = self.form(ExamplesForm)
-        with self.table(form, labelled=True) as table:
+        form = self.form(PreviewForm)
+        with self.table(form, labelled=form.labelled) as table:
             rows = [
                 [tidy(row.get(column))[:PREVIEWED_CHARACTERS] for column in table.columns]
                 for row in table.sample[:PREVIEWED_ROWS]
             ]
             shown = Preview(columns=table.columns, rows=rows, warnings=table.notes)
+            shown.sheets, shown.sheet = list(table.sheets), table.sheet
+            shown.header_row = table.header_row
             try:
+                if not form.labelled:
+                    return self._with_texts(shown, table, form)
                 found = self._examples(table, form, form.multi_label)
             except InputError as error:
                 return shown.model_copy(update={"error": str(error)})
@@ -170,6 +179,12 @@ class Upload:
         shown.examples, shown.multi_label = len(found.items), found.multi_label
         shown.labels = [LabelCount(name=name, examples=n) for name, n in counts.most_common()]
         shown.warnings = [*found.notes, *islice(lookalikes(counts), PREVIEWED_LOOKALIKES)]
+        return shown
+
+    def _with_texts(self, shown: Preview, table: Table, hints: Hints) -> Preview:
+        shown.text_columns = list(choose_columns(table, hints, labelled=False).text)
+        shown.texts = sum(1 for _ in read_texts(table, hints, self.settings.max_text_characters))
+        shown.warnings = list(dict.fromkeys(table.notes))
         return shown
 
     def _examples(self, table: Table, hints: Hints, multi_label: bool | None) -> Examples:

@@ -49,6 +49,7 @@ class TextRecord:
     columns: Mapping[str, Cell]
     prediction: Answer | None
     example: str | None
+    labelling: Labelling | None
     skipped: bool
 
 

@@ -9,9 +9,10 @@ from sqlalchemy import ColumnElement, Select, delete, false, func, insert, selec
 from sqlalchemy.orm import Session
 
 from handful.core.classifier.answers import Rules
+from handful.service.domain.commands import Labelling
 from handful.service.domain.texts import Answer, TextQuery, TextRecord, TextsRecord
 from handful.service.storage.classifiers import rules_of
-from handful.service.storage.examples import find_label
+from handful.service.storage.examples import find_label, read
 from handful.service.storage.tables import Classifier, StoredExample, Version
 from handful.service.storage.text_tables import SAME_TEXT, StoredText, TextAnswer
 from handful.service.storage.texts import ROWS_AT_ONCE
@@ -119,6 +120,11 @@ def page(
     query = query.where(*conditions, StoredText.id > int(asked.cursor or 0))
     rows = session.execute(query.order_by(StoredText.id).limit(asked.limit + 1)).all()
     total = _joined(classifier.id, answering, func.count()).where(*conditions)
+    labelled = StoredExample.public_id.in_([example for _, example, *_ in rows if example])
+    said = {
+        x.public_id: Labelling(labels=x.example.labels, out_of_scope=x.example.out_of_scope)
+        for x in read(session, classifier, labelled)
+    }
     return TextsRecord(
         items=[
             TextRecord(
@@ -128,6 +134,7 @@ def page(
                 columns=x.cells,
                 prediction=answering.read(*answer) if answering else None,
                 example=example,
+                labelling=said.get(example),
                 skipped=x.skipped,
             )
             for x, example, *answer in rows[: asked.limit]

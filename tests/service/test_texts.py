@@ -158,3 +158,11 @@ def test_erasing_leaves_nothing_and_no_other_tenant_sees_any(deployment):
     assert_problem(client.get(f"/v1/jobs/{job['id']}/result"), 409, "texts were erased")
     client.delete(URL)
     assert not any(deployment.rows().values())
+
+
+def test_a_file_of_texts_is_previewed_as_it_would_be_stored(client):
+    table = "Region,Comment\nN,crash w1 w2\nS,\nS,refund w3 w4\n"
+    upload = {"files": {"file": ("survey.csv", table)}, "data": {"labelled": "false"}}
+    found = client.post("/v1/previews", **upload).json()
+    assert (found["text_columns"], found["texts"], found["header_row"]) == (["Comment"], 2, 1)
+    assert found["error"] is None

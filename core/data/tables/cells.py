@@ -30,6 +30,7 @@ class Findings:
 
     notes: list[str] = field(default_factory=list)
     sheet: str | None = None
+    sheets: list[str] = field(default_factory=list)
     header_row: int | None = None
     annotated: list[str] = field(default_factory=list)
 

@@ -71,6 +71,8 @@ class Table:
     """What a JSON object holds beside its rows."""
     sheet: str | None = None
     """The sheet that was read, if the file is a workbook. Its rows keep their own numbers."""
+    sheets: Sequence[str] = ()
+    """All of a workbook's that are not hidden."""
     header_row: int | None = None
     """The number of the row that names the columns, if one does."""
     annotated: Sequence[str] = ()
@@ -122,7 +124,7 @@ def open_table(
         reader = _Reader(name, hints, labelled, multi_label, lines_if_unsure, max_bytes, stack)
         table, found = reader.read(file), reader.found
         table.sheet, table.header_row = found.sheet, found.header_row
-        table.annotated = found.annotated
+        table.annotated, table.sheets = found.annotated, found.sheets
         yield table
 
 

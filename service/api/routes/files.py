@@ -11,7 +11,7 @@ from handful.service.api.bodies import GuardedRoute
 from handful.service.api.dependencies import JobId, Named, Tenant, TheService, VersionNumber
 from handful.service.api.replies import JobReply, Preview
 from handful.service.api.requests import StoredDefinition
-from handful.service.api.uploads import BatchForm, ExamplesForm, form_schema, read_upload
+from handful.service.api.uploads import BatchForm, PreviewForm, form_schema, read_upload
 from handful.service.domain.jobs import BatchOptions, JobRecord
 from handful.service.serving.fairness import each_in_thread, in_thread
 
@@ -38,9 +38,9 @@ def attachment(name: str, content: Iterator[bytes], media_type: str) -> Streamin
     return StreamingResponse(each_in_thread(content), headers=headers, media_type=media_type)
 
 
-@router.post("/previews", openapi_extra=form_schema(ExamplesForm))
+@router.post("/previews", openapi_extra=form_schema(PreviewForm))
 async def preview_file(service: TheService, request: Request) -> Preview:
-    """How a file of examples would be read. Nothing is stored."""
+    """How a file of examples, or of texts, would be read. Nothing is stored."""
     async with read_upload(request, service.settings) as upload:
         return await in_thread(upload.preview)
 

@@ -35,6 +35,7 @@ def cells(
     """Close the iterator to close the workbook."""
     try:
         with opening as sheets:
+            found.sheets = [x.title for x in sheets if x.visible]
             sheet = _choose(sheets, name, wanted, found.notes)
             found.sheet, count = sheet.title, 0
             rows = _filled_down(sheet.rows(), sheet.merges()) if unmerge else sheet.rows()
