@@ -2,7 +2,7 @@
 
 import http.client
 import json
-import threading
+import multiprocessing
 import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
@@ -71,7 +71,8 @@ def _wait_while(tenant, job, status):
 @contextmanager
 def _flood(tenant, task):
     """It ends the server, which is the quickest way to end the calls in hand."""
-    name, stopped = tenant.create(task.examples), threading.Event()
+    processes = multiprocessing.get_context("fork")
+    name, stopped = tenant.create(task.examples), processes.Event()
     rows = list(zip(islice(short_texts(task), LONG_BUILD), cycle(task.labels)))
     long = tenant.create([{"text": x, "label": y} for x, y in rows], wait=0)
     for _ in range(QUEUED_BUILDS):
@@ -93,22 +94,30 @@ def _flood(tenant, task):
     for size in CALL_SIZES:
         body = json.dumps({"inputs": list(islice(cycle(task.texts), size))}).encode()
         calls += [(f"/v1/classifiers/{name}/predict", body, {})] * CLIENTS_OF_EACH_SIZE
+    # In this process, the flood's threads would hold up the quiet tenant's clock.
+    (clients := processes.Process(target=_repeat_all, args=(tenant, stopped, calls))).start()
+    try:
+        time.sleep(SETTLE_SECONDS)
+        yield
+        if tenant.call(f"/v1/classifiers/{long}", verb="GET")["status"] != "adapting":
+            raise RuntimeError("The long build ended before the measure did.")
+    finally:
+        stopped.set()
+        tenant.process.kill()
+        clients.join()
+    if clients.exitcode:
+        raise RuntimeError("The flood failed.")
+
+
+def _repeat_all(tenant, stopped, calls):
     with ThreadPoolExecutor(len(calls)) as pool:
         clients = [pool.submit(_repeat, tenant, stopped, *call) for call in calls]
-        try:
-            time.sleep(SETTLE_SECONDS)
-            yield
-            if tenant.call(f"/v1/classifiers/{long}", verb="GET")["status"] != "adapting":
-                raise RuntimeError("The long build ended before the measure did.")
-        finally:
-            stopped.set()
-            tenant.process.kill()
     if set(statuses := sum((x.result() for x in clients), Counter())) - {429} != {200}:
         raise RuntimeError(f"The flood was answered with {dict(statuses)}.")
 
 
 def _repeat(tenant, stopped, path, body, headers):
-    """Replies are not parsed, since that would hold up the quiet tenant's thread here."""
+    """Replies are not parsed, since that would take the cores from the server."""
     statuses = Counter()
     with closing(http.client.HTTPConnection("127.0.0.1", tenant.port)) as connection:
         try:
