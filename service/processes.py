@@ -38,6 +38,8 @@ MALLOC_OPTIONS = {-1: 128 * 2**20, -3: 32 * 2**20}
 # Every torch operation gives up the interpreter's lock. Beside a thread that is parsing a file,
 # a prediction would wait Python's usual 5 ms to get it back each time.
 SWITCH_SECONDS = 0.0002
+# A full collection holds that lock for 100 ms beside a large file or build, so make them rarer.
+COLLECTION_THRESHOLDS = 700, 10, 100
 
 
 class DrainingServer(uvicorn.Server):
@@ -81,6 +83,7 @@ def serve(settings: Settings) -> None:
         open_service(settings, database) as service,
     ):
         gc.freeze()  # Or every full collection would walk all of torch, and stall a prediction.
+        gc.set_threshold(*COLLECTION_THRESHOLDS)
         use_threads(1)  # This thread is the event loop, whose arithmetic is small.
         sys.setswitchinterval(SWITCH_SECONDS)
         server = DrainingServer(service)

@@ -22,6 +22,7 @@ from handful.service.serving.explanations import Explainer
 from handful.service.serving.mirror import Mirror
 from handful.service.serving.models import Models
 from handful.service.serving.predictor import Predictor
+from handful.service.serving.quiet import QuietTenants
 from handful.service.serving.versions import LoadedVersions
 from handful.service.storage.database import Database
 from handful.service.usecases.assessments import Assessments
@@ -44,6 +45,7 @@ class Service:
     metrics: Metrics
     mirror: Mirror
     predictor: Predictor
+    quiet_tenants: QuietTenants
     classifiers: Classifiers
     examples: Examples
     reports: Reports
@@ -90,6 +92,7 @@ def open_service(settings: Settings, database: Database) -> Iterator[Service]:
             metrics=metrics,
             mirror=mirror,
             predictor=predictor,
+            quiet_tenants=batcher.quiet_tenants,
             classifiers=Classifiers(database, models, mirror, versions, settings, deliver),
             examples=Examples(database, models, settings, deliver),
             reports=Reports(database, settings, deliver),
@@ -125,7 +128,8 @@ def _running(
         "cross_validation": partial(run_cross_validation, database, models),
         "batch": partial(run_batch, database, versions, batcher, settings),
     }
-    worker = Worker(Leases(database, settings), runners, settings, models.threads, metrics)
+    leases = Leases(database, settings)
+    worker = Worker(leases, runners, settings, models.threads, metrics, batcher.quiet_tenants)
     worker.start()
     try:
         yield worker

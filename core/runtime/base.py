@@ -43,6 +43,8 @@ class CompiledEncoder:
 class Engine(ABC):
     name: str
     token_budget: int
+    short_budget: int
+    """Of a batch of small calls that makes way, since their replies are written in one burst."""
 
     @abstractmethod
     def compile(self, model: Model, encoder: Encoder) -> CompiledEncoder:

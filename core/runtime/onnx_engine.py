@@ -2,10 +2,10 @@
 
 import threading
 from collections.abc import Mapping, Sequence
+from functools import partial
 from math import prod
 from typing import cast
 
-import onnxruntime
 import torch
 from torch import Tensor
 
@@ -15,10 +15,10 @@ from handful.core.data.tokens import Tokens
 from handful.core.learning.model import Model
 from handful.core.runtime.base import CompiledEncoder, Engine, compact
 from handful.core.runtime.feeds import feeds
-from handful.core.runtime.graph import Array, Graph, adapter_inputs, graph_refusal
+from handful.core.runtime.graph import Array, adapter_inputs, graph_refusal
+from handful.core.runtime.sessions import Sessions, open_session
 
-# Protocol buffers hold 2 GB at most, and copy what they hold.
-EMBEDDED_BYTES = 1024
+SHORT_TOKENS_A_THREAD = 32
 
 
 class Stack(threading.local):
@@ -65,19 +65,9 @@ class OnnxEngine(Engine):
     def __init__(self, model: Model, threads: int, *, int8: bool) -> None:
         self.name = "onnx-int8" if int8 else "onnx-fp32"
         bert, spec = cast(Bert, model.backbone), model.spec.encoder
-        graph = Graph(bert, spec, model.frozen, int8=int8)
-        large = {name: x for name, x in graph.constants.items() if x.nbytes > EMBEDDED_BYTES}
-        values = [onnxruntime.OrtValue.ortvalue_from_numpy(x) for x in large.values()]
-        options = onnxruntime.SessionOptions()
-        options.add_external_initializers(list(large), values)
-        options.intra_op_num_threads, options.inter_op_num_threads = threads, 1
-        options.enable_mem_pattern = False  # It would keep a plan for every shape that it meets.
-        options.log_severity_level = 3
-        # Between batches the cores belong to the event loop and to adaptation.
-        options.add_session_config_entry("session.force_spinning_stop", "1")
-        content = graph.model(embed_above=EMBEDDED_BYTES).SerializeToString()
-        self._session = onnxruntime.InferenceSession(content, options, ["CPUExecutionProvider"])
-        self._inputs = {x.name for x in self._session.get_inputs()}
+        self.sessions = Sessions(partial(open_session, model, int8=int8), threads)
+        self.short_budget = min(self.token_budget, SHORT_TOKENS_A_THREAD * self.sessions.half)
+        self._inputs = {x.name for x in self.sessions.wide.get_inputs()}
         self._shapes = adapter_inputs(bert.architecture, spec)
         self._pooling, self._segment_types = spec.pooling, bert.segment_types
         self._stack = Stack(self._shapes)
@@ -103,7 +93,7 @@ class OnnxEngine(Engine):
             segment_types=self._segment_types,
         )
         inputs = {name: x for name, x in inputs.items() if name in self._inputs}
-        [pooled] = self._session.run(None, inputs | self._stack.of(list(shares)))
+        [pooled] = self.sessions.current().run(None, inputs | self._stack.of(list(shares)))
         return (
             torch.from_numpy(pooled).view(len(pooled), len(chunks), -1).transpose(0, 1).flatten(1)
         )

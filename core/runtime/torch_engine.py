@@ -18,6 +18,7 @@ class TorchEngine(Engine):
     def __init__(self, model: Model) -> None:
         self.name = "torch-bf16" if model.precision == torch.bfloat16 else "torch"
         self.token_budget, self._fixed = TOKEN_BUDGETS[model.device.type], model.fixed
+        self.short_budget = self.token_budget
 
     @staticmethod
     def supports(model: Model, encoder: Encoder) -> bool:

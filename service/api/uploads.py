@@ -21,7 +21,9 @@ from handful.core.data.tables.hints import Hints
 from handful.core.data.tables.spellings import lookalikes
 from handful.core.data.tables.table import Table, open_table, tidy
 from handful.core.errors import InputError
+from handful.core.sharing import paced
 from handful.service.api.admission import is_upload, turn_to_read_file
+from handful.service.api.dependencies import service_of
 from handful.service.api.problems import explain_faults
 from handful.service.api.replies import LabelCount, Preview
 from handful.service.api.requests import MAX_INTEGER, Definition, OptionFields, Suggest
@@ -150,7 +152,7 @@ class Upload:
         found = read_examples(
             table, hints, multi_label, settings.max_examples, settings.max_text_characters
         )
-        for number, item in zip(found.numbers, found.items, strict=True):
+        for number, item in paced(zip(found.numbers, found.items, strict=True)):
             place = table.place(number)
             for label in item.labels:
                 check_characters(f"{place}, label", label, settings.max_label_characters)
@@ -169,7 +171,8 @@ async def read_upload(request: Request, settings: Settings) -> AsyncIterator[Upl
         given = [(name, x) for name, x in form.multi_items() if isinstance(x, str) and x]
         fields = dict(given) | {key: [x for name, x in given if name == key] for key in REPEATABLE}
         async with turn_to_read_file(request):
-            yield Upload(file.file, file.filename or "", fields, settings)
+            with service_of(request).quiet_tenants.ahead_of(request.scope["caller"].tenant):
+                yield Upload(file.file, file.filename or "", fields, settings)
 
 
 def form_schema(form: type[BaseModel]) -> dict[str, Any]:
@@ -200,7 +203,7 @@ def _shares(field: str) -> Any:
 
 def _as_json(found: Examples) -> list[dict[str, Any]]:
     examples = []
-    for item, key in zip_longest(found.items, found.ids or ()):
+    for item, key in paced(zip_longest(found.items, found.ids or ())):
         labelling = {"out_of_scope": True} if item.out_of_scope else {"labels": list(item.labels)}
         examples.append({"text": item.text, "text_pair": item.text_pair, "id": key, **labelling})
     return examples

@@ -20,6 +20,7 @@ from handful.service.jobs.pace import Pace
 from handful.service.jobs.rota import DueJob, Lane, Rota
 from handful.service.ops.metrics import Metrics
 from handful.service.ops.settings import Settings
+from handful.service.serving.quiet import QuietTenants
 
 logger = logging.getLogger(__name__)
 
@@ -34,10 +35,16 @@ class Worker:
     was lost. `start` it, then `stop` and `join` it."""
 
     def __init__(
-        self, leases: Leases, runners: Runners, settings: Settings, threads: int, metrics: Metrics
+        self,
+        leases: Leases,
+        runners: Runners,
+        settings: Settings,
+        threads: int,
+        metrics: Metrics,
+        quiet_tenants: QuietTenants,
     ) -> None:
         self._leases, self._runners, self._settings = leases, runners, settings
-        self._threads, self._metrics = threads, metrics
+        self._threads, self._metrics, self._quiet_tenants = threads, metrics, quiet_tenants
         self._rota, self._rota_changed = Rota(settings.tenants_at_once), threading.Condition()
         self._pool = ThreadPoolExecutor(2 * settings.tenants_at_once, "job")  # Two lanes each.
         self._woken, self._stopping = threading.Event(), threading.Event()
@@ -96,7 +103,8 @@ class Worker:
         _stand_back(self._settings.job_niceness)
         use_threads(self._threads)
         started = time.monotonic()
-        outcome = self._attempt(claim, partial(self._holds_up_another, lane))
+        with self._quiet_tenants.ahead_of(lane.tenant):
+            outcome = self._attempt(claim, partial(self._holds_up_another, lane))
         seconds = time.monotonic() - started
         self._metrics.attempts.labels(claim.kind, outcome).observe(seconds)
         logger.info("job ended", extra=about | {"outcome": outcome, "seconds": round(seconds, 3)})

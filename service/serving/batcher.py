@@ -1,7 +1,8 @@
 """Encode for every classifier, batching whatever is waiting.
 
 One thread does nearly all of it. While that one is busy, a second serves quiet tenants, who would
-otherwise wait out a whole batch of somebody else's.
+otherwise wait out a whole batch of somebody else's. While a quiet tenant is about, a busy one's
+batches leave half the cores for that.
 """
 
 import threading
@@ -18,7 +19,9 @@ from handful.core.data.tokens import Tokens
 from handful.core.devices import memory_errors, use_threads, wait_for
 from handful.core.runtime.base import CompiledEncoder
 from handful.core.runtime.readout import Readout, read
+from handful.core.sharing import making_way
 from handful.service.errors import UnavailableError
+from handful.service.serving.quiet import QuietTenants
 from handful.service.serving.turns import Call, Turns
 
 
@@ -26,9 +29,12 @@ class Batcher:
     """It never waits for a batch to fill: calls gather only while it is busy. Call `close`."""
 
     def __init__(self) -> None:
+        self.quiet_tenants = QuietTenants()
         self._turns, self._closed = Turns(), False
         self._running: set[str] = set()
         """The tenants of the first thread's batch."""
+        self._sharing = False
+        """Whether that batch makes way, so that each thread has half the cores."""
         self._lock = threading.Lock()
         self._arrived, self._passed_over = (threading.Condition(self._lock) for _ in range(2))
         self._threads = [
@@ -78,12 +84,18 @@ class Batcher:
             with self._lock:
                 calls = take()
             if calls:
-                self._run(calls)
+                with making_way(lambda: self._sharing):
+                    self._run(calls)
 
     def _take(self) -> list[Call]:
         self._running = set()
         self._arrived.wait_for(lambda: self._closed or self._turns.waiting())
-        calls = [] if self._closed else self._turns.take(self._turns.waiting())
+        if self._closed:
+            return []
+        tenants = self._turns.waiting()
+        busy = tenants[0] not in self._turns.quiet(but=())
+        self._sharing = busy and self.quiet_tenants.beside(tenants[0])
+        calls = self._turns.take(tenants, short=self._sharing)
         self._running = {call.tenant for call in calls}
         if self._quiet():
             self._passed_over.notify()

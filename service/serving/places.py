@@ -7,6 +7,7 @@ from anyio import CapacityLimiter
 
 from handful.service.domain.commands import HasText
 from handful.service.serving.fairness import Pool, turns
+from handful.service.serving.quiet import QuietTenants
 
 # Up to here, work is quicker done on the event loop than handed to a thread.
 SMALL_INPUTS, SMALL_CHARACTERS = 4, 2_000
@@ -19,7 +20,8 @@ class Places:
     """A call at work holds a thread, its tokens and its features, so a tenant's further calls of
     that size wait with only their bodies."""
 
-    def __init__(self, count: int) -> None:
+    def __init__(self, count: int, quiet_tenants: QuietTenants) -> None:
+        self._quiet_tenants = quiet_tenants
         self._pool = Pool(count, "Too many predictions are waiting. Try again shortly.")
         self._middling, self._bulk = turns(CALLS_AT_WORK), turns(CALLS_AT_WORK)
 
@@ -29,8 +31,9 @@ class Places:
 
     @asynccontextmanager
     async def holding(self, tenant: str, inputs: Sequence[HasText]) -> AsyncIterator[None]:
-        with self._pool.holding(tenant):
-            async with self._turn(tenant, inputs) or nullcontext():
+        turn = self._turn(tenant, inputs)
+        with self._pool.holding(tenant), self._quiet_tenants.calling(tenant, small=turn is None):
+            async with turn or nullcontext():
                 yield
 
     def _turn(self, tenant: str, inputs: Sequence[HasText]) -> CapacityLimiter | None:

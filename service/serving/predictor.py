@@ -72,7 +72,7 @@ class Predictor:
         )
         self._settings, self._metrics = settings, metrics
         self._probed_at = -float("inf")
-        self._places = Places(settings.max_queued_predictions)
+        self._places = Places(settings.max_queued_predictions, batcher.quiet_tenants)
 
     @property
     def waiting(self) -> int:

@@ -12,11 +12,10 @@ from handful.core.classifier.answers import Outputs
 from handful.core.data.tokens import Tokens
 from handful.core.runtime.base import CompiledEncoder, Engine
 from handful.core.runtime.readout import Readout
+from handful.service.serving.quiet import QUIET_CALLS
 
 # A tenant's calls that fit in one batch go first, but its bulk work gets one batch in this many.
 BULK_TURN = 5
-# A quiet tenant has no more than this many calls waiting, and none of them bulk.
-QUIET_CALLS = 4
 
 
 @dataclass(eq=False, slots=True)
@@ -72,23 +71,24 @@ class Turns:
     def quiet(self, but: Collection[str]) -> list[str]:
         return [name for name, x in self._backlogs.items() if x.quiet and name not in but]
 
-    def take(self, tenants: Sequence[str]) -> list[Call]:
+    def take(self, tenants: Sequence[str], *, short: bool = False) -> list[Call]:
         """The first one's bulk call, or its small calls and the others' for the same engine."""
         first = self._backlogs[tenants[0]] = self._backlogs.pop(tenants[0])
         first.turns += 1
         if first.bulk and (not first.small or first.turns >= BULK_TURN):
             first.turns, calls = 0, [first.bulk.popleft()]
         else:
-            calls = _fill(next(iter(first.small)), [self._backlogs[name] for name in tenants])
+            engine = next(iter(first.small))
+            room = engine.short_budget if short else engine.token_budget
+            calls = _fill(engine, room, [self._backlogs[name] for name in tenants])
         self._backlogs = {name: x for name, x in self._backlogs.items() if x.small or x.bulk}
         return [call for call in calls if not call.future.cancelled()]
 
 
-def _fill(engine: Engine, backlogs: Sequence[Backlog]) -> list[Call]:
+def _fill(engine: Engine, room: int, backlogs: Sequence[Backlog]) -> list[Call]:
     """The oldest call of each in turn, for as long as they fit."""
     having = deque((x, x.small.pop(engine)) for x in backlogs if engine in x.small)
     calls: list[Call] = []
-    room = engine.token_budget
     while having:
         backlog, queue = having.popleft()
         if calls and queue[0].tokens > room:

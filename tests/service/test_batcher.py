@@ -9,8 +9,10 @@ from torch.testing import assert_close
 
 from handful.core.learning.methods import METHODS
 from handful.core.runtime.engines import Engines
+from handful.core.sharing import must_make_way
 from handful.service.serving.batcher import Batcher
-from handful.service.serving.turns import BULK_TURN, QUIET_CALLS, Call, Turns
+from handful.service.serving.quiet import QUIET_CALLS, QuietTenants
+from handful.service.serving.turns import BULK_TURN, Call, Turns
 from tests import tiny
 
 
@@ -23,7 +25,7 @@ class Rig:
         adapted = leopard.encoder(model, leopard.fit(model, tiny.support(model)).adapters)
         self.base, self.adapted = engines.base(model), engines.compile(model, adapted)
         self.texts = tiny.texts(model, each=20)
-        self.batcher, self.batches = Batcher(), []
+        self.batcher, self.batches, self.made_way = Batcher(), [], []
         self.entered, self.released = threading.Event(), threading.Event()
         engine = self.base.engine
         self._pool, engine.pool, engine.token_budget = engine.pool, self.pool, 48
@@ -35,6 +37,7 @@ class Rig:
             self.entered.set()
             assert self.released.wait(60)
         self.batches.append(shares)
+        self.made_way.append(must_make_way())
         return self._pool(shares)
 
     def finish(self, futures):
@@ -120,3 +123,13 @@ def test_a_tenant_waits_for_one_turn_and_not_for_all_of_anothers_calls(size):
     served = [call.tenant for _ in range(4) for call in turns.take(turns.waiting())]
     assert served.count("other") == QUIET_CALLS + 1
     assert "loud" in served
+
+
+@pytest.mark.parametrize(("caller", "makes_way"), [("", False), ("quiet", True)])
+def test_a_busy_tenants_batches_make_way_while_another_calls_quietly(rig, caller, makes_way):
+    rig.batcher.quiet_tenants = QuietTenants(clock=lambda: 0)
+    rig.base.engine.short_budget = 1
+    with rig.batcher.quiet_tenants.calling(caller, small=True):
+        rig.finish([rig.batcher.submit(rig.base, [text]) for text in rig.texts])
+    assert rig.made_way[1] == makes_way
+    assert (len(rig.ran[0][rig.base]) == 1) == makes_way
