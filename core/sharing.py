@@ -1,5 +1,8 @@
 """How long work makes way for somebody else's short calls in the same process."""
 
+import os
+import sys
+import threading
 import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
@@ -46,3 +49,9 @@ def paced(items: Iterable[Item]) -> Iterator[Item]:
                 time.sleep(REST_SECONDS)
             way.ask_at = time.monotonic() + WORK_SECONDS
         yield item
+
+
+def stand_back(niceness: int) -> None:
+    """Let predictions go first. On Linux a priority is one thread's, and those that it starts."""
+    if sys.platform == "linux" and os.nice(0) < niceness:
+        os.setpriority(os.PRIO_PROCESS, threading.get_native_id(), niceness)

@@ -65,7 +65,7 @@ def open_service(settings: Settings, database: Database) -> Iterator[Service]:
         coordinator = stack.enter_context(_open_coordinator(settings, database))
         models, cache, metrics = Models(settings, database), Cache(settings.cache_bytes), Metrics()
         versions = LoadedVersions(database, coordinator, models, cache)
-        batcher = stack.enter_context(closing(Batcher()))
+        batcher = stack.enter_context(closing(Batcher(settings.job_niceness)))
 
         mirror = Mirror(database, settings.outage_seconds)
         database.after_change.append(mirror.note)

@@ -45,6 +45,8 @@ class Engine(ABC):
     token_budget: int
     short_budget: int
     """Of a batch of small calls that makes way, since their replies are written in one burst."""
+    frees_lock = False
+    """Whether `pool` leaves the interpreter's lock free, and so may run at a low priority."""
 
     @abstractmethod
     def compile(self, model: Model, encoder: Encoder) -> CompiledEncoder:
@@ -53,6 +55,9 @@ class Engine(ABC):
     @abstractmethod
     def pool(self, shares: Mapping[CompiledEncoder, Sequence[Tokens]]) -> Tensor:
         """`Encoder.pool` of every classifier's chunks, one classifier after another."""
+
+    def expect_sharing(self) -> None:  # noqa: B027
+        """Get ready, without waiting, for work that makes way."""
 
 
 def compact(weights: Tensor) -> Tensor:

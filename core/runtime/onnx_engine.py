@@ -54,6 +54,7 @@ class Stack(threading.local):
 class OnnxEngine(Engine):
     # A larger batch is barely faster, and a single text may have to wait for it.
     token_budget = 512
+    frees_lock = True
 
     @staticmethod
     def supports(model: Model, encoder: Encoder) -> bool:
@@ -71,6 +72,9 @@ class OnnxEngine(Engine):
         self._shapes = adapter_inputs(bert.architecture, spec)
         self._pooling, self._segment_types = spec.pooling, bert.segment_types
         self._stack = Stack(self._shapes)
+
+    def expect_sharing(self) -> None:
+        self.sessions.narrow()
 
     def compile(self, model: Model, encoder: Encoder) -> CompiledEncoder:
         adapters = self._pack(encoder)

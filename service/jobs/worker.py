@@ -1,8 +1,6 @@
 """Run jobs, in the server or in `handful worker`: each tenant's beside the others'."""
 
 import logging
-import os
-import sys
 import threading
 import time
 from collections.abc import Callable, Iterator, Mapping
@@ -12,6 +10,7 @@ from functools import partial
 
 from handful.core.devices import use_threads
 from handful.core.errors import HandfulError
+from handful.core.sharing import stand_back
 from handful.service.domain.jobs import JobKind
 from handful.service.errors import DiskFullError, UnavailableError
 from handful.service.jobs.attempt import Attempt
@@ -100,7 +99,7 @@ class Worker:
             return
         about = {"job": claim.job_id, "attempt": claim.attempt, "kind": claim.kind}
         logger.info("job started", extra=about)
-        _stand_back(self._settings.job_niceness)
+        stand_back(self._settings.job_niceness)
         use_threads(self._threads)
         started = time.monotonic()
         with self._quiet_tenants.ahead_of(lane.tenant):
@@ -175,9 +174,3 @@ def _going_on() -> Iterator[None]:
         pass
     except Exception:
         logger.exception("the worker met an error and goes on")
-
-
-def _stand_back(niceness: int) -> None:
-    """Let predictions go first. On Linux a priority is one thread's, and those that it starts."""
-    if sys.platform == "linux" and os.nice(0) < niceness:
-        os.setpriority(os.PRIO_PROCESS, threading.get_native_id(), niceness)

@@ -2,12 +2,12 @@
 
 One thread does nearly all of it. While that one is busy, a second serves quiet tenants, who would
 otherwise wait out a whole batch of somebody else's. While a quiet tenant is about, a busy one's
-batches leave half the cores for that.
+batches leave half the cores for that, and its bulk ones also stand back as jobs do.
 """
 
 import threading
 from collections.abc import Callable, Sequence
-from concurrent.futures import Future, InvalidStateError
+from concurrent.futures import Future, InvalidStateError, ThreadPoolExecutor
 from contextlib import suppress
 
 import torch
@@ -19,7 +19,7 @@ from handful.core.data.tokens import Tokens
 from handful.core.devices import memory_errors, use_threads, wait_for
 from handful.core.runtime.base import CompiledEncoder
 from handful.core.runtime.readout import Readout, read
-from handful.core.sharing import making_way
+from handful.core.sharing import making_way, stand_back
 from handful.service.errors import UnavailableError
 from handful.service.serving.quiet import QuietTenants
 from handful.service.serving.turns import Call, Turns
@@ -28,7 +28,7 @@ from handful.service.serving.turns import Call, Turns
 class Batcher:
     """It never waits for a batch to fill: calls gather only while it is busy. Call `close`."""
 
-    def __init__(self) -> None:
+    def __init__(self, niceness: int = 0) -> None:
         self.quiet_tenants = QuietTenants()
         self._turns, self._closed = Turns(), False
         self._running: set[str] = set()
@@ -37,6 +37,8 @@ class Batcher:
         """Whether that batch makes way, so that each thread has half the cores."""
         self._lock = threading.Lock()
         self._arrived, self._passed_over = (threading.Condition(self._lock) for _ in range(2))
+        # A thread cannot take back a priority that it has lowered, so this one is apart.
+        self._behind = ThreadPoolExecutor(1, "batcher-behind", _start_behind, (niceness,))
         self._threads = [
             threading.Thread(target=self._work, args=[take], name=name, daemon=True)
             for name, take in (("batcher", self._take), ("batcher-quiet", self._take_quiet))
@@ -58,6 +60,8 @@ class Batcher:
         budget = encoder.engine.token_budget
         if len(chunks) > 1 and len(chunks) * max(map(len, chunks)) > budget:
             call.groups = list(by_length(chunks, budget))
+        if self.quiet_tenants.several:  # Now, rather than in the middle of a flood.
+            encoder.engine.expect_sharing()
         with self._lock:
             if self._closed:
                 raise UnavailableError("This replica is shutting down.")
@@ -75,6 +79,7 @@ class Batcher:
             self._passed_over.notify()
         for thread in self._threads:
             thread.join()
+        self._behind.shutdown()
         for call in self._turns:
             call.future.cancel()
 
@@ -83,9 +88,12 @@ class Batcher:
         while not self._closed:
             with self._lock:
                 calls = take()
-            if calls:
-                with making_way(lambda: self._sharing):
-                    self._run(calls)
+            if not calls:
+                continue
+            if self._sharing and calls[0].groups and calls[0].encoder.engine.frees_lock:
+                self._behind.submit(self._run, calls).result()
+            else:
+                self._run(calls)
 
     def _take(self) -> list[Call]:
         self._running = set()
@@ -110,7 +118,7 @@ class Batcher:
 
     def _run(self, calls: list[Call]) -> None:
         try:
-            with torch.no_grad(), memory_errors():
+            with torch.no_grad(), memory_errors(), making_way(lambda: self._sharing):
                 results = self._advance(calls[0]) if calls[0].groups else _run_small(calls)
         except Exception as error:  # It belongs to these callers; the next batch may work.
             for call in calls:
@@ -131,6 +139,12 @@ class Batcher:
         with self._lock:
             self._turns.add(call)
         return []
+
+
+def _start_behind(niceness: int) -> None:
+    use_threads(1)
+    with suppress(OSError):  # It would leave the batcher without this thread for good.
+        stand_back(niceness)
 
 
 def _run_small(calls: Sequence[Call]) -> list[tuple[Call, Outputs]]:

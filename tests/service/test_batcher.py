@@ -26,6 +26,7 @@ class Rig:
         self.base, self.adapted = engines.base(model), engines.compile(model, adapted)
         self.texts = tiny.texts(model, each=20)
         self.batcher, self.batches, self.made_way = Batcher(), [], []
+        self.threads = set()
         self.entered, self.released = threading.Event(), threading.Event()
         engine = self.base.engine
         self._pool, engine.pool, engine.token_budget = engine.pool, self.pool, 48
@@ -38,6 +39,7 @@ class Rig:
             assert self.released.wait(60)
         self.batches.append(shares)
         self.made_way.append(must_make_way())
+        self.threads.add(threading.current_thread().name)
         return self._pool(shares)
 
     def finish(self, futures):
@@ -133,3 +135,12 @@ def test_a_busy_tenants_batches_make_way_while_another_calls_quietly(rig, caller
         rig.finish([rig.batcher.submit(rig.base, [text]) for text in rig.texts])
     assert rig.made_way[1] == makes_way
     assert (len(rig.ran[0][rig.base]) == 1) == makes_way
+
+
+def test_bulk_work_that_makes_way_runs_apart_and_gives_the_same_answers(rig):
+    rig.batcher.quiet_tenants = QuietTenants(clock=lambda: 0)
+    rig.base.engine.sessions.narrow().result(60)
+    with rig.batcher.quiet_tenants.calling("quiet", small=True):
+        [features] = rig.finish([rig.batcher.submit(rig.base, rig.texts)])
+    assert rig.threads == {"batcher", "batcher-behind_0"}
+    assert_close(features, rig.base(rig.texts))

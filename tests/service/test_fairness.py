@@ -7,6 +7,7 @@ from datetime import timedelta
 
 import pytest
 
+from handful.core.sharing import must_make_way
 from handful.service.api import admission, long_replies
 from handful.service.api.uploads import Upload
 from handful.service.domain import limits
@@ -97,6 +98,18 @@ def two_tenants(embedded):
     create(client, BODY)
     create(client, BODY, headers=loud)
     return client, loud
+
+
+@pytest.mark.parametrize(("owner", "name"), [(Upload, "definition"), (Models, "build")])
+def test_files_and_builds_make_way_for_a_quiet_tenant(two_tenants, monkeypatch, owner, name):
+    (client, loud), asked = two_tenants, []
+    monkeypatch.setattr("handful.service.serving.quiet.MEMORY_SECONDS", 3600)
+    answers(client, inputs=["w1"])
+    upload = {"files": {"file": ("a.csv", "text,label\nw1,a\nw2,b\n")}, "data": {"name": "file"}}
+    with stalling(owner, name, lambda *_: asked.append(must_make_way())):
+        for headers in ({}, loud):
+            assert client.post(f"{CLASSIFIERS}?wait=60", headers=headers, **upload).is_success
+    assert asked == [False, True]
 
 
 def test_predictions_of_one_tenant_take_neither_all_places_nor_all_threads(two_tenants):
