@@ -24,8 +24,10 @@ from handful.core.data.tables.spellings import lookalikes
 from handful.core.data.tables.table import Table, open_table, tidy
 from handful.core.data.tables.texts import read_texts
 from handful.core.errors import InputError
+from handful.core.sharing import paced
 from handful.service.api.admission import is_upload, turn_to_read_file
 from handful.service.api.bodies import parse
+from handful.service.api.dependencies import service_of
 from handful.service.api.problems import explain_faults
 from handful.service.api.replies import LabelCount, Preview
 from handful.service.api.requests import MAX_INTEGER, Definition, OptionFields, Suggest
@@ -192,7 +194,7 @@ class Upload:
         found = read_examples(
             table, hints, multi_label, settings.max_examples, settings.max_text_characters
         )
-        for number, item in zip(found.numbers, found.items, strict=True):
+        for number, item in paced(zip(found.numbers, found.items, strict=True)):
             place = table.place(number)
             for label in item.labels:
                 check_characters(f"{place}, label", label, settings.max_label_characters)
@@ -221,7 +223,8 @@ async def read_upload(
             yield Upload(BytesIO(), "", fields, settings, attached=False)
             return
         async with turn_to_read_file(request):
-            yield Upload(file.file, file.filename or "", fields, settings)
+            with service_of(request).quiet_tenants.ahead_of(request.scope["caller"].tenant):
+                yield Upload(file.file, file.filename or "", fields, settings)
 
 
 def form_schema(form: type[BaseModel]) -> dict[str, Any]:
@@ -253,7 +256,7 @@ def _shares(field: str) -> Any:
 
 def _as_json(found: Examples) -> list[dict[str, Any]]:
     examples = []
-    for item, key in zip_longest(found.items, found.ids or ()):
+    for item, key in paced(zip_longest(found.items, found.ids or ())):
         labelling = {"out_of_scope": True} if item.out_of_scope else {"labels": list(item.labels)}
         examples.append({"text": item.text, "text_pair": item.text_pair, "id": key, **labelling})
     return examples
