@@ -26,6 +26,7 @@ from handful.service.serving.log_writer import LogWriter
 from handful.service.serving.mirror import Mirror
 from handful.service.serving.models import Models
 from handful.service.serving.predictor import Predictor
+from handful.service.serving.quiet import QuietTenants
 from handful.service.serving.versions import LoadedVersions
 from handful.service.storage.database import Database
 from handful.service.usecases.assessments import Assessments
@@ -56,6 +57,7 @@ class Service:
     metrics: Metrics
     mirror: Mirror
     predictor: Predictor
+    quiet_tenants: QuietTenants
     classifiers: Classifiers
     examples: Examples
     reports: Reports
@@ -84,7 +86,7 @@ def open_service(settings: Settings, database: Database) -> Iterator[Service]:
         coordinator = stack.enter_context(_open_coordinator(settings, database))
         models, cache, metrics = Models(settings, database), Cache(settings.cache_bytes), Metrics()
         versions = LoadedVersions(database, coordinator, models, cache)
-        batcher = stack.enter_context(closing(Batcher()))
+        batcher = stack.enter_context(closing(Batcher(settings.job_niceness)))
 
         mirror = Mirror(database, settings.outage_seconds)
         database.after_change.append(mirror.note)
@@ -114,6 +116,7 @@ def open_service(settings: Settings, database: Database) -> Iterator[Service]:
             metrics=metrics,
             mirror=mirror,
             predictor=predictor,
+            quiet_tenants=batcher.quiet_tenants,
             classifiers=Classifiers(database, models, mirror, versions, settings, deliver),
             examples=examples,
             reports=Reports(database, settings, deliver),
@@ -159,7 +162,8 @@ def _running(
         "texts": partial(run_texts, database, models, versions),
         "topics": partial(run_topics, database, models),
     }
-    worker = Worker(Leases(database, settings), runners, settings, models.threads, metrics)
+    leases = Leases(database, settings)
+    worker = Worker(leases, runners, settings, models.threads, metrics, batcher.quiet_tenants)
     worker.start()
     try:
         yield worker

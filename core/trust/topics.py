@@ -6,8 +6,6 @@ from dataclasses import dataclass
 
 import numpy as np
 import torch
-from sklearn.cluster import AgglomerativeClustering
-from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS, CountVectorizer
 from torch import Tensor
 from torch.nn import functional as F
 
@@ -67,6 +65,8 @@ def unplaced(
 
 def distinctive_words(texts: Sequence[str], members: Sequence[Sequence[int]]) -> list[list[str]]:
     """Those that many of a group's texts have, and few of the others."""
+    from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS, CountVectorizer
+
     counter = CountVectorizer(token_pattern=WORD, stop_words=list(ENGLISH_STOP_WORDS), binary=True)
     if not any(map(counter.build_analyzer(), texts)):
         return [[] for _ in members]
@@ -82,6 +82,8 @@ def distinctive_words(texts: Sequence[str], members: Sequence[Sequence[int]]) ->
 
 def _clusters(points: Tensor, count: int) -> list[list[int]]:
     """Each one's rows, from its centre outwards. Ward's method keeps small, tight groups whole."""
+    from sklearn.cluster import AgglomerativeClustering  # At the top it would slow every start.
+
     count = min(count, len(points.unique(dim=0)))
     labels = torch.from_numpy(AgglomerativeClustering(count).fit_predict(points.numpy()))
     members = ((labels == label).nonzero()[:, 0] for label in range(count))

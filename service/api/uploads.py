@@ -22,9 +22,12 @@ from handful.core.data.tables.examples import Examples, cut_note, read_examples
 from handful.core.data.tables.hints import Hints
 from handful.core.data.tables.spellings import lookalikes
 from handful.core.data.tables.table import Table, open_table, tidy
+from handful.core.data.tables.texts import read_texts
 from handful.core.errors import InputError
+from handful.core.sharing import paced
 from handful.service.api.admission import is_upload, turn_to_read_file
 from handful.service.api.bodies import parse
+from handful.service.api.dependencies import service_of
 from handful.service.api.problems import explain_faults
 from handful.service.api.replies import LabelCount, Preview
 from handful.service.api.requests import MAX_INTEGER, Definition, OptionFields, Suggest
@@ -43,6 +46,10 @@ PREVIEWED_ROWS, PREVIEWED_CHARACTERS, PREVIEWED_LOOKALIKES = 8, 300, 10
 
 class ExamplesForm(Hints):
     multi_label: bool | None = None
+
+
+class PreviewForm(ExamplesForm):
+    labelled: bool = Field(True, description="If false, it is read as texts to store.")
 
 
 class CreateForm(ExamplesForm):
@@ -152,14 +159,18 @@ class Upload:
 
     def preview(self) -> Preview:
         """A table whose columns are in doubt is still shown, so that the caller can choose."""
-        form = self.form(ExamplesForm)
-        with self.table(form, labelled=True) as table:
+        form = self.form(PreviewForm)
+        with self.table(form, labelled=form.labelled) as table:
             rows = [
                 [tidy(row.get(column))[:PREVIEWED_CHARACTERS] for column in table.columns]
                 for row in table.sample[:PREVIEWED_ROWS]
             ]
             shown = Preview(columns=table.columns, rows=rows, warnings=table.notes)
+            shown.sheets, shown.sheet = list(table.sheets), table.sheet
+            shown.header_row = table.header_row
             try:
+                if not form.labelled:
+                    return self._with_texts(shown, table, form)
                 found = self._examples(table, form, form.multi_label)
             except InputError as error:
                 return shown.model_copy(update={"error": str(error)})
@@ -172,12 +183,18 @@ class Upload:
         shown.warnings = [*found.notes, *islice(lookalikes(counts), PREVIEWED_LOOKALIKES)]
         return shown
 
+    def _with_texts(self, shown: Preview, table: Table, hints: Hints) -> Preview:
+        shown.text_columns = list(choose_columns(table, hints, labelled=False).text)
+        shown.texts = sum(1 for _ in read_texts(table, hints, self.settings.max_text_characters))
+        shown.warnings = list(dict.fromkeys(table.notes))
+        return shown
+
     def _examples(self, table: Table, hints: Hints, multi_label: bool | None) -> Examples:
         settings = self.settings
         found = read_examples(
             table, hints, multi_label, settings.max_examples, settings.max_text_characters
         )
-        for number, item in zip(found.numbers, found.items, strict=True):
+        for number, item in paced(zip(found.numbers, found.items, strict=True)):
             place = table.place(number)
             for label in item.labels:
                 check_characters(f"{place}, label", label, settings.max_label_characters)
@@ -206,7 +223,8 @@ async def read_upload(
             yield Upload(BytesIO(), "", fields, settings, attached=False)
             return
         async with turn_to_read_file(request):
-            yield Upload(file.file, file.filename or "", fields, settings)
+            with service_of(request).quiet_tenants.ahead_of(request.scope["caller"].tenant):
+                yield Upload(file.file, file.filename or "", fields, settings)
 
 
 def form_schema(form: type[BaseModel]) -> dict[str, Any]:
@@ -238,7 +256,7 @@ def _shares(field: str) -> Any:
 
 def _as_json(found: Examples) -> list[dict[str, Any]]:
     examples = []
-    for item, key in zip_longest(found.items, found.ids or ()):
+    for item, key in paced(zip_longest(found.items, found.ids or ())):
         labelling = {"out_of_scope": True} if item.out_of_scope else {"labels": list(item.labels)}
         examples.append({"text": item.text, "text_pair": item.text_pair, "id": key, **labelling})
     return examples

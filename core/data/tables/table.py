@@ -37,6 +37,7 @@ from handful.core.data.tables.formats import (
 )
 from handful.core.data.tables.hints import Hints, is_known, name_key
 from handful.core.errors import InputError
+from handful.core.sharing import paced
 
 __all__ = [
     "MAX_COLUMNS",
@@ -71,6 +72,8 @@ class Table:
     """What a JSON object holds beside its rows."""
     sheet: str | None = None
     """The sheet that was read, if the file is a workbook. Its rows keep their own numbers."""
+    sheets: Sequence[str] = ()
+    """All of a workbook's that are not hidden."""
     header_row: int | None = None
     """The number of the row that names the columns, if one does."""
     annotated: Sequence[str] = ()
@@ -78,7 +81,7 @@ class Table:
 
     def __post_init__(self) -> None:
         start = list(islice(self.rows, SAMPLE))
-        self.rows, self.sample = chain(start, self.rows), [row for _, row in start]
+        self.rows, self.sample = paced(chain(start, self.rows)), [row for _, row in start]
         self.optional: list[str] = []
         names: dict[str, str] = {}
         for column in dict.fromkeys(chain.from_iterable(self.sample)):
@@ -122,7 +125,7 @@ def open_table(
         reader = _Reader(name, hints, labelled, multi_label, lines_if_unsure, max_bytes, stack)
         table, found = reader.read(file), reader.found
         table.sheet, table.header_row = found.sheet, found.header_row
-        table.annotated = found.annotated
+        table.annotated, table.sheets = found.annotated, found.sheets
         yield table
 
 
@@ -223,7 +226,7 @@ class _Reader:
         name, hints, notes = self.name, self.hints, self.found.notes
 
         def lines() -> Iterator[str]:
-            return sources.lines(text, name)
+            return paced(sources.lines(text, name))
 
         ragged = self.labelled and self.multi_label
         delimiter = delimited.find_delimiter(lines, hints, ragged)
