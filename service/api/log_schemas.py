@@ -1,9 +1,9 @@
 """What callers send about the prediction log, and what they are told of it."""
 
 from datetime import UTC, datetime
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
 from handful.core.trust.drift import ShiftKind
 from handful.core.trust.quality import Estimate
@@ -68,9 +68,20 @@ class StoreQuery(Filter):
 
 
 class OneFeedback(Labelling):
+    """One of `label`, `labels`, `out_of_scope` and `undo`."""
+
     prediction: PredictionId
     learn: bool = False
     """Also make it an example. It needs a `write` key."""
+    undo: bool = False
+    """Take back its feedback, and with `learn` remove its example too."""
+
+    @model_validator(mode="after")
+    def _one_way(self) -> Self:
+        named = (self.label is not None) + (self.labels is not None)
+        if named + self.out_of_scope + self.undo != 1:
+            raise ValueError("give exactly one of label, labels, out_of_scope and undo")
+        return self
 
 
 class NewFeedback(Request):
@@ -100,6 +111,8 @@ class VerdictReply(Reply):
     right: bool
     random: bool
     """Whether the review queue drew it at random."""
+    learned: bool
+    """Whether it is an example."""
 
 
 class Logged(Reply):
@@ -139,6 +152,8 @@ class FiguresReply(Reply):
 
 class PeriodReply(FiguresReply):
     start: datetime
+    versions: list[int]
+    """Those that answered, in the order in which they first did."""
 
 
 class VersionFigures(FiguresReply):
@@ -168,7 +183,10 @@ class StatisticsReply(Reply):
     def of(cls, by: Period, found: StatisticsRecord) -> "StatisticsReply":
         fields = {
             "by": by,
-            "periods": [vars(x) | {"start": start} for start, x in found.periods.items()],
+            "periods": [
+                vars(x) | {"start": start, "versions": found.answering[start]}
+                for start, x in found.periods.items()
+            ],
             "versions": [vars(x) | {"version": number} for number, x in found.versions.items()],
             "alerts": found.alerts,
         }

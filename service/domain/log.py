@@ -34,6 +34,7 @@ class Feedback:
     prediction: str
     labelling: Labelling
     learn: bool = False
+    undo: bool = False
 
 
 @dataclass(frozen=True)
@@ -56,6 +57,7 @@ class Verdict:
     out_of_scope: bool
     right: bool
     random: bool
+    learned: bool = False
 
 
 @dataclass(frozen=True)

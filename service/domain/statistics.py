@@ -108,3 +108,5 @@ class StatisticsRecord:
     periods: Mapping[datetime, Figures]
     versions: Mapping[int, Figures]
     alerts: Sequence[Alert]
+    answering: Mapping[datetime, Sequence[int]]
+    """The versions of each period."""

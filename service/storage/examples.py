@@ -108,12 +108,7 @@ def add(session: Session, classifier_id: str, examples: Sequence[NewExample]) ->
     """An example replaces the stored one that has its id."""
     if not examples:
         return
-    given = [example.id for example in examples if example.id is not None]
-    for start in range(0, len(given), IDS_AT_ONCE):
-        replaced = StoredExample.public_id.in_(given[start : start + IDS_AT_ONCE])
-        session.execute(
-            delete(StoredExample).filter_by(classifier_id=classifier_id).where(replaced)
-        )
+    remove_named(session, classifier_id, [x.id for x in examples if x.id is not None])
     label_ids = ensure_labels(session, classifier_id, {name for x in examples for name in x.labels})
     revision = _next_revision(session, classifier_id)
     keyed = {example.id or new_id(): example for example in examples}
@@ -174,6 +169,12 @@ def remove_label(session: Session, label: Label, *, with_examples: bool) -> None
 def _attach(session: Session, pairs: Sequence[tuple[int, int]]) -> None:
     if pairs:
         session.execute(insert(ExampleLabel), [{"example_id": a, "label_id": b} for a, b in pairs])
+
+
+def remove_named(session: Session, classifier_id: str, ids: Sequence[str]) -> None:
+    for start in range(0, len(ids), IDS_AT_ONCE):
+        named = StoredExample.public_id.in_(ids[start : start + IDS_AT_ONCE])
+        session.execute(delete(StoredExample).filter_by(classifier_id=classifier_id).where(named))
 
 
 def remove_all(session: Session, classifier_id: str) -> None:

@@ -13,7 +13,7 @@ from handful.service.domain.options import LogSetting
 from handful.service.domain.records import PageRecord
 from handful.service.storage.database import Database
 from handful.service.storage.log_tables import LoggedPrediction as Row
-from handful.service.storage.tables import Classifier, now
+from handful.service.storage.tables import Classifier, StoredExample, now
 from handful.service.storage.tallies import Changes, counted_columns, given_labels
 from handful.service.storage.texts import in_chunks
 
@@ -120,7 +120,11 @@ def page(
     """Newest first."""
     query = newest(classifier).where(*matching(given), *([Row.id < cursor] if cursor else []))
     rows = session.scalars(query.limit(limit + 1)).all()
-    return PageRecord(list(map(record, rows[:limit])), rows[limit - 1].id if rows[limit:] else None)
+    examples = select(StoredExample.public_id).filter_by(classifier_id=classifier.id)
+    judged = [x.id for x in rows if x.right is not None]
+    learned = set(session.scalars(examples.where(StoredExample.public_id.in_(judged))))
+    records = [record(x, learned=x.id in learned) for x in rows[:limit]]
+    return PageRecord(records, rows[limit - 1].id if rows[limit:] else None)
 
 
 def newest(classifier: Classifier, *columns: Any) -> Select[*tuple[Any, ...]]:
@@ -134,10 +138,11 @@ def by_id(session: Session, classifier: Classifier, ids: Sequence[str]) -> dict[
     }
 
 
-def record(row: Row) -> LoggedRecord:
+def record(row: Row, *, learned: bool = False) -> LoggedRecord:
     verdict = None
     if row.right is not None:
-        verdict = Verdict(json.loads(row.truth or "[]"), row.truth is None, row.right, row.drawn)
+        labels = json.loads(row.truth or "[]")
+        verdict = Verdict(labels, row.truth is None, row.right, row.drawn, learned)
     return LoggedRecord(
         id=row.id,
         created_at=time_of(row.id),

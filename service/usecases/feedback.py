@@ -55,19 +55,23 @@ class Feedbacks:
             today = _names_today(session, classifier, {row.version for row in rows.values()})
             known = {label.name for label in examples.labels_of(session, classifier.id)}
             for place, x in enumerate(given):
-                limits.check_labelling(f"feedback[{place}].", x.labelling, options, self.settings)
-                _check(f"feedback[{place}]", x, rows.get(x.prediction), known)
+                field = f"feedback[{place}]"
+                if not x.undo:
+                    limits.check_labelling(f"{field}.", x.labelling, options, self.settings)
+                _check(field, x, rows.get(x.prediction), known)
             changes = Changes()
             changes.count(rows.values(), -1)
             for x in given:
                 _judge(rows[x.prediction], x, today)
             changes.count(rows.values())
             changes.save(session)
-            learned = {x.prediction: _example(rows[x.prediction], x) for x in given if x.learn}
-            examples.add(session, classifier.id, list(learned.values()))
+            last = {x.prediction: x for x in given if x.learn}.values()
+            examples.remove_named(session, classifier.id, [x.prediction for x in last if x.undo])
+            learned = [_example(rows[x.prediction], x) for x in last if not x.undo]
+            examples.add(session, classifier.id, learned)
 
         if any(x.learn for x in given):
-            return self.examples.edit(target, edit)
+            return self.examples.edit(target, edit, erases=any(x.undo for x in given))
         with self.database.write() as session:
             edit(session, lock(session, target))
         return None
@@ -89,7 +93,9 @@ def _check(field: str, given: Feedback, row: Row | None, known: Collection[str])
 
 
 def _judge(row: Row, given: Feedback, today: Mapping[tuple[int, str], str]) -> None:
-    if given.labelling.out_of_scope:
+    if given.undo:
+        row.right = row.truth = None
+    elif given.labelling.out_of_scope:
         row.right, row.truth = row.abstain == "out_of_scope", None
     else:
         predicted = {today.get((row.version, name), name) for name in given_labels(row)}

@@ -43,6 +43,7 @@ class Statistics:
             defaultdict[datetime, Counter[str]](Counter),
             defaultdict[int, Counter[str]](Counter),
         )
+        answering = defaultdict[datetime, list[int]](list)
         with self.database.read() as session:
             classifier = find(session, target)
             since = time_of(log.oldest_kept(classifier))
@@ -52,11 +53,13 @@ class Statistics:
             ):
                 periods[start_of(hour, by)].update(sums)
                 versions[version].update(sums)
+                answering[start_of(hour, by)].append(version)
             alerts = _alerts(session, classifier, by)
         return StatisticsRecord(
             {start: Figures.of(sums) for start, sums in periods.items()},
             {version: Figures.of(versions[version]) for version in sorted(versions)},
             alerts,
+            {start: list(dict.fromkeys(numbers)) for start, numbers in answering.items()},
         )
 
     def raised(self) -> dict[str, dict[str, bool]]:

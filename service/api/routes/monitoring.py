@@ -81,8 +81,9 @@ async def give_feedback(
     wait: Wait = 60,
 ) -> FeedbackReply:
     """Say what the right answers were. Later feedback on a prediction replaces the earlier."""
-    given = [Feedback(x.prediction, parsing.labelling(x), x.learn) for x in body.feedback]
-    if learned := sum(x.learn for x in given):
+    given = [Feedback(x.prediction, parsing.labelling(x), x.learn, x.undo) for x in body.feedback]
+    learned = sum(x.learn and not x.undo for x in given)
+    if any(x.learn for x in given):
         authorise(request, "write")
     await _until_written(service, target, [x.prediction for x in given])
     if record := await in_thread(service.feedbacks.give, target, given):
