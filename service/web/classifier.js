@@ -5,10 +5,12 @@ import { button, counted, failure, fill, h, meter, note } from "./dom.js";
 import { examplesTab } from "./examples.js";
 import { guideTab } from "./guide/guide.js";
 import { improveTab } from "./improve.js";
+import { monitorTab } from "./monitor/monitor.js";
+import { plainly } from "./shared/wording.js";
 import { tryTab } from "./try.js";
 import { understandTab } from "./understand.js";
 import { useTab } from "./use.js";
-import { versionsTab } from "./versions.js";
+import { versionsTab } from "./versions/versions.js";
 
 const TABS = {
   try: ["Try", tryTab],
@@ -18,6 +20,7 @@ const TABS = {
   examples: ["Examples", examplesTab],
   versions: ["Versions", versionsTab],
   use: ["Use", useTab],
+  monitor: ["Monitor", monitorTab],
 };
 
 /** What a tab is given. It fires "settled" when a change has been built. */
@@ -39,6 +42,11 @@ class Context extends EventTarget {
   async change(verb, path, body) {
     this.#take(await call(verb, `${path}${path.includes("?") ? "&" : "?"}wait=0`, body));
     if (this.classifier.status !== "adapting") this.dispatchEvent(new Event("settled"));
+  }
+
+  /** After a request that changed the classifier, but answered with something else. */
+  refresh() {
+    return this.change("GET", this.path());
   }
 
   async #cancel() {
@@ -77,7 +85,7 @@ class Context extends EventTarget {
     if (!this.signal.aborted) this.dispatchEvent(new Event("settled"));
   }
 
-  #describe({ name, status, version, pinned, model, labels, texts, warnings, error }) {
+  #describe({ name, status, version, pinned, waiting, model, labels, texts, warnings, error }) {
     const badges = [version && `version ${version}`, counted(labels.length, "label"), status];
     const unpin = () => this.change("PATCH", this.path(), { version: "latest" });
     const meanwhile = version ? ` Version ${version} answers meanwhile.` : "";
@@ -91,6 +99,12 @@ class Context extends EventTarget {
       ),
       error && [failure(`The last build did not finish. ${error}`), h("div.row", rebuild)],
       pinned && h("div.note.row.spread", `Held at version ${version}: changes are built, but not used.`, button(".small", "Use the latest", unpin)),
+      waiting && !pinned && h(
+        "div.note.row.spread",
+        { role: "status" },
+        h("p.grow", h("strong", `Version ${waiting.version} is not served. `), plainly(waiting.reason)),
+        h("a.button.small", { href: `#/c/${name}/versions` }, "See the versions"),
+      ),
       warnings.length > 0 && h("details", h("summary.soft", counted(warnings.length, "warning")), h("div.stack", warnings.map(note))),
     ];
   }

@@ -3,7 +3,7 @@
 import { call } from "../api.js";
 import { button, card, failure, field, fill, h, working } from "../dom.js";
 import { edits } from "../shared/edits.js";
-import { keyHint, readFirst, shortcut } from "../shared/keys.js";
+import { keyHint, present, readFirst, shortcut } from "../shared/keys.js";
 import { namesIn } from "../shared/label-picker.js";
 import { messageOf } from "../shared/wording.js";
 import { answer, labelNames, onChange } from "./answers.js";
@@ -16,7 +16,6 @@ import { addressOf, stillReading } from "./steps.js";
 
 const ROUND = 10;
 const AT_ONCE = 6;
-const EDITS_BAR_PX = 80;
 
 /** @param {Context} context */
 export function confirmStep(context) {
@@ -33,11 +32,7 @@ export function confirmStep(context) {
   /** @param {HTMLElement} element */
   function show(element) {
     turn++;
-    fill(place, element);
-    element.tabIndex = -1;
-    element.focus({ preventScroll: true });
-    const { top, bottom } = element.getBoundingClientRect();
-    if (top < 0 || bottom > innerHeight - EDITS_BAR_PX) element.scrollIntoView();
+    present(place, element);
   }
 
   /** @param {Answer[]} answers @param {string} title */
@@ -46,15 +41,15 @@ export function confirmStep(context) {
     const without = (/** @type {{id: string}[]} */ texts, from = asked) =>
       from.filter((x) => !texts.some(({ id }) => id === x.id));
     const others = () => questions.map((question) => without(asked, question)).filter((x) => x.length);
-    const present = (/** @type {Suggestion[][]} */ first) => {
+    const lead = (/** @type {Suggestion[][]} */ first) => {
       questions = [...first, ...others()];
       ask();
     };
     for (const name of answers.flatMap(namesIn)) names.add(name);
     // Texts that were unticked are asked about one by one.
     const rest = without(answers).map((x) => [{ ...x, reason: "rejected" }]);
-    if (answers.length) answer(context, answers, { title, show: () => present(rest), hide: () => present([asked]) });
-    else present(rest);
+    if (answers.length) answer(context, answers, { title, show: () => lead(rest), hide: () => lead([asked]) });
+    else lead(rest);
   }
 
   function ask() {

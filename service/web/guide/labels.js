@@ -2,18 +2,19 @@
 
 import { call } from "../api.js";
 import { card, counted, field, fill, guarded, h } from "../dom.js";
+import { sendFeedback } from "../monitor/feedback.js";
 import { edits } from "../shared/edits.js";
 import { findLabel, tidy } from "../shared/label-picker.js";
 import { query } from "../shared/loading.js";
-import { answer, labelNames, onChange } from "./answers.js";
+import { labelNames, onChange, sendAnswers } from "./answers.js";
 import { addressOf, onwards } from "./steps.js";
 import { topicsCard } from "./topics.js";
 
-/** @import { Context, Typical } from "../shared/types.js" */
+/** @import { Context, Labelling, Typical } from "../shared/types.js" */
 
 /** @param {Context} context */
 export function labelsStep(context) {
-  const { id, name: classifier, texts, multi_label: multi } = context.classifier;
+  const { id, name: classifier, multi_label: multi } = context.classifier;
   /** Labels on their way to the server, so that a second spelling is caught meanwhile. @type {Set<string>} */
   const unsaved = new Set();
   const names = () => [...labelNames(context), ...unsaved];
@@ -48,9 +49,27 @@ export function labelsStep(context) {
     if (!typical.length && names().includes(label)) throw new Error(`Tick the texts that belong to “${label}”.`);
     if (!typical.length) return add(label, "", shown);
     unsaved.add(label);
-    const answers = typical.map((x) => ({ id: String(x.id), ...(multi ? { labels: [label] } : { label }) }));
-    const title = `Labelled ${counted(answers.length, "text")} “${label}”`;
-    answer(context, answers, { title, show: () => shown(true), hide: () => shown(false) });
+    const stored = typical.flatMap((x) => x.id ?? []);
+    const logged = typical.flatMap((x) => x.prediction ?? []);
+    /** @param {Labelling | {undo: true}} said */
+    async function send(said) {
+      await sendFeedback(
+        context,
+        logged.map((prediction) => ({ prediction, learn: true, ...said })),
+      );
+      if (stored.length)
+        await sendAnswers(
+          context,
+          stored.map((id) => ({ id, ...said })),
+        );
+    }
+    edits.make({
+      title: `Labelled ${counted(typical.length, "text")} “${label}”`,
+      send: () => send(multi ? { labels: [label] } : { label }),
+      takeBack: () => send({ undo: true }),
+      show: () => shown(true),
+      hide: () => shown(false),
+    });
   }
 
   const onsubmit = guarded(() => {
@@ -73,16 +92,15 @@ export function labelsStep(context) {
       h("form.row.fields", { onsubmit }, fields, h("button", "Add the label")),
       h("p.soft", "To rename, merge or remove one, go to ", elsewhere, "."),
     ),
-    texts > 0 &&
-      topicsCard({
-        title: "Is a label missing?",
-        about: "It groups the stored texts that fit no label well. A large group may deserve its own.",
-        start: (count) => call("POST", `${context.path("topics")}?wait=0`, count ? { count: Number(count) } : {}),
-        names,
-        adopt,
-        memory: `topics ${id}`,
-        signal: context.signal,
-      }),
+    topicsCard({
+      title: "Is a label missing?",
+      about: "It groups the stored and logged texts that fit no label well. A large group may deserve its own.",
+      start: (count) => call("POST", `${context.path("topics")}?wait=0`, count ? { count: Number(count) } : {}),
+      names,
+      adopt,
+      memory: `topics ${id}`,
+      signal: context.signal,
+    }),
     onwards("Next: confirm examples", addressOf(classifier, "confirm")),
   ];
 }

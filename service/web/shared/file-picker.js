@@ -1,4 +1,4 @@
-// The one way to take a file of texts: what is sent is always what the preview shows.
+// The one way to take a file of texts or examples: what is sent is always what the preview shows.
 
 import { call, form } from "../api.js";
 import { counted, dropZone, failure, field, fill, h, note, working } from "../dom.js";
@@ -12,17 +12,22 @@ import { messageOf, plainly } from "./wording.js";
  * @property {string[]} warnings
  * @property {string | null} [error]
  * @property {number} [texts]
+ * @property {number} [examples]
+ * @property {string[]} [label_columns]
+ * @property {{name: string, examples: number}[]} [labels]
  * @property {string[]} [sheets]
  * @property {string | null} [sheet]
  * @property {number | null} [header_row]
  *
  * @typedef {Record<string, string | string[] | boolean | undefined>} Fields
+ * @typedef {{text_column: string[], label_column: string[]}} Columns
  * @typedef {{name: string, texts?: number, form(fields?: Fields): FormData}} ChosenFile
  */
 
 /** @type {Preview} */
 const UNREAD = { columns: [], rows: [], text_columns: [], warnings: [] };
 const ROWS_SHOWN = 5;
+const LABELS_SHOWN = 20;
 
 /** It fires "change" whenever `chosen` does. */
 export class FilePicker extends EventTarget {
@@ -37,9 +42,10 @@ export class FilePicker extends EventTarget {
   #reads = 0;
   #preview = h("div.stack");
 
-  /** @param {string} title */
-  constructor(title) {
+  /** @param {string} title @param {{multi_label: boolean}} [labelled] Given if the file has labels. */
+  constructor(title, labelled) {
     super();
+    this.labelled = labelled;
     const take = (/** @type {File} */ file) => this.#take(file);
     /** @type {HTMLElement} */
     this.element = h("div.stack.file-picker", dropZone(title, take), this.#preview);
@@ -68,34 +74,53 @@ export class FilePicker extends EventTarget {
     if (!file) return;
     this.#preview.ariaBusy = "true";
     /** @type {Preview} */
-    const found = await call("POST", "v1/previews", form(file, { ...hints, labelled: false })).catch((error) => ({
+    const found = await call(
+      "POST",
+      "v1/previews",
+      form(file, { ...hints, ...(this.labelled ?? { labelled: false }) }),
+    ).catch((error) => ({
       ...UNREAD,
       error: messageOf(error),
     }));
     if (read !== this.#reads) return;
     this.#preview.ariaBusy = null;
-    const columns = found.text_columns.length ? found.text_columns : [hints.text_column ?? []].flat().map(String);
+    /** @param {string[] | undefined} used @param {string} hint */
+    const ticked = (used, hint) => (used?.length ? used : [hints[hint] ?? []].flat().map(String));
+    const columns = {
+      text_column: ticked(found.text_columns, "text_column"),
+      label_column: ticked(found.label_columns, "label_column"),
+    };
     this.#draw(file, found, columns);
     if (found.error) return;
-    const body = (fields = {}) => form(file, { ...hints, text_column: columns, ...fields });
+    const body = (fields = {}) => form(file, { ...hints, ...columns, ...fields });
     this.#choose({ name: file.name, texts: found.texts, form: body });
   }
 
   /** Any hint but the columns' own can change their names. @param {Fields} hints */
   #hint(hints) {
-    this.#hints = { ...this.#hints, text_column: undefined, ...hints };
+    this.#hints = { ...this.#hints, text_column: undefined, label_column: undefined, ...hints };
     this.#read();
   }
 
-  /** @param {File} file @param {Preview} found @param {string[]} columns */
+  /** @param {File} file @param {Preview} found @param {Columns} columns */
   #draw(file, found, columns) {
     const focused = this.#preview.querySelector(":focus")?.name;
+    const count = found.examples || found.texts || 0;
     const again = h("button.small", { type: "button", onclick: () => this.#read() }, "Read it again");
     fill(
       this.#preview,
-      h("div.row", h("h3", file.name), Boolean(found.texts) && h("span.badge", counted(found.texts, "text"))),
+      h(
+        "div.row",
+        h("h3", file.name),
+        count > 0 && h("span.badge", counted(count, this.labelled ? "example" : "text")),
+      ),
       h("div.row.fields", this.#layout(found)),
-      found.columns.length > 0 && [this.#columns(found, columns), rowsOf(found, columns)],
+      found.columns.length > 0 && [
+        this.#columns(found, columns, "text_column", "Text columns (several are joined)"),
+        this.labelled && this.#columns(found, columns, "label_column", "Label columns"),
+        rowsOf(found, [...columns.text_column, ...columns.label_column]),
+        labelsOf(found),
+      ],
       found.warnings.filter((text) => !text.startsWith("Texts were read")).map((text) => note(plainly(text))),
       found.error && [failure(plainly(found.error)), h("div.row", again)],
     );
@@ -138,21 +163,27 @@ export class FilePicker extends EventTarget {
     ];
   }
 
-  /** @param {Preview} found @param {string[]} columns */
-  #columns(found, columns) {
+  /** @param {Preview} found @param {Columns} columns @param {keyof Columns} hint @param {string} title */
+  #columns(found, columns, hint, title) {
     /** @param {Event} event */
     const onclick = (event) => {
       const ticked = found.columns.filter((_, index) => boxes[index].checked);
-      if (ticked.length) this.#hint({ text_column: ticked });
+      if (ticked.length) this.#hint({ ...columns, [hint]: ticked });
       else event.preventDefault(); // With none, the server would choose one unseen.
     };
     /** @type {HTMLInputElement[]} */
     const boxes = found.columns.map((name) =>
-      h("input", { type: "checkbox", name: `column ${name}`, checked: columns.includes(name), onclick }),
+      h("input", { type: "checkbox", name: `${hint} ${name}`, checked: columns[hint].includes(name), onclick }),
     );
     const choices = found.columns.map((name, index) => h("label.choice", boxes[index], name));
-    return h("fieldset", h("legend", "Text columns (several are joined)"), h("div.choices", choices));
+    return h("fieldset", h("legend", title), h("div.choices", choices));
   }
+}
+
+/** @param {Preview} found */
+function labelsOf({ labels = [] }) {
+  const badges = labels.slice(0, LABELS_SHOWN).map((x) => h("span.badge", `${x.name} · ${x.examples}`));
+  return h("div.row.words", badges, labels.length > LABELS_SHOWN && `and ${labels.length - LABELS_SHOWN} more`);
 }
 
 /** The texts come first, so that a phone shows them. @param {Preview} found @param {string[]} columns */

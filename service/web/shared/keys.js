@@ -1,9 +1,10 @@
 // Shortcuts: a key presses the control whose `data-key` names it.
 
-import { h } from "../dom.js";
+import { fill, h } from "../dom.js";
 
 // Nobody reads a text in less, so a key or click that comes sooner was meant for the one before.
 const READING_MS = 350;
+const EDITS_BAR_PX = 80;
 
 /** @param {string} key */
 export const keyHint = (key) => h("kbd", { "aria-hidden": "true" }, key);
@@ -17,7 +18,7 @@ export function listenForKeys(signal) {
   function press(event) {
     const { target, key } = event;
     if (!(target instanceof Element) || event.ctrlKey || event.metaKey || event.altKey) return;
-    if (target.matches("input:not([type=checkbox]), textarea, select")) return;
+    if (target.matches("input:not([type=checkbox], [type=radio]), textarea, select")) return;
     if (key === "Enter" && target.matches("a, button, summary")) return;
     const control = document.querySelector(`[data-key="${CSS.escape(key.toLowerCase())}"]`);
     if (!(control instanceof HTMLElement) || !control.checkVisibility()) return;
@@ -27,6 +28,15 @@ export function listenForKeys(signal) {
     else control.click();
   }
   addEventListener("keydown", press, { signal });
+}
+
+/** Puts the next thing to answer in its place, in view and with the focus. @param {HTMLElement} place @param {HTMLElement} element */
+export function present(place, element) {
+  fill(place, element);
+  element.tabIndex = -1;
+  element.focus({ preventScroll: true });
+  const { top, bottom } = element.getBoundingClientRect();
+  if (top < 0 || bottom > innerHeight - EDITS_BAR_PX) element.scrollIntoView();
 }
 
 /** Makes an element that has just appeared ignore keys and clicks for a moment. @param {HTMLElement} element */

@@ -33,10 +33,11 @@ export function describeLabelling(labelling) {
  * @param {boolean} options.multi
  * @param {string[]} [options.offered] What Enter confirms.
  * @param {HTMLElement[]} [options.others] More buttons for its last row.
+ * @param {() => string} [options.cannotAdd] Why no label can be added just now, if none can.
  * @param {(labelling: Labelling) => void} options.choose
  * @returns {HTMLElement}
  */
-export function labelPicker({ names: known, multi, offered = [], others = [], choose }) {
+export function labelPicker({ names: known, multi, offered = [], others = [], cannotAdd, choose }) {
   const names = [...known];
   const ticked = new Set(offered);
   const choices = h("div.choices", { role: "group", "aria-label": "Labels" });
@@ -101,7 +102,7 @@ export function labelPicker({ names: known, multi, offered = [], others = [], ch
     if (event.repeat || !tidy(search.value)) return;
     const [best] = matches();
     if (best) pick(best);
-    else choices.querySelector(".new").focus();
+    else choices.querySelector(".new")?.focus();
   }
 
   /** @param {string} name @param {number} index */
@@ -120,11 +121,12 @@ export function labelPicker({ names: known, multi, offered = [], others = [], ch
     const found = matches();
     const shown = found.filter((name, index) => index < SHOWN || ticked.has(name));
     const typed = tidy(search.value);
+    const obstacle = cannotAdd?.();
     const add = h("button.choice.new", { type: "button", onclick: () => pick(typed) }, `Add the label “${typed}”`);
     fill(
       choices,
       shown.map(choice),
-      typed && !findLabel(names, typed) && add,
+      typed && !findLabel(names, typed) && (obstacle ? !found.length && h("span.soft", obstacle) : add),
       found.length > shown.length && h("span.soft", `Type to find ${counted(found.length - shown.length, "other")}.`),
     );
     confirm.disabled = !ticked.size;

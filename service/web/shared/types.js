@@ -7,7 +7,7 @@
  * @typedef {{label: string | null, labels?: string[], confidence: number, abstain: string | null}} Prediction
  * @typedef {{id: string, text: string, text_pair: string | null}} Text
  * @typedef {Text & {prediction: Prediction, reason: string, suggested: string | null}} Suggestion
- * @typedef {{id: string | null, text: string, text_pair: string | null}} Typical
+ * @typedef {{id: string | null, prediction?: string, text: string, text_pair: string | null}} Typical
  * @typedef {{size: number, share: number, words: string[], typical: Typical[]}} Group
  * @typedef {{id: string, finished_at: string | null, groups?: Group[], warnings: string[]}} Job
  */
@@ -24,6 +24,10 @@
  * @property {number} texts
  * @property {number} checked
  * @property {string[]} warnings
+ * @property {string} model
+ * @property {{share: number, texts: boolean, keep_days: number} | null} log
+ * @property {"always" | "manual" | "unless_worse"} promote
+ * @property {{version: number, reason: string} | null} waiting
  */
 
 /**
@@ -33,6 +37,7 @@
  *   signal: AbortSignal,
  *   path(...parts: string[]): string,
  *   change(verb: string, path: string, body?: object): Promise<void>,
+ *   refresh(): Promise<void>,
  * }} Context
  */
 

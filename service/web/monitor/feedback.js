@@ -1,0 +1,86 @@
+// What a person says of logged predictions, as edits.
+
+import { call } from "../api.js";
+import { h } from "../dom.js";
+import { labelNames } from "../guide/answers.js";
+import { edits } from "../shared/edits.js";
+import { keyHint, shortcut } from "../shared/keys.js";
+import { describeLabelling, labelPicker, namesIn } from "../shared/label-picker.js";
+
+/** @import { Context, Labelling } from "../shared/types.js" */
+/** @import { Logged, Verdict } from "./types.js" */
+
+/** The classifiers that learn from answers, until the page is closed. @type {Set<string>} */
+const learning = new Set();
+
+/**
+ * @param {Context} context
+ * @param {(Labelling & {prediction: string, learn: boolean, undo?: boolean})[]} feedback
+ */
+export async function sendFeedback(context, feedback) {
+  if (!feedback.length) return;
+  await call("POST", `${context.path("feedback")}?wait=0`, { feedback });
+  // The feedback is saved, so a failure here must not say otherwise.
+  if (feedback.some((x) => x.learn)) await context.refresh().catch(() => {});
+}
+
+/** @param {Context} context */
+export function learnSwitch(context) {
+  const { id } = context.classifier;
+  const onchange = () => learning.delete(id) || learning.add(id);
+  const box = h("input", { type: "checkbox", checked: learning.has(id), onchange });
+  return h("label", box, "Learn from my answers");
+}
+
+/**
+ * @param {Context} context
+ * @param {Logged} entry Its feedback follows the edit, also when that is undone.
+ * @param {Labelling} labelling
+ * @param {{show(): void, hide(): void}} view
+ */
+export function giveFeedback(context, entry, labelling, view) {
+  const { id: prediction, feedback: before } = entry;
+  // An example that was made from an earlier answer must not keep that answer.
+  const learn = learns(context, entry) || Boolean(before?.learned);
+  const now = { labels: namesIn(labelling), out_of_scope: Boolean(labelling.out_of_scope), learned: learn };
+  const withdrawal = { prediction, undo: true, learn };
+  const earlier = before?.out_of_scope ? { out_of_scope: true } : { labels: before?.labels };
+  const restoring = before ? [withdrawal, { prediction, ...earlier, learn: before.learned }] : [withdrawal];
+  /** @param {Verdict | null} feedback @param {() => void} draw */
+  const become = (feedback, draw) => () => {
+    entry.feedback = feedback;
+    draw();
+  };
+  edits.make({
+    title: `${describeLabelling(labelling)}${learn ? ", as an example" : ""}`,
+    send: () => sendFeedback(context, [{ prediction, ...labelling, learn }]),
+    takeBack: () => sendFeedback(context, restoring),
+    show: become(now, view.show),
+    hide: become(before, view.hide),
+  });
+}
+
+/**
+ * @param {Context} context
+ * @param {Logged} entry
+ * @param {{names?: string[], offered: string[], other: HTMLElement, choose(labelling: Labelling): void}} options
+ */
+export function feedbackPicker(context, entry, { names = labelNames(context), offered, other, choose }) {
+  const multi = context.classifier.multi_label;
+  const onclick = () => choose({ out_of_scope: true });
+  return labelPicker({
+    names,
+    multi,
+    // An older version may have given a label that has been renamed since.
+    offered: offered.filter((name) => names.includes(name)),
+    others: multi ? [h("button", { onclick, ...shortcut("X") }, "Out of scope", keyHint("X")), other] : [other],
+    cannotAdd: () =>
+      learns(context, entry)
+        ? ""
+        : "No label matches. A new one needs a text to learn from, and “Learn from my answers”.",
+    choose,
+  });
+}
+
+/** @param {Context} context @param {Logged} entry */
+const learns = (context, entry) => learning.has(context.classifier.id) && Boolean(entry.text?.trim());

@@ -1,0 +1,149 @@
+// Two versions on the test set: the difference with its interval, and the rows that flipped.
+
+import { call } from "../api.js";
+import { button, card, counted, field, fill, h, percent } from "../dom.js";
+import { wordsOf } from "../guide/questions.js";
+import { loader, query } from "../shared/loading.js";
+import { plainly } from "../shared/wording.js";
+import { serveButton } from "./serving.js";
+
+/** @import { Context } from "../shared/types.js" */
+/** @import { Comparison, Flip, Paired, Version } from "./types.js" */
+
+const PAGE = 5;
+const MORE = 25;
+/** @type {Record<string, string>} */
+const OUTCOMES = { fixed: ".strong", broken: ".wrong" };
+
+/** @param {Context} context */
+export function comparisonCard(context) {
+  const place = h("div.stack");
+  /** @type {HTMLSelectElement[]} */
+  const [first, second] = [0, 1].map(() => h("select", { onchange: () => compare() }));
+  const element = card(
+    "Compare two versions",
+    h("div.row.fields.compact", field("From", first), field("To", second)),
+    place,
+  );
+  /** @type {Version[]} */
+  let versions = [];
+  let tested = false;
+  /** The versions that there were, and which served, when the choice was last made for the person. */
+  let offered = "";
+
+  /** @param {object} page @returns {Promise<Comparison>} */
+  const ask = (page) =>
+    call("GET", `${context.path("comparison")}?${query({ a: first.value, b: second.value, ...page })}`);
+  const load = loader(place, async () => (first.value === second.value ? null : ask({ limit: PAGE })), draw);
+
+  function compare() {
+    element.hidden = !tested || versions.length < 2;
+    if (!element.hidden) load();
+  }
+
+  /** @param {Comparison | null} found */
+  function draw(found) {
+    if (!found) return h("p.soft", "Choose two different versions.");
+    const { a, b, verdict, plain_accuracy: plain, accuracy: balanced } = found;
+    const reach = Math.max(0.05, ...[plain, balanced].flatMap((x) => [-x.difference.low, x.difference.high]));
+    const serve = b !== context.classifier.version && serveButton(context, b, verdict === "worse" ? "" : ".primary");
+    return [
+      h("div.row.spread", h("p.grow", { role: "status" }, plainly(found.summary)), serve),
+      h("div.columns", difference("Accuracy", plain, reach), difference("Balanced accuracy", balanced, reach)),
+      h(
+        "p.soft",
+        "Balanced accuracy counts every label equally. Each band is a 95% interval, and one that crosses zero may be chance.",
+      ),
+      h(
+        "h3",
+        `Of ${counted(found.count, "test example")}, version ${b} fixes ${found.fixed} and breaks ${found.broken}`,
+      ),
+      flips(found, (cursor) => ask({ a, b, cursor, limit: MORE })),
+    ];
+  }
+
+  /** By default the newest against the one that answers, or else against the one before. @param {Version[]} found */
+  function offer(found) {
+    versions = found;
+    const serving = found.find((x) => x.serving);
+    const state = `${found.map((x) => x.version)} ${serving?.version}`;
+    if (state === offered) return;
+    offered = state;
+    const pair = [serving && serving !== found[0] ? serving : found[1], found[0]];
+    for (const [side, select] of [first, second].entries()) {
+      const option = (/** @type {Version} */ x) =>
+        h(
+          "option",
+          { value: x.version, selected: x === pair[side] },
+          `Version ${x.version}${x.serving ? " (answering)" : ""}`,
+        );
+      fill(select, found.map(option));
+    }
+    fill(place); // What it said, and its button, were about another choice.
+    compare();
+  }
+
+  /** @param {number} count */
+  function useTestSet(count) {
+    tested = count > 0;
+    compare();
+  }
+
+  element.hidden = true;
+  return { element, offer, useTestSet };
+}
+
+/** @param {number} share */
+const points = (share) =>
+  (100 * share)
+    .toLocaleString("en", { signDisplay: "exceptZero", minimumFractionDigits: 1, maximumFractionDigits: 1 })
+    .replace("-", "−");
+
+/** @param {string} title @param {Paired} paired @param {number} reach The difference at either end of the scale. */
+function difference(title, { a, b, difference: { value, low, high } }, reach) {
+  const x = (/** @type {number} */ share) => 50 + (45 * share) / reach;
+  return h(
+    high < 0 ? "div.difference.worse" : "div.difference",
+    h("div.row.spread", h("span", `${title}: ${percent(a)} → ${percent(b)}`), h("strong", `${points(value)} points`)),
+    h(
+      "div.bar",
+      { "aria-hidden": "true" },
+      h("div.range", { style: { left: `${x(low)}%`, width: `${x(high) - x(low)}%` } }),
+      h("div.zero"),
+      h("div.mark", { style: { left: `${x(value)}%` } }),
+    ),
+    h("p.soft", `Probably between ${points(low)} and ${points(high)}.`),
+  );
+}
+
+/** @param {Comparison} found @param {(cursor: string | null) => Promise<Comparison>} nextPage */
+function flips(found, nextPage) {
+  const names = (/** @type {string[]} */ labels) => labels.join(", ") || "no label";
+  /** @param {Flip} flip */
+  const row = (flip) =>
+    h(
+      "li",
+      { tabindex: -1 },
+      h("p.text", wordsOf(flip)),
+      h(
+        "p.row.words",
+        h(`span.badge${OUTCOMES[flip.outcome] ?? ""}`, flip.outcome),
+        h(
+          "span.soft",
+          `${names(flip.a)} → ${names(flip.b)}`,
+          flip.outcome === "changed" && `, but should be ${names(flip.truth)}`,
+        ),
+      ),
+    );
+  const list = h("ul.plain.items.flips", { "aria-label": "Answers that changed" }, found.changed.map(row));
+  let cursor = found.next_cursor;
+  const more = button(".small", "Show more", async () => {
+    const page = await nextPage(cursor);
+    const rows = page.changed.map(row);
+    list.append(...rows);
+    rows[0]?.focus({ preventScroll: true });
+    cursor = page.next_cursor;
+    if (!cursor) more.remove();
+  });
+  return found.changed.length > 0 && [list, h("div.row", cursor && more)];
+}

@@ -1,0 +1,97 @@
+// A classifier's versions: which one answers, how each does on the test set, and how a new one earns its place.
+
+import { call } from "../api.js";
+import { button, card, field, guarded, h } from "../dom.js";
+import { edits } from "../shared/edits.js";
+import { listenForKeys } from "../shared/keys.js";
+import { loader } from "../shared/loading.js";
+import { comparisonCard } from "./comparison.js";
+import { promotionCard } from "./promotion.js";
+import { testSetCard } from "./test-set.js";
+import { versionRow } from "./version-row.js";
+
+/** @import { Context } from "../shared/types.js" */
+/** @import { Described, Report, Version } from "./types.js" */
+
+/** @param {Context} context */
+export async function versionsTab(context) {
+  const list = h("div.stack");
+  const text = h("input");
+  /** @type {Map<number, Report>} */
+  const reports = new Map();
+  let tried = "";
+
+  /** @param {Version} version @returns {Promise<Described>} */
+  async function describe(version) {
+    const number = version.version;
+    const report = reports.get(number) ?? (await call("GET", `${context.path("report")}?version=${number}`));
+    const reply = tried && (await call("POST", context.path("predict"), { inputs: tried, version: number }));
+    reports.set(number, report);
+    return { ...version, report, answer: reply?.predictions?.[0] };
+  }
+
+  async function ask() {
+    await edits.saved();
+    const { items } = await call("GET", context.path("versions"));
+    return Promise.all(items.map(describe));
+  }
+
+  /** @param {Described[]} versions */
+  function draw(versions) {
+    comparison.offer(versions);
+    const rows = versions.map((version) => versionRow(context, version, versions));
+    return h("ul.plain.items", { "aria-label": "Versions" }, rows);
+  }
+
+  const load = loader(list, ask, draw);
+  const comparison = comparisonCard(context);
+  const promotion = promotionCard(context);
+  const testSet = testSetCard(context, (count) => {
+    comparison.useTestSet(count);
+    promotion.useTestSet(count);
+    if (list.querySelector("ul")) load();
+  });
+
+  const onsubmit = guarded(() => {
+    tried = text.value.trim();
+    return load();
+  });
+  const rebuild = () => context.change("PATCH", context.path(), { model: context.classifier.model });
+
+  async function remove() {
+    if (!confirm(`Delete “${context.classifier.name}” with all its examples and versions, and its log?`)) return;
+    await call("DELETE", context.path());
+    location.hash = "#/";
+  }
+
+  listenForKeys(context.signal);
+  context.addEventListener("settled", load);
+  await load();
+  return [
+    comparison.element,
+    card(
+      "Versions",
+      h(
+        "p.soft",
+        "Each change to the examples makes one. Old ones are removed in time, unless you keep them. Rolling back changes which answers, and leaves the examples alone.",
+      ),
+      list,
+      h("form.row.fields", { onsubmit }, field("Try a text on every version", text), h("button", "Try it")),
+      h(
+        "div.row.spread",
+        h("p.soft.grow", "A rebuild makes a new version from the same examples, with today’s Handful."),
+        button("", "Rebuild", rebuild),
+      ),
+    ),
+    testSet,
+    promotion.element,
+    card(
+      null,
+      h(
+        "div.row.spread",
+        h("p.soft", "Deleting cannot be undone."),
+        button(".danger", "Delete this classifier", remove),
+      ),
+    ),
+  ];
+}
