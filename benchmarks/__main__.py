@@ -4,7 +4,7 @@ import argparse
 from pathlib import Path
 from types import SimpleNamespace
 
-from benchmarks import batcher, gpu, measures, tenants, texts
+from benchmarks import batcher, gpu, log, measures, tenants, texts
 from handful.trainer.evaluation.run import Protocol, load_splits
 
 MEASURES = {
@@ -17,6 +17,7 @@ MEASURES = {
         measures.soak,
         measures.whole_files,
         texts.stored_texts,
+        log.prediction_log,
         batcher.through_batcher,
         tenants.quiet_tenant,
         gpu.on_a_card,

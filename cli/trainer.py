@@ -64,7 +64,7 @@ def evaluate(
     precision: Literal["fp32", "bf16", "int8", "auto"] = "fp32",
     device: Device = None,
     growth: Annotated[
-        Literal["more", "suggested", "names", "guided", "counts", "topics"] | None,
+        Literal["more", "suggested", "names", "guided", "counts", "topics", "alerts"] | None,
         typer.Option(help="Instead, print this study of the first method; see docs/training.md."),
     ] = None,
     examples: Annotated[

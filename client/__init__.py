@@ -12,6 +12,7 @@ from handful.client.errors import (
     UnavailableError,
     UnreachableError,
 )
+from handful.client.monitoring import LoggedPrediction, Statistics
 from handful.client.replies import (
     Classifier,
     Counts,
@@ -36,11 +37,13 @@ __all__ = [
     "Example",
     "InvalidError",
     "Job",
+    "LoggedPrediction",
     "Mistake",
     "NotFoundError",
     "Prediction",
     "RefusedError",
     "Report",
+    "Statistics",
     "StoredText",
     "Suggestion",
     "Topic",

@@ -88,9 +88,14 @@ class Calls:
         return finished(lambda: self.job(job_id), watch, self._timeout)
 
     def _pages(
-        self, kind: type[Parsed], path: str, field: str = "items", body: Any = None
+        self,
+        kind: type[Parsed],
+        path: str,
+        field: str = "items",
+        body: Any = None,
+        query: Mapping[str, Any] | None = None,
     ) -> Iterator[Parsed]:
-        query: dict[str, Any] = {"limit": 1000}
+        query = {"limit": 1000, **(query or {})}
         while query.get("cursor", "first"):
             page = self._json("POST" if body else "GET", path, params=query, json=body)
             yield from map(kind.model_validate, page[field])

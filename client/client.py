@@ -14,6 +14,7 @@ from handful.client.arguments import (
     in_parts,
     path_of,
 )
+from handful.client.monitoring import MonitoringCalls
 from handful.client.replies import (
     Classifier,
     Example,
@@ -27,7 +28,7 @@ from handful.client.texts import TextCalls
 from handful.client.waiting import Watcher
 
 
-class Client(TextCalls):
+class Client(TextCalls, MonitoringCalls):
     """Use it in a `with` block, or call `close`. Threads may share one.
 
     A change returns once its new version is ready. `timeout` bounds each request, not that wait.
@@ -69,7 +70,7 @@ class Client(TextCalls):
         return self._pages(Classifier, "/v1/classifiers")
 
     def update(self, name: str, *, watch: Watcher | None = None, **changes: Any) -> Classifier:
-        """Set thresholds or `label_shares`, pin a `version`, or rebuild with `model` or `clean`."""
+        """Set thresholds, `label_shares`, `log`, `model` or `clean`, or pin a `version`."""
         if changes.keys() & {"model", "clean"}:
             return self._change("PATCH", path_of(name), watch, json=changes)
         return Classifier(**self._json("PATCH", path_of(name), json=changes))

@@ -34,6 +34,7 @@ class Classifier(Reply):
     clean: bool = False
     texts: int = 0
     checked: int = 0
+    log: dict[str, Any] | None = None
     job: str
     created_at: datetime
     updated_at: datetime
@@ -61,6 +62,9 @@ class Prediction(Reply):
     abstain: str | None
     truncated: bool
     similar: list[Similar] | None = None
+    id: str | None = None
+    """Only a logged prediction has one."""
+    input_id: str | None = None
 
 
 class Suggestion(Reply):
@@ -97,6 +101,7 @@ class StoredText(Reply):
 
 class Typical(Reply):
     id: str | None
+    prediction: str | None = None
     text: str
 
 

@@ -52,7 +52,13 @@ def fill(client):
         confirm(client, suggestions(client))
     post(client, "/texts/labels", texts=[{"id": suggestions(client)[0]["id"], "skip": True}])
     topics = client.post("/v1/topics", json={"texts": pile(4)}).json()["id"]
+    client.patch(URL, json={"log": {"share": 1, "keep_days": 3650}})
+    logged = post(client, "/predict", inputs=INPUTS)["predictions"]
+    post(client, "/feedback", feedback=[{"prediction": logged[0]["id"], "label": "crash"}])
+    client.patch(URL, json={"log": None})
     requests = [
+        ("GET", f"{URL}/predictions", None),
+        ("GET", f"{URL}/stats", None),
         ("GET", f"/v1/jobs/{topics}", None),
         ("GET", f"{URL}/texts", None),
         ("GET", f"{URL}/counts?by=Region", None),

@@ -14,7 +14,7 @@ from handful.core.trust.correction import PART, Correction, Evidence
 from handful.core.trust.scope import Closeness
 from handful.trainer.calibration import TURNED_AWAY, Outcome, learn_correction, with_best_rates
 from handful.trainer.evaluation import run
-from handful.trainer.experiments import day_zero
+from handful.trainer.experiments import day_zero, replays
 from handful.trainer.experiments.bench import Bench
 from handful.trainer.measures import auroc, calibration_error
 from handful.trainer.scoring import Reading
@@ -124,3 +124,6 @@ def test_studies_of_names_and_unlabelled_texts(model, monkeypatch):
     assert counts["Hold the share"] > 80
     assert counts["Width"] < counts["Width, checked alone"]
     assert topics["Found"] > 60
+    monkeypatch.setattr(replays, "RUNS", 3)
+    alerts = run.STUDIES["alerts"](bench, splits)
+    assert alerts["Steady periods"] < 10 < 80 < min(alerts["New topic"], alerts["Doubled share"])

@@ -18,7 +18,7 @@ from handful.core.learning.plan import Plan
 from handful.trainer.catalogue import BORROWED, FROM_BACKBONE, find_system
 from handful.trainer.evaluation.report import table
 from handful.trainer.evaluation.results import Result
-from handful.trainer.experiments import day_zero, growth
+from handful.trainer.experiments import day_zero, growth, replays
 from handful.trainer.experiments.bench import Bench
 from handful.trainer.monitor import progress_bar
 from handful.trainer.scoring import Reading, Score, score_draws
@@ -41,6 +41,7 @@ STUDIES = {
     "guided": day_zero.guided_labels,
     "counts": day_zero.counted_shares,
     "topics": day_zero.hidden_label,
+    "alerts": replays.alerts,
 }
 
 
