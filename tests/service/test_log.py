@@ -121,9 +121,9 @@ def test_tags_are_logged_filtered_and_judged_as_sets(client):
     assert stats(client)["periods"][0]["labels"] == {"crash": 1, "refund": 1, "invoice": 1}
 
 
-def test_no_tenant_reaches_anothers_log(deployment, client):
+def test_no_tenant_reaches_anothers_log(deployment):
     ours, theirs = deployment.key("ours"), deployment.key("theirs")
-    logging(client, headers=ours)
+    logging(client := deployment.replica(), headers=ours)
     key = history(deployment.database, client.get(URL, headers=ours).json()["id"], 3, days_ago=1)[0]
     client.headers.update(theirs)
     for verb, path in (("GET", "predictions"), ("GET", "stats"), ("POST", "review")):
