@@ -4,7 +4,7 @@ from typing import Annotated, Any
 
 from fastapi import Depends, Header, Path, Query, Request
 
-from handful.service.api.requests import MAX_INTEGER, NAME_PATTERN
+from handful.service.api.fields import MAX_INTEGER, NAME_PATTERN
 from handful.service.domain.callers import Caller, Scope
 from handful.service.domain.target import Target
 from handful.service.wiring import Service

@@ -5,16 +5,9 @@ from typing import Annotated, Any, Self
 from pydantic import Field, model_validator
 
 from handful.core.trust.quality import Estimate
-from handful.core.trust.topics import MOST_GROUPS
+from handful.service.api.fields import ExampleId, GroupCount, Spelled
 from handful.service.api.replies import Page, Reply, when_set
-from handful.service.api.requests import (
-    AnyText,
-    ExampleId,
-    Labelling,
-    Positive,
-    Request,
-    Spelled,
-)
+from handful.service.api.requests import AnyText, Labelling, Request
 from handful.service.domain.counts import CountsRecord, Tally
 
 
@@ -52,7 +45,7 @@ class Download(Request):
 
 
 class FindTopics(Request):
-    count: Annotated[Positive, Field(ge=2, le=MOST_GROUPS)] | None = None
+    count: GroupCount | None = None
     """The most groups to make. By default it follows the number of texts, up to 20."""
 
 

@@ -25,9 +25,10 @@ from handful.core.data.tables.table import Table, open_table, tidy
 from handful.core.errors import InputError
 from handful.service.api.admission import is_upload, turn_to_read_file
 from handful.service.api.bodies import parse
+from handful.service.api.fields import MAX_INTEGER
 from handful.service.api.problems import explain_faults
 from handful.service.api.replies import LabelCount, Preview
-from handful.service.api.requests import MAX_INTEGER, Definition, OptionFields, Suggest
+from handful.service.api.requests import Definition, OptionFields, Suggest
 from handful.service.domain.limits import check_characters
 from handful.service.domain.options import LongText, MethodName
 from handful.service.ops.settings import Settings

@@ -12,12 +12,10 @@ from handful.service.api.dependencies import (
     TheService,
     Wait,
 )
+from handful.service.api.fields import NAME_PATTERN
 from handful.service.api.parsing import DefinitionBody, NamedDefinitionBody
 from handful.service.api.replies import ClassifierReply, Page, VersionReply
-from handful.service.api.requests import (
-    NAME_PATTERN,
-    ClassifierChange,
-)
+from handful.service.api.requests import ClassifierChange
 from handful.service.api.uploads import CreateForm, form_schema
 from handful.service.api.waiting import STILL_ADAPTING, when_built
 from handful.service.domain.target import Target

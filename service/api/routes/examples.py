@@ -5,8 +5,9 @@ from fastapi import APIRouter, Path, Query, Response
 from handful.service.api import parsing, presenting
 from handful.service.api.bodies import GuardedRoute
 from handful.service.api.dependencies import Changing, Limit, Named, TheService, Wait
+from handful.service.api.fields import ExampleId, Stored
 from handful.service.api.replies import ClassifierReply, ExampleReply, Page
-from handful.service.api.requests import ExampleId, Labelling, NewExamples, Stored
+from handful.service.api.requests import Labelling, NewExamples
 from handful.service.api.waiting import STILL_ADAPTING, when_built
 from handful.service.serving.fairness import in_thread
 

@@ -5,8 +5,9 @@ from fastapi import APIRouter, Query, Response
 from handful.service.api import parsing
 from handful.service.api.bodies import GuardedRoute
 from handful.service.api.dependencies import Changing, TheService, Wait
+from handful.service.api.fields import Filled
 from handful.service.api.replies import ClassifierReply
-from handful.service.api.requests import Filled, LabelChange, NewLabel
+from handful.service.api.requests import LabelChange, NewLabel
 from handful.service.api.waiting import STILL_ADAPTING, when_built
 from handful.service.serving.fairness import in_thread
 

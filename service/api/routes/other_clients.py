@@ -13,9 +13,9 @@ from handful.service.api import requests
 from handful.service.api.admission import until_sent
 from handful.service.api.bodies import GuardedRoute
 from handful.service.api.dependencies import Named, Tenant, TheService, authorise, needs
+from handful.service.api.fields import Filled, LabelName, Positive
 from handful.service.api.long_replies import list_reply
 from handful.service.api.replies import Reply, when_set
-from handful.service.api.requests import Filled, LabelName, Positive
 from handful.service.domain import limits
 from handful.service.domain.commands import NewExample, Predict
 from handful.service.domain.target import Target

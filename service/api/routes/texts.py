@@ -11,9 +11,9 @@ from handful.service.api import parsing, presenting
 from handful.service.api.admission import is_upload
 from handful.service.api.bodies import GuardedRoute
 from handful.service.api.dependencies import Changing, JobId, Limit, Named, Tenant, TheService, Wait
+from handful.service.api.fields import ExampleId, Stored
 from handful.service.api.parsing import NO_JSON
 from handful.service.api.replies import ClassifierReply, JobReply
-from handful.service.api.requests import ExampleId, Stored
 from handful.service.api.text_schemas import CountsReply, Download, NewTexts, TextPage, Verdicts
 from handful.service.api.uploads import Upload, form_schema, read_upload
 from handful.service.api.waiting import STILL_ADAPTING, when_built, when_predicted
