@@ -13,6 +13,10 @@ BODIES = {
     "add_examples": {"examples": [{"text": "rain", "label": "rain"}]},
     "relabel_example": {"label": "rain"},
     "change_label": {"label": "crash", "name": "rain"},
+    "add_label": {"label": "rain"},
+    "add_texts": {"texts": ["rain"]},
+    "label_texts": {"texts": [{"id": "x", "skip": True}]},
+    "find_topics": {"texts": ["rain", "snow", "golf", "tennis"]},
     "evaluate": {"examples": [{"text": "rain", "label": "rain"}]},
     **{name: {"inputs": "rain"} for name in ("predict", "suggest", "classify_as_hugging_face")},
     "classify_as_cohere": {"inputs": ["rain"], "model": "tickets"},
@@ -25,7 +29,7 @@ def call(client, name, verb, path, headers):
     request = {"json": BODIES.get(name)}
     if name in ("label_file", "preview_file"):
         request = {"files": {"file": ("t.csv", b"text,label\nrain,a\n")}}
-    query = {"label": "crash"} if name == "remove_label" else {}
+    query = {"remove_label": {"label": "crash"}, "remove_texts": {"all": True}}.get(name, {})
     return client.request(verb, path, params=query, headers=headers, **request)
 
 
@@ -72,7 +76,7 @@ def test_no_route_reaches_across_tenants(deployment):
     before = answers(client, headers=owner)
     example = client.get(f"{CLASSIFIERS}/tickets/examples", headers=owner).json()["items"][0]
     ids = dict.fromkeys(["show_job", "cancel_job"], ours["job"])
-    ids["download_result"] = call(
+    ids["download_result"] = ids["count_result"] = call(
         client, "label_file", "POST", f"{CLASSIFIERS}/tickets/batches", owner
     ).json()["id"]
     ids |= dict.fromkeys(["relabel_example", "remove_example"], example["id"])
