@@ -1,8 +1,6 @@
 """Run jobs, in the server or in `handful worker`: each tenant's beside the others'."""
 
 import logging
-import os
-import sys
 import threading
 import time
 from collections.abc import Callable, Iterator, Mapping
@@ -12,6 +10,7 @@ from functools import partial
 
 from handful.core.devices import use_threads
 from handful.core.errors import HandfulError
+from handful.core.sharing import stand_back
 from handful.service.domain.jobs import JobKind
 from handful.service.errors import DiskFullError, UnavailableError
 from handful.service.jobs.attempt import Attempt
@@ -20,6 +19,7 @@ from handful.service.jobs.pace import Pace
 from handful.service.jobs.rota import DueJob, Lane, Rota
 from handful.service.ops.metrics import Metrics
 from handful.service.ops.settings import Settings
+from handful.service.serving.quiet import QuietTenants
 
 logger = logging.getLogger(__name__)
 
@@ -34,10 +34,16 @@ class Worker:
     was lost. `start` it, then `stop` and `join` it."""
 
     def __init__(
-        self, leases: Leases, runners: Runners, settings: Settings, threads: int, metrics: Metrics
+        self,
+        leases: Leases,
+        runners: Runners,
+        settings: Settings,
+        threads: int,
+        metrics: Metrics,
+        quiet_tenants: QuietTenants,
     ) -> None:
         self._leases, self._runners, self._settings = leases, runners, settings
-        self._threads, self._metrics = threads, metrics
+        self._threads, self._metrics, self._quiet_tenants = threads, metrics, quiet_tenants
         self._rota, self._rota_changed = Rota(settings.tenants_at_once), threading.Condition()
         self._pool = ThreadPoolExecutor(2 * settings.tenants_at_once, "job")  # Two lanes each.
         self._woken, self._stopping = threading.Event(), threading.Event()
@@ -93,10 +99,11 @@ class Worker:
             return
         about = {"job": claim.job_id, "attempt": claim.attempt, "kind": claim.kind}
         logger.info("job started", extra=about)
-        _stand_back(self._settings.job_niceness)
+        stand_back(self._settings.job_niceness)
         use_threads(self._threads)
         started = time.monotonic()
-        outcome = self._attempt(claim, partial(self._holds_up_another, lane))
+        with self._quiet_tenants.ahead_of(lane.tenant):
+            outcome = self._attempt(claim, partial(self._holds_up_another, lane))
         seconds = time.monotonic() - started
         self._metrics.attempts.labels(claim.kind, outcome).observe(seconds)
         logger.info("job ended", extra=about | {"outcome": outcome, "seconds": round(seconds, 3)})
@@ -167,9 +174,3 @@ def _going_on() -> Iterator[None]:
         pass
     except Exception:
         logger.exception("the worker met an error and goes on")
-
-
-def _stand_back(niceness: int) -> None:
-    """Let predictions go first. On Linux a priority is one thread's, and those that it starts."""
-    if sys.platform == "linux" and os.nice(0) < niceness:
-        os.setpriority(os.PRIO_PROCESS, threading.get_native_id(), niceness)
