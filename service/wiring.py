@@ -75,7 +75,7 @@ class Service:
     logs: Logs
     feedbacks: Feedbacks
     statistics: Statistics
-    heavy: Heavy = field(default_factory=Heavy)
+    heavy: Heavy
     draining: threading.Event = field(default_factory=threading.Event)
 
 
@@ -134,6 +134,7 @@ def open_service(settings: Settings, database: Database) -> Iterator[Service]:
             logs=Logs(database, examples, settings),
             feedbacks=Feedbacks(database, examples, settings),
             statistics=Statistics(database),
+            heavy=Heavy(quiet_tenants),
         )
 
 

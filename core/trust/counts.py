@@ -26,6 +26,8 @@ def estimate_shares(truth: Tensor, surprises: Tensor, scored: int, total: int) -
     trust = (together > 0) * rarer / (rarer + DOUBTED_TEXTS)
     explained = trust * together.square() / (variation * off.square().sum(0)).clamp(min=1e-9)
     values = (own - trust * together / variation * surprises.mean(0)).clamp(0, 1)
+    if (truth.sum(1) <= 1).all() and values.sum() > 1:  # Each label is corrected on its own.
+        values = values / values.sum()
     # The estimate's variance, over that of one text's label.
     variances = (1 - explained) * (1 / count - 1 / scored) + (1 / scored - 1 / total)
     if count == total:

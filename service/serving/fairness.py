@@ -9,6 +9,7 @@ from typing import TypeVar, TypeVarTuple
 from anyio import CapacityLimiter, to_thread
 
 from handful.service.errors import OverloadedError
+from handful.service.serving.quiet import QuietTenants
 
 Result = TypeVar("Result")
 Arguments = TypeVarTuple("Arguments")
@@ -78,7 +79,8 @@ async def each_in_thread(pieces: Iterator[bytes]) -> AsyncIterator[bytes]:
 class Heavy:
     """Work of about a second that holds a pool of texts in memory. A tenant's calls take turns."""
 
-    def __init__(self, in_hand: int = 32) -> None:
+    def __init__(self, quiet_tenants: QuietTenants, in_hand: int = 32) -> None:
+        self._quiet_tenants = quiet_tenants
         self._places = Pool(in_hand, "Too many suggestions and counts are waiting. Try again.")
         self._next_of = turns(1)
 
@@ -87,4 +89,5 @@ class Heavy:
     ) -> Result:
         with self._places.holding(tenant):
             async with self._next_of[tenant]:
-                return await in_thread(work, *arguments)
+                with self._quiet_tenants.ahead_of(tenant):
+                    return await in_thread(work, *arguments)

@@ -19,7 +19,7 @@ from handful.service.storage.text_answers import Answering
 from handful.service.storage.text_tables import StoredText
 from handful.service.usecases.batches import Batches
 
-FEW_CHECKED = 30
+FEW_CHECKED, LEAST_IN_A_SEGMENT = 30, 5
 UNCHECKED = (
     "No text has been checked, so these are only counts of predictions, which can be far from the "
     "truth. Label the suggestions that are drawn at random to get corrected estimates."
@@ -95,7 +95,8 @@ class Counting:
             parts.append((tally, [row for row, x in rows.items() if segments[x.id] == value]))
         for tally, own in parts:
             tally.checked = sum(row in checked for row in own)
-            if found := pool.shares(checked, own, tally.texts):
+            enough = tally is counts.whole or tally.checked >= min(LEAST_IN_A_SEGMENT, tally.texts)
+            if enough and (found := pool.shares(checked, own, tally.texts)):
                 tally.estimates = dict(zip(pool.labels, found, strict=True))
         if counts.whole.checked < min(FEW_CHECKED, counts.whole.texts):
             yield f"With {counts.whole.checked} checked, the estimates are rough. Label more."

@@ -18,6 +18,7 @@ from tests.deployments import (
     definition,
     multi_label_definition,
 )
+from tests.unlabelled import pile
 
 INPUTS = ["refund w1", "", "golf", "crash w2 " * 40, ("rain w1 crash", "crash"), "crash refund"]
 INPUTS += ["golf  golf", "w7", "w8 w9", "возврат денег"]
@@ -69,12 +70,25 @@ def test_a_bundle_and_a_definition_both_give_the_services_answers(
         assert_alike(answers(client, name, inputs=inputs), answers(client, inputs=inputs), 1e-6)
 
     client.patch(url, json={"min_confidence": 0.8, "min_in_scope": 0.2})
-    zipfile.ZipFile(io.BytesIO(client.get(f"{url}/export").content)).extractall(tmp_path / "bundle")
+    assert_bundle_agrees(client, tmp_path, three_packages)
+
+
+@pytest.mark.parametrize("each", [0, 6])
+def test_a_bundle_answers_for_labels_without_examples(embedded, tmp_path, three_packages, each):
+    client = embedded.replica()
+    create(client, definition(each=each) | {"labels": ["golf", "rain"], "texts": pile()})
+    assert_bundle_agrees(client, tmp_path, three_packages)
+
+
+def assert_bundle_agrees(client, folder, packages):
+    archive = client.get(f"{CLASSIFIERS}/tickets/export").content
+    zipfile.ZipFile(io.BytesIO(archive)).extractall(folder / "bundle")
     output = subprocess.check_output(
         [sys.executable, "-S", "-c", SCRIPT],
         input=json.dumps(INPUTS),
-        cwd=tmp_path / "bundle",
-        env={"PYTHONPATH": str(three_packages)},
+        cwd=folder / "bundle",
+        env={"PYTHONPATH": str(packages)},
         text=True,
     )
+    inputs = [x if isinstance(x, str) else {"text": x[0], "text_pair": x[1]} for x in INPUTS]
     assert_alike(json.loads(output), answers(client, inputs=inputs))

@@ -40,6 +40,15 @@ def test_a_file_keeps_its_rows_and_columns(client):
     assert scored[0]["score_crash"] == pytest.approx(rows[0]["confidence"], abs=5e-3)
 
 
+def test_a_download_gives_a_labelled_text_the_persons_label(embedded):
+    client = embedded.replica()
+    create(client, named(texts=[{"id": "a", "text": "crash crash"}, *pile(5)]))
+    assert download(client)[1][0]["label"] == "crash"
+    post(client, "/texts/labels", texts=[{"id": "a", "label": "refund"}])
+    first = download(client)[1][0]
+    assert (first["label"], first["confidence"]) == ("refund", 1)
+
+
 def test_awkward_cells_are_stored_as_text(client):
     create(client, named(method="prototype"))
     rows = [{"text": "crash\0w1", "tags": ["a", "b"], "n": 1e400}, {"Text": "golf", "Tags": "\0"}]
