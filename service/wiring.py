@@ -134,7 +134,7 @@ def open_service(settings: Settings, database: Database) -> Iterator[Service]:
             logs=Logs(database, examples, settings),
             feedbacks=Feedbacks(database, examples, settings),
             statistics=Statistics(database),
-            heavy=Heavy(quiet_tenants),
+            heavy=Heavy(batcher.quiet_tenants),
         )
 
 
