@@ -120,6 +120,7 @@ def server(tmp_path_factory, checkpoint):
         header, process = deployment.key(), deployment.serve()
         process.client.headers.update(header)
         process.key = header["Authorization"].removeprefix("Bearer ")
+        process.database = deployment.database
         yield process
 
 

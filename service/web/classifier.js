@@ -85,7 +85,7 @@ class Context extends EventTarget {
     if (!this.signal.aborted) this.dispatchEvent(new Event("settled"));
   }
 
-  #describe({ name, status, version, pinned, waiting, model, labels, texts, warnings, error }) {
+  #describe({ name, status, version, pinned, promote, waiting, model, labels, texts, warnings, error }) {
     const badges = [version && `version ${version}`, counted(labels.length, "label"), status];
     const unpin = () => this.change("PATCH", this.path(), { version: "latest" });
     const meanwhile = version ? ` Version ${version} answers meanwhile.` : "";
@@ -98,8 +98,8 @@ class Context extends EventTarget {
         this.#meter,
       ),
       error && [failure(`The last build did not finish. ${error}`), h("div.row", rebuild)],
-      pinned && h("div.note.row.spread", `Held at version ${version}: changes are built, but not used.`, button(".small", "Use the latest", unpin)),
-      waiting && !pinned && h(
+      pinned && h("div.note.row.spread", `Held at version ${version}: changes are built, but not used.`, button(".small", promote === "always" ? "Use the latest" : "Stop holding it", unpin)),
+      waiting && !(pinned && promote === "always") && h(
         "div.note.row.spread",
         { role: "status" },
         h("p.grow", h("strong", `Version ${waiting.version} is not served. `), plainly(waiting.reason)),

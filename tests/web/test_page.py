@@ -7,7 +7,7 @@ from tests import tiny
 from tests.deployments import CLASSIFIERS, create, definition, multi_label_definition
 
 MARKUP = "<img src=x onerror=alert(1)><b>&amp;"
-TABS = ("Try", "Understand", "Improve", "Examples", "Versions", "Use")
+TABS = ("Try", "Understand", "Improve", "Examples", "Versions", "Use", "Monitor")
 TRANSFER = """([name, content]) => {
   const transfer = new DataTransfer();
   transfer.items.add(new File([content], name));
@@ -68,7 +68,7 @@ def test_from_a_dropped_file_to_a_corrected_rolled_back_classifier_and_a_result(
 
     open_tab(page, "Versions")
     shows(page, f"+1 {MARKUP}")
-    press(page, "Use version 1")
+    press(page, "Roll back to version 1")
     shows(page, "Held at version 1")
     assert server.client.get(f"{CLASSIFIERS}/walk").json()["version"] == 1
 

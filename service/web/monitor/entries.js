@@ -24,5 +24,5 @@ export function guessOf({ label, labels, confidence, abstain }) {
   return abstain ? `${guess} · withheld: ${ABSTENTIONS[abstain] ?? abstain}` : guess;
 }
 
-/** @param {Verdict} verdict */
+/** @param {Pick<Verdict, "labels" | "out_of_scope">} verdict */
 export const truthOf = ({ labels, out_of_scope }) => (out_of_scope ? "out of scope" : labels.join(", ") || "no label");

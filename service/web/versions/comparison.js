@@ -3,6 +3,7 @@
 import { call } from "../api.js";
 import { button, card, counted, field, fill, h, percent } from "../dom.js";
 import { wordsOf } from "../guide/questions.js";
+import { truthOf } from "../monitor/entries.js";
 import { loader, query } from "../shared/loading.js";
 import { plainly } from "../shared/wording.js";
 import { serveButton } from "./serving.js";
@@ -52,7 +53,7 @@ export function comparisonCard(context) {
       h("div.columns", difference("Accuracy", plain, reach), difference("Balanced accuracy", balanced, reach)),
       h(
         "p.soft",
-        "Balanced accuracy counts every label equally. Each band is a 95% interval, and one that crosses zero may be chance.",
+        "Balanced accuracy counts every label equally. Each band is a 90% interval, and one that crosses zero may be chance.",
       ),
       h(
         "h3",
@@ -118,7 +119,8 @@ function difference(title, { a, b, difference: { value, low, high } }, reach) {
 
 /** @param {Comparison} found @param {(cursor: string | null) => Promise<Comparison>} nextPage */
 function flips(found, nextPage) {
-  const names = (/** @type {string[]} */ labels) => labels.join(", ") || "no label";
+  /** @param {Flip} flip @param {"truth" | "a" | "b"} side */
+  const names = (flip, side) => truthOf({ labels: flip[side], out_of_scope: flip.out_of_scope.includes(side) });
   /** @param {Flip} flip */
   const row = (flip) =>
     h(
@@ -130,8 +132,8 @@ function flips(found, nextPage) {
         h(`span.badge${OUTCOMES[flip.outcome] ?? ""}`, flip.outcome),
         h(
           "span.soft",
-          `${names(flip.a)} → ${names(flip.b)}`,
-          flip.outcome === "changed" && `, but should be ${names(flip.truth)}`,
+          `${names(flip, "a")} → ${names(flip, "b")}`,
+          flip.outcome === "changed" && `, but should be ${names(flip, "truth")}`,
         ),
       ),
     );

@@ -19,7 +19,7 @@ export function promotionCard(context) {
   /** @type {string} */
   let current = context.classifier.promote;
   let tested = true;
-  const warning = h("p.note", "There is no test set, so nothing can be found worse. Store one above.");
+  const warning = h("p.note", "There is no test set, so every new version is held back. Store one above.");
 
   /** @param {string} policy */
   function show(policy) {

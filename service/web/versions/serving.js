@@ -4,15 +4,11 @@ import { announce, button } from "../dom.js";
 
 /** @import { Context } from "../shared/types.js" */
 
-/**
- * An older version is pinned, or the next build would replace it. A newer one is promoted.
- * @param {Context} context @param {number} number @param {string} kind
- */
+/** @param {Context} context @param {number} number @param {string} kind */
 export function serveButton(context, number, kind) {
   const back = number < (context.classifier.version ?? 0);
   async function serve() {
-    if (back) await context.change("PATCH", context.path(), { version: number });
-    else await context.change("POST", context.path("promote"), { version: number });
+    await context.change("POST", context.path("promote"), { version: number });
     announce(`Version ${number} now answers.`);
   }
   const name = back ? `Roll back to version ${number}` : `Promote version ${number}`;

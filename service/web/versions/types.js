@@ -9,14 +9,15 @@
  * @property {boolean} serving
  * @property {boolean} kept
  * @property {string | null} held
+ * @property {number} examples
  * @property {Label[]} labels
  * @property {{count: number, accuracy: Estimate, plain_accuracy: Estimate} | null} test
  *
- * @typedef {{examples: number, accuracy: Estimate | null, plain_accuracy?: Estimate | null}} Report
+ * @typedef {{accuracy: Estimate | null, plain_accuracy?: Estimate | null}} Report
  * @typedef {Version & {report: Report, answer?: Prediction}} Described
  * @typedef {{count: number, overlap: number, warnings: string[], job: string | null}} TestSet
  * @typedef {{a: number, b: number, difference: Estimate}} Paired
- * @typedef {{id: string, text: string, text_pair: string | null, truth: string[], a: string[], b: string[], outcome: string}} Flip
+ * @typedef {{id: string, text: string, text_pair: string | null, truth: string[], a: string[], b: string[], out_of_scope: string[], outcome: string}} Flip
  */
 
 /**

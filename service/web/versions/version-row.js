@@ -23,7 +23,7 @@ export function versionRow(context, version, versions) {
     h(
       "div",
       h("div.row.words", h("h3", `Version ${number}`), badges),
-      h("p.soft", `${moment(version.created_at)} · ${counted(report.examples, "example")}`),
+      h("p.soft", `${moment(version.created_at)} · ${counted(version.examples, "example")}`),
       h("p.soft", changed),
     ),
     score("Estimate", report.plain_accuracy ?? report.accuracy),
