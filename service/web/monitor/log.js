@@ -175,7 +175,7 @@ export function logView(context) {
 
   /** @param {Logged} entry */
   function row(entry) {
-    const state = h("span.row.words");
+    const state = h("div.row.words.whole");
     const editor = h("div.stack.whole");
     const open = h("button.small", { onclick: toggle, "aria-expanded": "false" });
 
@@ -229,7 +229,7 @@ export function logView(context) {
     }
 
     drawState();
-    return h("div.logged", h("div", h("p.text", textOf(entry)), state), open, editor);
+    return h("div.logged", h("p.text", textOf(entry)), open, state, editor);
   }
 
   load();

@@ -43,6 +43,7 @@ export function overview(context) {
   /** @param {Statistics & {newest?: string}} statistics */
   function draw(statistics) {
     const { alerts, periods, versions, newest } = statistics;
+    setting.erase.hidden = !newest;
     if (!newest) return emptyCard(context, refresh);
     controls.append(refresh);
     const rows = versions.toReversed().map((x) => ({ ...x, title: `Version ${x.version}` }));
@@ -63,6 +64,7 @@ export function overview(context) {
   }
 
   const load = loader(place, ask, draw);
+  const setting = settingCard(context, load);
 
   /** @param {HTMLElement} control It is drawn anew, which takes its focus. */
   async function reload(control) {
@@ -76,7 +78,7 @@ export function overview(context) {
   }
 
   load();
-  return [place, settingCard(context, load)];
+  return [place, setting.element];
 }
 
 /** @param {Context} context @param {HTMLElement} refresh */
@@ -108,7 +110,7 @@ function emptyCard({ classifier: { name, log } }, refresh) {
 /** @param {Context} context @param {Alert} alert */
 function alertCard(context, { kind, since, label, message, advice, examples }) {
   const rows = examples
-    .filter((x) => x.text)
+    .filter((x, index) => x.text && examples.findIndex(({ text }) => text === x.text) === index)
     .map((x) => h("li.row.spread", h("p.grow.clamped", textOf(x)), h("span.badge", guessOf(x))));
   const onclick = () => filterLog(context, { since, label: label ?? "", abstain: kind === "out_of_scope" ? kind : "" });
   const review = h("a.button", { href: addressOf(context, "review") }, "Review predictions");

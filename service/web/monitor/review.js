@@ -44,7 +44,7 @@ export function reviewView(context) {
 
   /** @param {Logged} entry */
   function askAgain(entry) {
-    queue = [entry, ...queue.filter((x) => x !== entry)];
+    queue = [entry, ...queue.filter((x) => x.id !== entry.id)];
     skipped.delete(entry.id);
     ask();
   }

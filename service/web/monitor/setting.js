@@ -25,7 +25,7 @@ export function settingCard(context, changed) {
     changed();
   }
 
-  async function erase() {
+  async function eraseAll() {
     if (
       !confirm(
         "Erase every logged prediction, with its feedback and figures, for good? Examples and stored texts that were made from them stay.",
@@ -43,6 +43,7 @@ export function settingCard(context, changed) {
       return;
     await save({ share: share.valueAsNumber / 100, texts: texts.checked, keep_days: keep });
   });
+  const erase = button(".danger", "Erase the log", eraseAll);
   const stop = button("", "Turn the log off", () => save(null));
 
   function draw() {
@@ -54,7 +55,7 @@ export function settingCard(context, changed) {
   }
 
   draw();
-  return card(
+  const element = card(
     "What is logged",
     state,
     h(
@@ -66,7 +67,8 @@ export function settingCard(context, changed) {
         h("label", texts, "Keep the texts"),
         h("p.soft", "Without them you get the charts and alerts, but nothing to read or learn from."),
       ),
-      h("div.row.spread", h("div.row", submit, stop), button(".danger", "Erase the log", erase)),
+      h("div.row.spread", h("div.row", submit, stop), erase),
     ),
   );
+  return { element, erase };
 }

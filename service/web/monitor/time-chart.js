@@ -28,10 +28,12 @@ function roundUp(most) {
 export function timeChart({ titles, versions, resting, cursor }, series, kind) {
   const most = Math.max(...series.flatMap((x) => x.points.map((point) => point?.value ?? 0)));
   const top = kind === "intervals" ? 1 : roundUp(Math.max(most, kind === "bars" ? 2 : 0.1));
+  const least = Math.min(...series.flatMap((x) => x.points.map((point) => point?.low ?? point?.value ?? top)));
+  const bottom = kind !== "bars" && top === 1 && least >= 0.5 ? 0.5 : 0;
   const tick = (/** @type {number} */ value) =>
     value.toLocaleString("en", kind === "bars" ? { notation: "compact" } : { style: "percent" });
   const x = (/** @type {number} */ index) => (100 * (index + 0.5)) / titles.length;
-  const y = (/** @type {number} */ value) => (100 * value) / top;
+  const y = (/** @type {number} */ value) => (100 * (value - bottom)) / (top - bottom);
   const reading = h("div.legend", { "aria-hidden": "true" });
   const band = h("div.band");
   let chosen = resting;
@@ -47,7 +49,7 @@ export function timeChart({ titles, versions, resting, cursor }, series, kind) {
       return [
         kind !== "lines" &&
           h(kind === "bars" ? "i.column" : "i.interval", {
-            style: { left, bottom: `${y(low)}%`, height: `${y(high - low)}%` },
+            style: { left, bottom: `${y(low)}%`, height: `${y(high) - y(low)}%` },
           }),
         (kind === "intervals" || (kind === "lines" && alone)) &&
           h("i.point", { style: { left, bottom: `${y(value)}%` } }),
@@ -112,7 +114,9 @@ export function timeChart({ titles, versions, resting, cursor }, series, kind) {
       onkeydown,
     },
     band,
-    [0, top / 2, top].map((value) => h("div.level", { style: { bottom: `${y(value)}%` } }, h("span", tick(value)))),
+    [bottom, (bottom + top) / 2, top].map((value) =>
+      h("div.level", { style: { bottom: `${y(value)}%` } }, h("span", tick(value))),
+    ),
     changes,
     series.map(draw),
   );

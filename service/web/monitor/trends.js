@@ -43,16 +43,12 @@ function slotsOf({ by, periods }) {
 
 /** The version that began to answer in each period, if one did. @param {(Period | undefined)[]} periods */
 function versionChanges(periods) {
-  let before = periods.find(Boolean)?.versions.slice(0, 1) ?? [];
+  let before = periods.find(Boolean)?.versions[0];
   return periods.map((period) => {
-    const fresh = period?.versions.findLast((version) => !before.includes(version));
-    // After a rollback within one period, the next one has the older version alone.
-    const now = fresh ?? (period?.versions.includes(before.at(-1) ?? 0) ? undefined : period?.versions.at(-1));
-    if (period)
-      before = now
-        ? [...period.versions.filter((x) => x !== now), now]
-        : before.filter((x) => period.versions.includes(x));
-    return now;
+    const last = period?.versions.at(-1) ?? before;
+    const changed = last !== before;
+    before = last;
+    return changed ? last : undefined;
   });
 }
 
@@ -73,15 +69,12 @@ export function trends(statistics) {
   /** @param {"fair" | "biased"} kind @returns {(period: Period) => Point | null} */
   const accuracy = (kind) => (period) => {
     const found = accuracies(period)[kind];
-    return found && { ...found, words: `${withInterval(found)} of ${found.count.toLocaleString("en")}` };
+    return found && { ...found, words: `${withInterval(found)}, from ${found.count.toLocaleString("en")}` };
   };
   /** @param {string} reason @returns {(period: Period) => Point} */
   const withheld = (reason) => (x) => share((x.abstained[reason] ?? 0) / x.predictions);
   const volume = series("Logged", (x) => ({ value: x.predictions, words: x.predictions.toLocaleString("en") }));
-  const checks = [
-    series("Random feedback", accuracy("fair")),
-    series("All feedback, not random", accuracy("biased"), 2),
-  ];
+  const checks = [series("Random feedback", accuracy("fair")), series("All feedback (biased)", accuracy("biased"), 2)];
   const given = checks.filter((x) => x.points.some(Boolean));
   const reasons = [
     series("Unsure", withheld("low_confidence"), 3),
@@ -96,7 +89,7 @@ export function trends(statistics) {
       h(
         "p.soft",
         given.length
-          ? "Each line is a 95% interval. Only random feedback is a fair measure: other feedback leans towards doubtful and wrong answers."
+          ? "Each line is a 90% interval. Only random feedback is a fair measure: other feedback leans towards doubtful and wrong answers."
           : "There is no feedback yet. Review some predictions to measure accuracy.",
       ),
     ),
