@@ -12,6 +12,7 @@ from handful.service.jobs.cross_validation import run_cross_validation
 from handful.service.jobs.delivery import Sender
 from handful.service.jobs.labelling import run_batch
 from handful.service.jobs.leases import Leases
+from handful.service.jobs.scoring import run_scoring
 from handful.service.jobs.stored_texts import run_texts
 from handful.service.jobs.topics import run_topics
 from handful.service.jobs.worker import Runners, Worker
@@ -43,9 +44,11 @@ from handful.service.usecases.log import Logs
 from handful.service.usecases.predictions import Predictions
 from handful.service.usecases.reports import Reports
 from handful.service.usecases.statistics import Statistics
+from handful.service.usecases.test_sets import StoredTestSets
 from handful.service.usecases.text_downloads import TextDownloads
 from handful.service.usecases.texts import Texts
 from handful.service.usecases.topics import Topics
+from handful.service.usecases.versions import Versions
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,6 +64,8 @@ class Service:
     classifiers: Classifiers
     examples: Examples
     reports: Reports
+    versions: Versions
+    test_sets: StoredTestSets
     batches: Batches
     jobs: Jobs
     predictions: Predictions
@@ -120,6 +125,8 @@ def open_service(settings: Settings, database: Database) -> Iterator[Service]:
             classifiers=Classifiers(database, models, mirror, versions, settings, deliver),
             examples=examples,
             reports=Reports(database, settings, deliver),
+            versions=Versions(database, settings, deliver),
+            test_sets=StoredTestSets(database, settings, deliver),
             batches=batches,
             jobs=Jobs(database, mirror, settings),
             predictions=Predictions(predictor, Explainer(database, cache), writer, settings),
@@ -156,10 +163,11 @@ def _running(
     metrics: Metrics,
 ) -> Iterator[Worker]:
     runners: Runners = {
-        "build": partial(run_build, database, models, settings),
+        "build": partial(run_build, database, models, versions, settings),
         "cross_validation": partial(run_cross_validation, database, models),
         "batch": partial(run_batch, database, versions, batcher, settings),
         "texts": partial(run_texts, database, models, versions),
+        "test_set": partial(run_scoring, database, versions),
         "topics": partial(run_topics, database, models),
     }
     leases = Leases(database, settings)

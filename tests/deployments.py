@@ -14,6 +14,7 @@ from handful.service.ops.metrics import Metrics
 from handful.service.ops.settings import Settings
 from handful.service.startup import open_database
 from handful.service.storage import tables
+from handful.service.storage.test_sets import StoredTestRow
 from handful.service.storage.text_tables import StoredText, TextAnswer, TextVector
 from handful.service.usecases.keys import create_key
 from handful.service.wiring import open_service, open_worker
@@ -80,6 +81,7 @@ class Deployment(ExitStack):
         )
         with self.database.read() as session:
             kinds = [*(getattr(tables, x) for x in owned), StoredText, TextVector, TextAnswer]
+            kinds.append(StoredTestRow)
             return {x.__name__: session.scalar(select(func.count()).select_from(x)) for x in kinds}
 
 

@@ -25,6 +25,7 @@ from handful.service.api.routes import (
     quality,
     texts,
     topics,
+    versions,
 )
 from handful.service.wiring import Service
 
@@ -57,7 +58,7 @@ def create_app(service: Service) -> FastAPI:
     app.state.service = service
     app.include_router(predictions.router)  # Routes are tried in order, and this is the busiest.
     own = (classifiers, examples, labels, texts, topics, quality, monitoring, files, jobs)
-    for module in (*own, other_clients, operations):
+    for module in (*own, versions, other_clients, operations):
         app.include_router(module.router)
     app.include_router(operations.open_router)
     app.include_router(page.router)

@@ -68,6 +68,7 @@ def classifier_change(body: requests.ClassifierChange) -> commands.ClassifierCha
     thresholds = body.model_dump(include=THRESHOLDS, exclude_unset=True)
     shares = (body.label_shares or "even") if "label_shares" in body.model_fields_set else None
     change = commands.ClassifierChange(body.version, body.model, thresholds, shares, body.clean)
+    change = replace(change, promote=body.promote)
     if "log" not in body.model_fields_set:
         return change
     return replace(change, log=LogSetting(**body.log.model_dump()) if body.log else "off")

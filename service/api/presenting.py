@@ -8,7 +8,7 @@ from pydantic import BaseModel
 from handful.service.api import replies, requests
 from handful.service.domain import records
 from handful.service.domain.advice import advise, rebuild_advice
-from handful.service.domain.commands import Definition
+from handful.service.domain.commands import Definition, NewExample
 from handful.service.domain.jobs import JobRecord
 from handful.service.domain.reports import ReportRecord
 
@@ -109,8 +109,15 @@ def suggestions(name: str, record: records.SuggestionsRecord) -> replies.Suggest
     return _reply(replies.Suggestions, record, classifier=name)
 
 
-def evaluation(name: str, record: records.EvaluationRecord) -> replies.Evaluation:
-    mistakes = [replies.Mistake(index=row, prediction=x) for row, x in record.mistakes.items()]
+def evaluation(
+    name: str, record: records.EvaluationRecord, given: Sequence[NewExample], notes: Sequence[str]
+) -> replies.Evaluation:
+    mistakes = [
+        replies.Mistake(
+            index=row, text=given[row].text, truth=list(given[row].labels), prediction=x
+        )
+        for row, x in record.mistakes.items()
+    ]
     cursor = None if record.next_start is None else f"{record.version}.{record.next_start}"
     return _reply(
         replies.Evaluation,
@@ -119,6 +126,7 @@ def evaluation(name: str, record: records.EvaluationRecord) -> replies.Evaluatio
         classifier=name,
         mistakes=mistakes,
         next_cursor=cursor,
+        warnings=[*notes, *record.warnings],
     )
 
 

@@ -6,10 +6,12 @@ from typing import Any, Generic, Literal, TypeVar
 from pydantic import BaseModel, ConfigDict, Field
 
 from handful.core.classifier.answers import Prediction
+from handful.core.trust.comparison import Score
 from handful.core.trust.quality import Quality, Threshold
 from handful.core.trust.suggestions import Reason
 from handful.service.domain.jobs import JobKind, JobStatus
-from handful.service.domain.options import LogSetting, LongText, MethodName
+from handful.service.domain.options import LogSetting, LongText, MethodName, Policy
+from handful.service.domain.records import Waiting
 from handful.service.domain.reports import Basis
 
 Item = TypeVar("Item")
@@ -70,6 +72,8 @@ class ClassifierReply(Build):
     version: int | None
     """The one that serves."""
     pinned: bool
+    promote: Policy
+    waiting: Waiting | None
     labels: list[DescribedLabel]
     min_confidence: float | None
     min_in_scope: float
@@ -89,6 +93,11 @@ class ClassifierReply(Build):
 class VersionReply(Build):
     version: int
     serving: bool
+    kept: bool
+    held: str | None
+    """Why it is not served."""
+    test: Score | None
+    """On the stored test set, once it has been scored."""
     labels: list[LabelCount]
 
 
@@ -213,6 +222,8 @@ class Report(Quality):
 class Mistake(Reply):
     index: int
     """Into `examples`."""
+    text: str
+    truth: list[str]
     prediction: Prediction
 
 

@@ -15,7 +15,7 @@ from pydantic import (
 
 from handful.core.classifier.shares import fault_in
 from handful.core.data.tables.table import MAX_COLUMNS, spell
-from handful.service.domain.options import LongText, MethodName
+from handful.service.domain.options import LongText, MethodName, Policy
 
 NAME_PATTERN = r"^[A-Za-z0-9][A-Za-z0-9._-]{0,63}$"
 MAX_FIELDS = 32
@@ -228,6 +228,8 @@ class ClassifierChange(Request):
     """Whether texts are cleaned as messages. Changing it rebuilds."""
     log: Log | None = None
     """Log predictions from now on. Null stops that, and what was logged expires as before."""
+    promote: Policy | None = None
+    """Whether a new version serves at once, waits for a person, or must pass the test set."""
 
     @model_validator(mode="after")
     def _one_threshold(self) -> Self:

@@ -127,6 +127,14 @@ class Upload:
         body.setdefault("descriptions", found.descriptions)
         return _validate(kind, body), list(found.notes)
 
+    def labelled(
+        self, kind: type[Schema], form: ExamplesForm, beside: Mapping[str, Any]
+    ) -> tuple[Schema, list[str]]:
+        """As `definition`, for a request that has only examples and the fields `beside` them."""
+        with self.table(form, labelled=True) as table:
+            found = self._examples(table, form, form.multi_label)
+        return _validate(kind, {**beside, "examples": _as_json(found)}), list(found.notes)
+
     def _named_definition(self) -> dict[str, Any] | None:
         """One with labels or texts, which is no table: it may have several lists, or no row."""
         opening = self.file.read(OPENING_BYTES).removeprefix(BOM_UTF8).lstrip()

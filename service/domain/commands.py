@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Literal, Protocol
 
 from handful.core.classifier.shares import LabelShares
-from handful.service.domain.options import LogSetting, Options
+from handful.service.domain.options import LogSetting, Options, Policy
 
 Cell = str | bool | int | float | None
 
@@ -69,6 +69,7 @@ class ClassifierChange:
     """None leaves them as they are."""
     clean: bool | None = None
     log: LogSetting | Literal["off"] | None = None
+    promote: Policy | None = None
 
 
 @dataclass(frozen=True)

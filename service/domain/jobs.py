@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, Literal
 
-JobKind = Literal["build", "cross_validation", "batch", "texts", "topics"]
+JobKind = Literal["build", "cross_validation", "batch", "texts", "topics", "test_set"]
 JobStatus = Literal["queued", "running", "succeeded", "failed", "cancelled"]
 
 Deliver = Callable[[str], None]

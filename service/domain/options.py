@@ -7,6 +7,7 @@ from handful.core.data.preparing import Preparation
 
 MethodName = Literal["leopard", "grad2task", "prototype"]
 LongText = Literal["truncate", "chunk", "reject"]
+Policy = Literal["always", "manual", "unless_worse"]
 
 
 @dataclass(frozen=True)

@@ -8,9 +8,10 @@ from typing import Generic, Literal, TypeVar
 from handful.core.classifier.answers import Prediction, Rules
 from handful.core.classifier.shares import LabelShares
 from handful.core.data.examples import Tagged
+from handful.core.trust.comparison import Score
 from handful.core.trust.quality import Quality, Threshold
 from handful.core.trust.suggestions import Reason
-from handful.service.domain.options import LogSetting, Options
+from handful.service.domain.options import LogSetting, Options, Policy
 from handful.service.domain.target import entity_tag
 
 Item = TypeVar("Item")
@@ -50,6 +51,14 @@ class BuildRecord:
 
 
 @dataclass(frozen=True)
+class Waiting:
+    """The newest version, while another serves."""
+
+    version: int
+    reason: str
+
+
+@dataclass(frozen=True)
 class ClassifierRecord(BuildRecord):
     id: str
     name: str
@@ -57,6 +66,8 @@ class ClassifierRecord(BuildRecord):
     error: str | None
     version: int | None
     pinned: bool
+    promote: Policy
+    waiting: Waiting | None
     min_confidence: float | None
     min_in_scope: float
     target_precision: float | None
@@ -78,6 +89,9 @@ class ClassifierRecord(BuildRecord):
 class VersionRecord(BuildRecord):
     version: int
     serving: bool
+    kept: bool
+    held: str | None
+    test: Score | None
 
 
 @dataclass(frozen=True)

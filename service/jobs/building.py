@@ -4,8 +4,9 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
+from functools import partial
+from typing import Any
 
-from sqlalchemy import delete, select
 from sqlalchemy.orm import Session
 from torch import Tensor
 
@@ -24,14 +25,25 @@ from handful.service.errors import OverloadedError
 from handful.service.jobs.attempt import Attempt
 from handful.service.jobs.embedding import Embedder
 from handful.service.jobs.leases import AbandonedError
+from handful.service.jobs.scoring import OvertakenError, Scored, Scorer, check_current
 from handful.service.ops.settings import Settings
 from handful.service.serving.models import Models
 from handful.service.serving.plans import plan_for
 from handful.service.serving.tokenising import check_example_tokens
-from handful.service.storage import embeddings, examples, samples, shares
+from handful.service.serving.versions import LoadedVersion, LoadedVersions
+from handful.service.storage import (
+    embeddings,
+    examples,
+    history,
+    promotion,
+    samples,
+    shares,
+    test_sets,
+)
 from handful.service.storage.database import Database
 from handful.service.storage.jobs import finish, queue, texts_job
 from handful.service.storage.tables import Classifier, Job, Label, Version
+from handful.service.storage.trials import Trials
 
 # Roughly, in texts embedded. They only apportion the progress.
 WORK_BESIDE_TEXTS, WORK_AN_EXAMPLE = 100, 8
@@ -61,11 +73,17 @@ class Snapshot:
             return cls(classifier, records, labels, known, built)
 
 
-def run_build(database: Database, models: Models, settings: Settings, attempt: Attempt) -> None:
+def run_build(
+    database: Database,
+    models: Models,
+    versions: LoadedVersions,
+    settings: Settings,
+    attempt: Attempt,
+) -> None:
     snapshot = Snapshot.take(database, attempt.claim.classifier_id)
     if snapshot.built:
         attempt.save(_succeed, change=True)
-        return
+        return None
     texts, spent = _sample(Embedder(database, models, attempt, snapshot.classifier), snapshot)
 
     def progress(share: float) -> None:
@@ -73,12 +91,22 @@ def run_build(database: Database, models: Models, settings: Settings, attempt: A
 
     built, version = build_version(models, snapshot, settings.max_example_tokens, progress, texts)
 
-    def write(session: Session, classifier: Classifier, job: Job) -> None:
-        publish(snapshot, built, version, settings.keep_versions, session, classifier, job)
+    def load() -> LoadedVersion:
+        """From its stored form, as a replica will."""
+        model, options = models.by_hash(version["checkpoint"]), Options(**version["options"])
+        return LoadedVersion.of(models, model, codec.from_bytes(version["weights"]), options, 0)
+
+    def write(scored: Scored, session: Session, classifier: Classifier, job: Job) -> None:
+        publish(snapshot, built, version, settings.keep_versions, scored, session, classifier, job)
+        with suppress(OverloadedError):  # The next build or comparison will ask again.
+            test_sets.queue_scoring(session, classifier, settings)
         if texts is not None:
             _embed_the_rest(session, classifier, settings)
 
-    attempt.save(write, change=True)
+    scorer, members = Scorer(database, versions, attempt), {x.id for x in snapshot.records}
+    while True:
+        with suppress(OvertakenError):
+            return attempt.save(partial(write, scorer.score_new(load, members)), change=True)
 
 
 def _sample(embedder: Embedder, snapshot: Snapshot) -> tuple[Tensor | None, float]:
@@ -110,7 +138,7 @@ def build_version(
     token_limit: int,
     progress: Report,
     texts: Tensor | None = None,
-) -> tuple[Built, dict[str, object]]:
+) -> tuple[Built, dict[str, Any]]:
     """The classifier, and the columns of its version."""
     classifier, records = snapshot.classifier, snapshot.records
     model, options = (
@@ -146,6 +174,7 @@ def build_version(
         )
     return built, {
         "content_revision": classifier.content_revision,
+        "edited": classifier.edited,
         "model": classifier.model,
         "checkpoint": classifier.checkpoint,
         "options": asdict(options),
@@ -171,22 +200,30 @@ def publish(
     built: Built,
     columns: dict[str, object],
     keep_versions: int,
+    scored: Scored,
     session: Session,
     classifier: Classifier,
     job: Job,
 ) -> None:
     # Another worker may have built these examples, or newer ones, in the meantime.
     if not _has_version(session, classifier, snapshot.classifier.content_revision):
+        check_current(session, classifier, scored)
         previous = session.get(Version, (classifier.id, classifier.latest_version or 0))
         if previous and previous.embedding_key != columns["embedding_key"]:
             samples.drop_other_keys(session, classifier.id, embeddings.build_key(classifier))
         shares.follow_checked(session, classifier)
-        classifier.latest_version = number = (classifier.latest_version or 0) + 1
+        number = (classifier.latest_version or 0) + 1
         version = Version(classifier_id=classifier.id, number=number, **columns)
         shares.apply(classifier, examples.labels_of(session, classifier.id), version)
         session.add(version)
+        if scored.trial:
+            Trials.read(session, classifier).keep(version, scored.trial)
+        promotion.judge(session, classifier, version)
+        classifier.latest_version = number
+        if previous:
+            history.mark_run(previous, version, job.created_at)
         examples.forget_descriptions(session, classifier.id)  # Of any removed in the meantime.
-        _prune(session, classifier, number - keep_versions)
+        history.prune(session, classifier, keep_versions)
         by_text = dict(zip((x.input for x in built.examples), built.embeddings, strict=True))
         inputs = {record.id: record.example.input for record in snapshot.records}
         vectors = {key: by_text[text] for key, text in inputs.items() if text in by_text}
@@ -202,11 +239,3 @@ def _has_version(session: Session, classifier: Classifier, content_revision: int
 def _succeed(_: Session, classifier: Classifier, job: Job) -> None:
     job.version = classifier.latest_version
     finish(job, "succeeded")
-
-
-def _prune(session: Session, classifier: Classifier, up_to: int) -> None:
-    """Not the version that serves, nor one that a job is using."""
-    using = select(Job.version).filter_by(classifier_id=classifier.id, finished_at=None)
-    needed = {classifier.serving_version, *session.scalars(using)} - {None}
-    old = (Version.number <= up_to) & Version.number.not_in(needed)
-    session.execute(delete(Version).filter_by(classifier_id=classifier.id).where(old))

@@ -63,6 +63,8 @@ class Settings(BaseSettings):
     max_upload_bytes: PositiveInt = 256 * MEGABYTE
     max_examples: PositiveInt = 20_000
     max_texts: PositiveInt = 200_000
+    max_test_rows: PositiveInt = 5_000
+    max_kept: PositiveInt = 20
     max_labels: PositiveInt = 1_000
     max_inputs: PositiveInt = 1_024
     max_text_characters: PositiveInt = 100_000

@@ -7,8 +7,10 @@ from sqlalchemy import case, func, select, tuple_
 from sqlalchemy.orm import Session
 
 from handful.core.classifier.answers import DEFAULT_MIN_IN_SCOPE, Rules
+from handful.core.trust.comparison import Score
 from handful.core.trust.quality import Threshold, for_precision
 from handful.service.domain.options import Options
+from handful.service.domain.promotion import UNCHECKED
 from handful.service.domain.records import (
     ClassifierRecord,
     LabelRecord,
@@ -16,6 +18,7 @@ from handful.service.domain.records import (
     Precision,
     ServingRecord,
     VersionRecord,
+    Waiting,
 )
 from handful.service.domain.target import Target, entity_tag, no_version, not_ready
 from handful.service.errors import ChangedError
@@ -85,12 +88,19 @@ def _describe_all(session: Session, classifiers: Sequence[Classifier]) -> list[C
     builds = {job.classifier_id: (job, warnings) for job, warnings in session.execute(newest)}
     old = select(Version.classifier_id, Version.number).filter_by(format=1)
     outdated = set(map(tuple, session.execute(old.where(Version.classifier_id.in_(ids)))))
+    latest = select(Version.classifier_id, Version.held).join(Classifier)
+    latest = latest.where(Classifier.id.in_(ids), Version.number == Classifier.latest_version)
+    held = dict(session.execute(latest).all())
     stored, checked = texts.totals(session, ids)
     records = []
     for classifier in classifiers:
         job, warnings = builds[classifier.id]
         precision = precision_of(session, classifier, classifier.serving_version)
         warnings = [*([] if classifier.edited else classifier.notes), *(warnings or [])]
+        if classifier.promote == "unless_worse" and not classifier.test_set:
+            warnings.append(UNCHECKED)
+        number = classifier.latest_version or 0
+        reason = _why_unserved(classifier, number, held.get(classifier.id))
         records.append(
             ClassifierRecord(
                 id=classifier.id,
@@ -99,6 +109,8 @@ def _describe_all(session: Session, classifiers: Sequence[Classifier]) -> list[C
                 error=job.error,
                 version=classifier.serving_version,
                 pinned=classifier.pinned_version is not None,
+                promote=classifier.promote,
+                waiting=Waiting(number, reason) if reason else None,
                 model=classifier.model,
                 checkpoint=classifier.checkpoint,
                 labels=sorted(labels[classifier.id].values(), key=lambda label: label.name),
@@ -122,23 +134,32 @@ def _describe_all(session: Session, classifiers: Sequence[Classifier]) -> list[C
     return records
 
 
-def versions_of(session: Session, classifier: Classifier) -> list[VersionRecord]:
-    """Newest first."""
-    query = select(Version).filter_by(classifier_id=classifier.id)
-    return [
-        VersionRecord(
-            version=version.number,
-            serving=version.number == classifier.serving_version,
-            model=version.model,
-            checkpoint=version.checkpoint,
-            options=Options(**version.options),
-            labels=[LabelRecord(x["name"], x["examples"]) for x in version.labels],
-            warnings=version.warnings,
-            outdated=version.format == 1,
-            created_at=version.created_at,
-        )
-        for version in session.scalars(query.order_by(Version.number.desc()))
-    ]
+def version_record(classifier: Classifier, version: Version, test: Score | None) -> VersionRecord:
+    return VersionRecord(
+        version=version.number,
+        serving=version.number == classifier.serving_version,
+        kept=version.kept,
+        held=_why_unserved(classifier, version.number, version.held),
+        test=test,
+        model=version.model,
+        checkpoint=version.checkpoint,
+        options=Options(**version.options),
+        labels=[LabelRecord(x["name"], x["examples"]) for x in version.labels],
+        warnings=version.warnings,
+        outdated=version.format == 1,
+        created_at=version.created_at,
+    )
+
+
+def _why_unserved(classifier: Classifier, number: int, held: str | None) -> str | None:
+    """None for the version that serves, and for those that a newer one has simply replaced."""
+    if number == (serving := classifier.serving_version):
+        return None
+    if held or number != classifier.latest_version:
+        return held
+    return (
+        f"Version {serving} {'is pinned' if classifier.pinned_version else 'was chosen instead'}."
+    )
 
 
 def find_version(session: Session, classifier: Classifier, number: int | None) -> Version:

@@ -4,11 +4,12 @@ from datetime import UTC, datetime
 from typing import Any
 from uuid import uuid4
 
-from sqlalchemy import BigInteger, ForeignKey, Index, UniqueConstraint, false
+from sqlalchemy import BigInteger, ForeignKey, Index, Text, UniqueConstraint, false
 from sqlalchemy.orm import Mapped, mapped_column
 
 from handful.service.domain.callers import Scope
 from handful.service.domain.jobs import JobKind, JobStatus
+from handful.service.domain.options import Policy
 from handful.service.storage.columns import Serial, Table
 
 
@@ -99,6 +100,14 @@ class Classifier(Table):
     """Counts the changes that need a build."""
     latest_version: Mapped[int | None]
     pinned_version: Mapped[int | None]
+    promote: Mapped[Policy] = mapped_column(Text, server_default="always")
+    promoted_version: Mapped[int | None]
+    """None under `always`."""
+    benchmark_version: Mapped[int | None]
+    """The best on the test set to be promoted since a person last chose one."""
+    test_set: Mapped[str | None]
+    """A digest of its rows."""
+    test_renames: Mapped[dict[str, Any] | None]
     job: Mapped[str | None]
     """The newest build."""
     created_at: Mapped[datetime] = mapped_column(default=now)
@@ -106,7 +115,7 @@ class Classifier(Table):
 
     @property
     def serving_version(self) -> int | None:
-        return self.pinned_version or self.latest_version
+        return self.pinned_version or self.promoted_version or self.latest_version
 
 
 class Label(Table):
@@ -197,6 +206,14 @@ class Version(Table):
     """[example id, label ids] for each example that it was built from; null for the ids of one
     that is out of scope."""
     weights: Mapped[bytes] = mapped_column(deferred=True)
+    edited: Mapped[bool] = mapped_column(server_default=false())
+    before_run: Mapped[bool] = mapped_column(server_default=false())
+    kept: Mapped[bool] = mapped_column(server_default=false())
+    held: Mapped[str | None]
+    """Why it was not promoted."""
+    merit: Mapped[float | None]
+    """On the test set when it was last scored. Pruning spares the highest."""
+    trial: Mapped[bytes | None] = mapped_column(deferred=True)
     created_at: Mapped[datetime] = mapped_column(default=now)
 
 

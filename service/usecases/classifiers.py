@@ -15,7 +15,7 @@ from handful.service.domain import limits
 from handful.service.domain.commands import ClassifierChange, Definition
 from handful.service.domain.jobs import Deliver
 from handful.service.domain.options import Options
-from handful.service.domain.records import ClassifierRecord, PageRecord, VersionRecord
+from handful.service.domain.records import ClassifierRecord, PageRecord
 from handful.service.domain.target import Target
 from handful.service.errors import ChangedError, ConflictError, NotFoundError
 from handful.service.ops.settings import Settings
@@ -24,8 +24,8 @@ from handful.service.serving.models import Models, NamedModel
 from handful.service.serving.plans import check_options
 from handful.service.serving.tokenising import token_limit, tokenise
 from handful.service.serving.versions import LoadedVersions
-from handful.service.storage import checkpoints, examples, log, shares, texts
-from handful.service.storage.classifiers import describe, find, lock, page, revise, versions_of
+from handful.service.storage import checkpoints, examples, log, promotion, shares, texts
+from handful.service.storage.classifiers import describe, find, lock, page, revise
 from handful.service.storage.database import Database, insert_if_absent
 from handful.service.storage.jobs import find_job, queue_build
 from handful.service.storage.tables import Classifier, Job, Tenant, Version, new_id
@@ -104,6 +104,8 @@ class Classifiers:
                         f"GET /v1/classifiers/{target.name}/versions lists them."
                     )
                 classifier.pinned_version = change.version
+            if change.promote:
+                promotion.choose_policy(session, classifier, change.promote)
             if change.clean not in (None, Options(**classifier.options).clean):
                 classifier.options = {**classifier.options, "clean": change.clean}
                 classifier.edited = True
@@ -144,10 +146,6 @@ class Classifiers:
     def page(self, tenant: str, cursor: str | None, limit: int) -> PageRecord[ClassifierRecord]:
         with self.database.read() as session:
             return page(session, tenant, cursor, limit)
-
-    def versions(self, target: Target) -> PageRecord[VersionRecord]:
-        with self.database.read() as session:
-            return PageRecord(versions_of(session, find(session, target)))
 
     def delete(self, target: Target) -> None:
         """Its examples, versions and jobs go too, so no build can publish."""

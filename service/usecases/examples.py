@@ -16,7 +16,7 @@ from handful.service.domain.target import Target
 from handful.service.ops.settings import Settings
 from handful.service.serving.models import Models
 from handful.service.serving.tokenising import tokenise
-from handful.service.storage import embeddings, examples, samples, shares, texts
+from handful.service.storage import embeddings, examples, samples, shares, test_sets, texts
 from handful.service.storage.classifiers import find, lock, revise
 from handful.service.storage.database import Database
 from handful.service.storage.jobs import queue_build
@@ -107,12 +107,13 @@ class Examples:
 
         def edit(session: Session, classifier: Classifier) -> None:
             label = examples.find_label(session, classifier, change.label)
-            if change.name not in (None, label.name):
+            if change.name and change.name != label.name:
+                test_sets.follow_rename(session, classifier, label.name, change.name)
                 named = select(Label).filter_by(classifier_id=classifier.id, name=change.name)
                 if other := session.scalar(named):
                     examples.merge_label(session, label, other)
                     label = other
-                label.name = change.name or label.name
+                label.name = change.name
             if change.description is not None:
                 label.description = change.description or None
 

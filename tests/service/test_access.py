@@ -5,6 +5,7 @@ from handful.service.storage.tables import Key
 from handful.service.usecases.keys import create_key, list_keys, revoke_key
 from tests.deployments import CLASSIFIERS, answers, assert_problem, create, definition, predict
 
+REPLACING = "create_or_replace_classifier"
 OPEN = {"/", "/static/app.js", "/docs", "/openapi.json", "/healthz", "/readyz"}
 BODIES = {
     "create_classifier": definition("theirs"),
@@ -39,7 +40,7 @@ def every_route(client, **ids):
 
     def path(route):
         name = "app.js" if route.name == "static_file" else "tickets"
-        return route.path_format.format(name=name, id=ids.get(route.name, "x"))
+        return route.path_format.format(name=name, number=1, id=ids.get(route.name, "x"))
 
     found = [
         (route.name, verb, path(route))
@@ -78,11 +79,11 @@ def test_no_route_reaches_across_tenants(deployment):
     ids |= dict.fromkeys(["relabel_example", "remove_example"], example["id"])
 
     # Last, since it rightly gives the stranger a classifier of that name.
-    routes = sorted(every_route(client, **ids), key=lambda route: route[1] == "PUT")
+    routes = sorted(every_route(client, **ids), key=lambda route: route[0] == REPLACING)
     for name, verb, path in routes:
         response = call(client, name, verb, path, stranger)
         assert not any(x in response.text for x in (ours["id"], ours["job"], example["text"]))
-        if verb == "PUT":
+        if name == REPLACING:
             assert response.status_code == 201
         elif "tickets" in path or "jobs" in path or name in PREDICTING:
             assert response.status_code == 404, name

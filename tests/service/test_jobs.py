@@ -9,6 +9,7 @@ from sqlalchemy import update
 
 from handful.service.jobs import building
 from handful.service.jobs.leases import AbandonedError, Leases
+from handful.service.jobs.scoring import Scored
 from handful.service.storage.tables import Job, StoredCheckpoint, now
 from tests.deployments import (
     CLASSIFIERS,
@@ -49,7 +50,7 @@ def built(client, claim):
     def publish():
         leases = Leases(client.service.database, client.service.settings)
         with suppress(AbandonedError), leases.holding(claim, change=True) as held:
-            building.publish(snapshot, *result, 10, *held)
+            building.publish(snapshot, *result, 10, Scored(None), *held)
             return True
         return False
 

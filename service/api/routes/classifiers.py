@@ -13,7 +13,7 @@ from handful.service.api.dependencies import (
     Wait,
 )
 from handful.service.api.parsing import DefinitionBody, NamedDefinitionBody
-from handful.service.api.replies import ClassifierReply, Page, VersionReply
+from handful.service.api.replies import ClassifierReply, Page
 from handful.service.api.requests import (
     NAME_PATTERN,
     ClassifierChange,
@@ -95,9 +95,3 @@ async def change_classifier(
 @router.delete("/{name}", status_code=204)
 def delete_classifier(service: TheService, target: Changing) -> None:
     service.classifiers.delete(target)
-
-
-@router.get("/{name}/versions")
-def list_versions(service: TheService, target: Named) -> Page[VersionReply]:
-    """Newest first."""
-    return presenting.page(service.classifiers.versions(target), presenting.version)

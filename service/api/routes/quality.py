@@ -2,10 +2,10 @@ from typing import Annotated
 
 from fastapi import APIRouter, Query, Request, Response
 
-from handful.service.api import parsing, presenting
+from handful.service.api import labelled, parsing, presenting
 from handful.service.api.bodies import GuardedRoute
 from handful.service.api.dependencies import Limit, Named, TheService, VersionNumber
-from handful.service.api.parsing import SuggestBody
+from handful.service.api.parsing import NO_JSON, SuggestBody
 from handful.service.api.replies import Evaluation, JobReply, Report, Suggestions
 from handful.service.api.requests import Evaluate
 from handful.service.api.uploads import SuggestForm, form_schema
@@ -29,19 +29,20 @@ def cross_validate(
     return presenting.job(job)
 
 
-@router.post("/evaluate")
+@router.post("/evaluate", openapi_extra=form_schema(labelled.EvaluateForm))
 async def evaluate(
     service: TheService,
     target: Named,
-    body: Evaluate,
     request: Request,
+    body: Evaluate = NO_JSON,
     cursor: Annotated[str | None, Query(pattern=r"^[1-9][0-9]{0,8}\.[0-9]{1,9}$")] = None,
     limit: Limit = 100,
 ) -> Evaluation:
     """Score labelled test examples. They are not stored, so send them with each `cursor` too."""
+    body, notes = await labelled.either(request, target, body, Evaluate, labelled.EvaluateForm)
     command = parsing.evaluate(body, cursor, limit)
     found = await service.assessments.evaluate(target, command, request.is_disconnected)
-    return presenting.evaluation(target.name, found)
+    return presenting.evaluation(target.name, found, command.examples, notes)
 
 
 @router.post("/suggestions", openapi_extra=form_schema(SuggestForm))

@@ -1,0 +1,125 @@
+"""Score versions on the test set: in a job of their own, or in a build that must be judged."""
+
+from collections.abc import Callable, Collection
+from contextlib import suppress
+from dataclasses import dataclass
+
+from sqlalchemy import func, select
+from sqlalchemy.orm import Session
+
+from handful.core.classifier.answers import Outputs, score
+from handful.core.devices import memory_errors
+from handful.core.trust.trial import Trial
+from handful.service.jobs.attempt import Attempt
+from handful.service.jobs.embedding import TEXTS_AT_ONCE
+from handful.service.jobs.leases import AbandonedError, GivingWayError
+from handful.service.serving.plans import plan_for
+from handful.service.serving.versions import LoadedVersion, LoadedVersions
+from handful.service.storage import promotion, test_sets
+from handful.service.storage.database import Database
+from handful.service.storage.jobs import finish
+from handful.service.storage.tables import Classifier, Job, Version
+from handful.service.storage.trials import Trials
+
+QUICK_ROWS = 300
+"""A larger test set is scored after the build, unless the version's fate depends on it."""
+
+
+class OvertakenError(Exception):
+    """Raised in a write whose scores are no longer the ones that it needs."""
+
+
+@dataclass(frozen=True)
+class Scored:
+    test_set: str | None
+    """The digest of the one that it was read from."""
+    trial: Trial | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Scorer:
+    database: Database
+    versions: LoadedVersions
+    attempt: Attempt
+
+    def classifier(self, session: Session) -> Classifier:
+        if (classifier := session.get(Classifier, self.attempt.claim.classifier_id)) is None:
+            raise AbandonedError
+        return classifier
+
+    def score_stored(self, number: int) -> None:
+        """It does nothing if the version or the test set goes in the meantime."""
+        key = self.attempt.claim.classifier_id, number
+        with self.database.read() as session:
+            members = [x for x, _ in found.members] if (found := session.get(Version, key)) else []
+        if (loaded := self.versions.get(*key)) is None:
+            return
+        scored = self._score(loaded, set(members))
+
+        def write(session: Session, classifier: Classifier, _: Job) -> None:
+            version = session.get(Version, key)
+            if version and scored.trial and scored.test_set == classifier.test_set:
+                Trials.read(session, classifier).keep(version, scored.trial)
+
+        self.attempt.save(write)
+
+    def score_new(self, load: Callable[[], LoadedVersion], members: Collection[int]) -> Scored:
+        """A version that is about to be published, and any rival that lacks a score."""
+        with self.database.read() as session:
+            classifier = self.classifier(session)
+            rivals, rows = promotion.rivals(classifier), test_sets.count(session, classifier)
+            lacking = [x for x in test_sets.unscored(session, classifier) if x in rivals]
+        for number in lacking:
+            self.score_stored(number)
+        if rivals or 0 < rows <= QUICK_ROWS:
+            return self._score(load(), members)
+        return Scored(classifier.test_set)
+
+    def _score(self, loaded: LoadedVersion, members: Collection[int]) -> Scored:
+        with self.database.read() as session:
+            classifier = self.classifier(session)
+            texts = [x.example.input for x in test_sets.read(session, classifier)]
+            seen = test_sets.overlap(session, classifier, texts, members)
+        if memory := loaded.classifier.memory:  # It still knows examples that were removed.
+            seen = [x or bool(memory.recall(text)) for x, text in zip(seen, texts, strict=True)]
+        plan, parts = plan_for(loaded.model, loaded.options, {}), []
+        for start in range(0, len(texts), TEXTS_AT_ONCE):
+            self.attempt.interrupt()
+            part = texts[start : start + TEXTS_AT_ONCE]
+            with memory_errors():
+                features = loaded.encoder(plan.tokenise(loaded.model, part)).float().cpu()
+            outputs = Outputs.of(loaded.classifier, features)
+            parts.append(score(loaded.classifier, outputs, texts=part))
+        return Scored(classifier.test_set, Trial.of(parts, seen) if parts else None)
+
+
+def check_current(session: Session, classifier: Classifier, scored: Scored) -> None:
+    """The test set, the policy or the version that serves may have changed since the scoring."""
+    rivals = set(promotion.rivals(classifier))
+    lacking = rivals and (not scored.trial or rivals & {*test_sets.unscored(session, classifier)})
+    if lacking or scored.test_set != classifier.test_set:
+        raise OvertakenError
+
+
+def run_scoring(database: Database, versions: LoadedVersions, attempt: Attempt) -> None:
+    """It takes on whatever lacks a score, so one job sees a classifier through any changes."""
+    scorer = Scorer(database, versions, attempt)
+    while True:
+        with database.read() as session:
+            classifier = scorer.classifier(session)
+            left = test_sets.unscored(session, classifier)
+            own = select(func.count()).where(Version.classifier_id == classifier.id)
+            attempt.report(1 - len(left) / (session.scalar(own) or 1))
+        if left:
+            scorer.score_stored(left[0])
+            if left[1:] and attempt.holds_up_another():
+                raise GivingWayError
+        else:
+            with suppress(OvertakenError):
+                return attempt.save(_end)
+
+
+def _end(session: Session, classifier: Classifier, job: Job) -> None:
+    if test_sets.unscored(session, classifier):
+        raise OvertakenError
+    finish(job, "succeeded")

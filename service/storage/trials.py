@@ -1,0 +1,56 @@
+"""Versions' answers on the test set, under today's rules and today's names for the labels."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+
+from sqlalchemy.orm import Session
+
+from handful.core.trust.comparison import Answer, Comparison, Score, compare, score
+from handful.core.trust.trial import Trial
+from handful.service.storage import test_sets
+from handful.service.storage.classifiers import rules_of
+from handful.service.storage.examples import labels_of
+from handful.service.storage.tables import Classifier, Version
+
+
+@dataclass(frozen=True, eq=False)
+class Trials:
+    """It reads versions as it goes, so use it within its transaction."""
+
+    classifier: Classifier
+    truth: Sequence[Answer]
+    heirs: Mapping[int, str]
+    """Today's name for each label's id, after any renames and merges."""
+    today: Callable[[str], str]
+
+    @classmethod
+    def read(cls, session: Session, classifier: Classifier) -> "Trials":
+        labels = labels_of(session, classifier.id)
+        heirs = {key: x.name for x in labels for key in (x.id, *(x.merged or ()))}
+        truth = test_sets.truth(session, classifier)
+        return cls(classifier, truth, heirs, test_sets.naming(session, classifier))
+
+    def answers(self, version: Version) -> dict[int, Answer]:
+        """By row. Its own examples are left out, since it answers those from memory."""
+        if not self.truth or version.trial is None:
+            return {}
+        trial, rules = Trial.from_bytes(version.trial), rules_of(self.classifier, version)
+        names = [self.heirs.get(x["id"]) or self.today(x["name"]) for x in version.labels]
+        found = trial.answers(names, rules, version.options["multi_label"])
+        return {row: found[row] for row, seen in enumerate(trial.seen.tolist()) if not seen}
+
+    def score(self, version: Version) -> Score | None:
+        if not (found := self.answers(version)):
+            return None
+        return score([self.truth[row] for row in found], list(found.values()))
+
+    def compare(self, a: Mapping[int, Answer], b: Mapping[int, Answer]) -> Comparison | None:
+        """On the rows that both have, if there are any."""
+        if not (rows := sorted(a.keys() & b.keys())):
+            return None
+        return compare([self.truth[x] for x in rows], [a[x] for x in rows], [b[x] for x in rows])
+
+    def keep(self, version: Version, trial: Trial) -> None:
+        version.trial = trial.to_bytes()
+        found = self.score(version)
+        version.merit = found.merit if found else None
