@@ -26,7 +26,7 @@ from handful.service.api.fields import (
     Stored,
     SuggestionCount,
 )
-from handful.service.domain.options import LongText, MethodName
+from handful.service.domain.options import LongText, MethodName, Policy
 
 MAX_FIELDS = 32
 
@@ -179,6 +179,8 @@ class ClassifierChange(Request):
     """Whether texts are cleaned as messages. Changing it rebuilds."""
     log: Log | None = None
     """Log predictions from now on. Null stops that, and what was logged expires as before."""
+    promote: Policy | None = None
+    """Whether a new version serves at once, waits for a person, or must pass the test set."""
 
     @model_validator(mode="after")
     def _one_threshold(self) -> Self:

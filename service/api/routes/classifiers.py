@@ -14,7 +14,7 @@ from handful.service.api.dependencies import (
 )
 from handful.service.api.fields import NAME_PATTERN
 from handful.service.api.parsing import DefinitionBody, NamedDefinitionBody
-from handful.service.api.replies import ClassifierReply, Page, VersionReply
+from handful.service.api.replies import ClassifierReply, Page
 from handful.service.api.requests import ClassifierChange
 from handful.service.api.uploads import CreateForm, form_schema
 from handful.service.api.waiting import STILL_ADAPTING, when_built
@@ -93,9 +93,3 @@ async def change_classifier(
 @router.delete("/{name}", status_code=204)
 def delete_classifier(service: TheService, target: Changing) -> None:
     service.classifiers.delete(target)
-
-
-@router.get("/{name}/versions")
-def list_versions(service: TheService, target: Named) -> Page[VersionReply]:
-    """Newest first."""
-    return presenting.page(service.classifiers.versions(target), presenting.version)
