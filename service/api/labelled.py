@@ -9,7 +9,8 @@ from pydantic import Field
 from handful.core.data.tables.hints import Hints
 from handful.service.api.admission import is_upload
 from handful.service.api.dependencies import service_of
-from handful.service.api.requests import MAX_INTEGER, NewExamples
+from handful.service.api.fields import MAX_INTEGER
+from handful.service.api.requests import NewExamples
 from handful.service.api.uploads import ExamplesForm, read_upload
 from handful.service.domain.target import Target
 from handful.service.serving.fairness import in_thread

@@ -3,12 +3,13 @@
 from datetime import UTC, datetime
 from typing import Annotated, Literal
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
 from handful.core.trust.drift import ShiftKind
 from handful.core.trust.quality import Estimate
+from handful.service.api.fields import MAX_INTEGER, Stored, SuggestionCount
 from handful.service.api.replies import Reply, when_set
-from handful.service.api.requests import MAX_INTEGER, Labelling, Request, Stored, whole
+from handful.service.api.requests import Labelling, Request
 from handful.service.domain.log import ID_PATTERN, LogFilter, ReviewReason
 from handful.service.domain.statistics import Period, StatisticsRecord
 
@@ -78,7 +79,7 @@ class NewFeedback(Request):
 
 
 class Review(Request):
-    count: Annotated[int, Field(ge=1, le=200), BeforeValidator(whole)] = 20
+    count: SuggestionCount = 20
     exclude: list[PredictionId] = Field([], fail_fast=True)
     """Predictions that are in hand already, or were skipped."""
 

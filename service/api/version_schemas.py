@@ -5,8 +5,9 @@ from typing import Literal
 
 from handful.core.trust.comparison import Comparison
 from handful.service.api import presenting
+from handful.service.api.fields import Positive
 from handful.service.api.replies import ExampleReply, Page, Reply
-from handful.service.api.requests import Positive, Request
+from handful.service.api.requests import Request
 from handful.service.domain import promotion
 from handful.service.domain.promotion import ComparisonRecord, Flip, Outcome, StoredTestSet
 

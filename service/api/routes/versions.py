@@ -7,9 +7,10 @@ from handful.core.data.tables.hints import Hints
 from handful.service.api import labelled, parsing, presenting
 from handful.service.api.bodies import GuardedRoute
 from handful.service.api.dependencies import Changing, Limit, Named, TheService, Wait
+from handful.service.api.fields import MAX_INTEGER
 from handful.service.api.parsing import NO_JSON
 from handful.service.api.replies import ClassifierReply, Page, VersionReply
-from handful.service.api.requests import MAX_INTEGER, NewExamples
+from handful.service.api.requests import NewExamples
 from handful.service.api.uploads import form_schema
 from handful.service.api.version_schemas import (
     ComparisonReply,
