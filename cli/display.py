@@ -113,6 +113,10 @@ def _show_classifier(classifier: "Classifier", report: "Report | None", job: "Jo
     serving = f", version {classifier.version}" if classifier.version else ""
     serving += " (pinned)" if classifier.pinned else ""
     typer.echo(f"{classifier.name}: {classifier.status}{serving}, {classifier.method}")
+    if classifier.promote != "always":
+        typer.echo(f"Promotion: {classifier.promote}")
+    if waiting := classifier.waiting:
+        typer.echo(f"Version {waiting.version} is not served. {waiting.reason}")
     if classifier.texts:
         typer.echo(f"Stored texts: {classifier.texts:,}, of which {classifier.checked:,} checked")
     if job:

@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from handful.cli import changes, classifiers, keys, monitoring, service, texts, trainer
+from handful.cli import changes, classifiers, keys, monitoring, service, texts, trainer, versions
 from handful.core.errors import HandfulError
 
 app = typer.Typer(
@@ -19,6 +19,7 @@ app.add_typer(classifiers.app)
 app.add_typer(changes.app)
 app.add_typer(texts.app)
 app.add_typer(monitoring.app)
+app.add_typer(versions.app)
 app.add_typer(keys.app, name="keys")
 app.add_typer(trainer.app)
 

@@ -25,6 +25,7 @@ from handful.client.replies import (
     Suggestion,
     Topic,
 )
+from handful.client.versions import Comparison, StoredTestSet, Version
 
 __all__ = [
     "AuthError",
@@ -32,6 +33,7 @@ __all__ = [
     "Classifier",
     "Client",
     "ClientError",
+    "Comparison",
     "ConflictError",
     "Counts",
     "Example",
@@ -44,9 +46,11 @@ __all__ = [
     "RefusedError",
     "Report",
     "Statistics",
+    "StoredTestSet",
     "StoredText",
     "Suggestion",
     "Topic",
     "UnavailableError",
     "UnreachableError",
+    "Version",
 ]

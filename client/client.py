@@ -19,16 +19,15 @@ from handful.client.replies import (
     Classifier,
     Example,
     Job,
-    Mistake,
     Prediction,
-    Report,
     Suggestion,
 )
 from handful.client.texts import TextCalls
+from handful.client.versions import VersionCalls
 from handful.client.waiting import Watcher
 
 
-class Client(TextCalls, MonitoringCalls):
+class Client(TextCalls, MonitoringCalls, VersionCalls):
     """Use it in a `with` block, or call `close`. Threads may share one.
 
     A change returns once its new version is ready. `timeout` bounds each request, not that wait.
@@ -70,7 +69,7 @@ class Client(TextCalls, MonitoringCalls):
         return self._pages(Classifier, "/v1/classifiers")
 
     def update(self, name: str, *, watch: Watcher | None = None, **changes: Any) -> Classifier:
-        """Set thresholds, `label_shares`, `log`, `model` or `clean`, or pin a `version`."""
+        """Set thresholds, `label_shares`, `log`, `promote`, `model`, `clean` or `version`."""
         if changes.keys() & {"model", "clean"}:
             return self._change("PATCH", path_of(name), watch, json=changes)
         return Classifier(**self._json("PATCH", path_of(name), json=changes))
@@ -121,18 +120,6 @@ class Client(TextCalls, MonitoringCalls):
     ) -> Classifier:
         body = {"label": label, "description": description}
         return self._change("POST", path_of(name, "labels"), watch, json=body)
-
-    def report(self, name: str) -> Report:
-        return Report(**self._json("GET", path_of(name, "report")))
-
-    def evaluate(self, name: str, examples: Iterable[NewExample]) -> Report:
-        body = {"examples": as_examples(examples)}
-        return Report(**self._json("POST", path_of(name, "evaluate"), json=body))
-
-    def mistakes(self, name: str, examples: Iterable[NewExample]) -> Iterator[Mistake]:
-        """All those of which `evaluate` lists the first hundred."""
-        body = {"examples": as_examples(examples)}
-        return self._pages(Mistake, path_of(name, "evaluate"), "mistakes", body)
 
     def suggest(
         self, name: str, inputs: Iterable[Input] | None = None, count: int = 10, **options: Any

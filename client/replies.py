@@ -16,6 +16,11 @@ class Label(Reply):
     description: str | None = None
 
 
+class Waiting(Reply):
+    version: int
+    reason: str
+
+
 class Classifier(Reply):
     id: str
     name: str
@@ -23,6 +28,9 @@ class Classifier(Reply):
     error: str | None
     version: int | None
     pinned: bool
+    promote: str = "always"
+    waiting: Waiting | None = None
+    """The newest version, while another serves."""
     method: str
     model: str
     multi_label: bool
@@ -79,6 +87,8 @@ class Suggestion(Reply):
 
 class Mistake(Reply):
     index: int
+    text: str | None = None
+    truth: list[str] | None = None
     prediction: Prediction
 
 

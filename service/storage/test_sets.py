@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from typing import Any
 
 from sqlalchemy import ColumnElement, delete, func, insert, select, update
@@ -36,11 +36,10 @@ def replace(session: Session, classifier: Classifier, new: Sequence[NewExample])
     """The same rows again keep their scores, so a CI job may store them on every run."""
     content = [(x.id, x.text, x.text_pair, None if x.out_of_scope else x.labels) for x in new]
     digest = hashlib.sha256(json.dumps(content).encode()).hexdigest()
-    classifier.test_renames = None
     if digest == classifier.test_set:
         return
     _clear(session, classifier)
-    classifier.test_set = digest
+    classifier.test_set, classifier.test_renames = digest, None
     rows = [
         {"classifier_id": classifier.id, "number": number, "public_id": key or new_id()}
         | {"text": text, "text_pair": pair or None, "labels": labels}
@@ -70,10 +69,10 @@ def read(
 ) -> list[ExampleRecord]:
     """In order, with today's names for the labels. A record's `id` is its row's number."""
     query = select(StoredTestRow).filter_by(classifier_id=classifier.id).where(*conditions)
-    today, several = naming(session, classifier), classifier.options["multi_label"]
+    today, several = renames(session, classifier), classifier.options["multi_label"]
     records = []
     for row in session.scalars(query.order_by(StoredTestRow.number)):
-        labels = tuple(sorted(set(map(today, row.labels or ()))))
+        labels = tuple(sorted({today.get(x, x) for x in row.labels or ()}))
         example = Tagged(row.text, labels, row.text_pair, out_of_scope=row.labels is None)
         # The classifier may have been multi-label when the row was stored.
         records.append(
@@ -84,29 +83,25 @@ def read(
 
 def truth(session: Session, classifier: Classifier) -> list[Answer]:
     query = select(StoredTestRow.labels).filter_by(classifier_id=classifier.id)
-    today, rows = naming(session, classifier), session.scalars(query.order_by(StoredTestRow.number))
-    return [None if labels is None else frozenset(map(today, labels)) for labels in rows]
+    today = renames(session, classifier)
+    return [
+        None if labels is None else frozenset(today.get(x, x) for x in labels)
+        for labels in session.scalars(query.order_by(StoredTestRow.number))
+    ]
 
 
 def follow_rename(session: Session, classifier: Classifier, old: str, new: str) -> None:
     """Call it before the label changes."""
     if classifier.test_set:
-        query = select(StoredTestRow.labels).filter_by(classifier_id=classifier.id)
-        given = {name for labels in session.scalars(query) for name in labels or ()}
-        today = naming(session, classifier)
-        renamed = {name: new for name in given if today(name) == old}
-        classifier.test_renames = (classifier.test_renames or {}) | renamed
+        earlier = {old: old} | renames(session, classifier)
+        classifier.test_renames = {given: new if x == old else x for given, x in earlier.items()}
 
 
-def naming(session: Session, classifier: Classifier) -> Callable[[str], str]:
-    """From a name in the test set to today's. A definition that restores a name undoes a rename."""
-    names = {label.name for label in labels_of(session, classifier.id)}
-    renames = {
-        old: new
-        for old, new in (classifier.test_renames or {}).items()
-        if new in names or old not in names
-    }
-    return lambda name: renames.get(name, name)
+def renames(session: Session, classifier: Classifier) -> dict[str, str]:
+    """From names in the test set to today's. Making a label of the old name again undoes one."""
+    stored = classifier.test_renames or {}
+    made = {label.name for label in labels_of(session, classifier.id)} - set(stored.values())
+    return {old: new for old, new in stored.items() if old not in made}
 
 
 def overlap(

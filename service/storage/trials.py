@@ -1,6 +1,6 @@
 """Versions' answers on the test set, under today's rules and today's names for the labels."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from sqlalchemy.orm import Session
@@ -10,7 +10,7 @@ from handful.core.trust.trial import Trial
 from handful.service.storage import test_sets
 from handful.service.storage.classifiers import rules_of
 from handful.service.storage.examples import labels_of
-from handful.service.storage.tables import Classifier, Version
+from handful.service.storage.tables import Classifier, Label, Version
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,24 +19,28 @@ class Trials:
 
     classifier: Classifier
     truth: Sequence[Answer]
-    heirs: Mapping[int, str]
-    """Today's name for each label's id, after any renames and merges."""
-    today: Callable[[str], str]
+    labels: Sequence[Label]
+    renames: Mapping[str, str]
 
     @classmethod
     def read(cls, session: Session, classifier: Classifier) -> "Trials":
-        labels = labels_of(session, classifier.id)
-        heirs = {key: x.name for x in labels for key in (x.id, *(x.merged or ()))}
-        truth = test_sets.truth(session, classifier)
-        return cls(classifier, truth, heirs, test_sets.naming(session, classifier))
+        truth, labels = test_sets.truth(session, classifier), labels_of(session, classifier.id)
+        return cls(classifier, truth, labels, test_sets.renames(session, classifier))
+
+    def _names(self, version: Version) -> list[str]:
+        """Today's for its labels: by id, else that of one made again since, else the heir's."""
+        own, known = {x.id: x.name for x in self.labels}, {x["id"] for x in version.labels}
+        since = {x.name for x in self.labels if x.id not in known}
+        heirs = {key: x.name for x in self.labels for key in x.merged or ()}
+        named = ((x["id"], self.renames.get(x["name"], x["name"])) for x in version.labels)
+        return [own.get(key) or (x if x in since else heirs.get(key, x)) for key, x in named]
 
     def answers(self, version: Version) -> dict[int, Answer]:
         """By row. Its own examples are left out, since it answers those from memory."""
         if not self.truth or version.trial is None:
             return {}
         trial, rules = Trial.from_bytes(version.trial), rules_of(self.classifier, version)
-        names = [self.heirs.get(x["id"]) or self.today(x["name"]) for x in version.labels]
-        found = trial.answers(names, rules, version.options["multi_label"])
+        found = trial.answers(self._names(version), rules, version.options["multi_label"])
         return {row: found[row] for row, seen in enumerate(trial.seen.tolist()) if not seen}
 
     def score(self, version: Version) -> Score | None:

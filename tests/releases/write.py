@@ -18,6 +18,7 @@ from tests.deployments import (
     multi_label_definition,
     uneven_definition,
 )
+from tests.promotions import rows, store, swapped
 from tests.unlabelled import URL, confirm, named, pile, post, suggestions
 
 CORRECTED = definition()["examples"][0]["text"]
@@ -56,7 +57,16 @@ def fill(client):
     logged = post(client, "/predict", inputs=INPUTS)["predictions"]
     post(client, "/feedback", feedback=[{"prediction": logged[0]["id"], "label": "crash"}])
     client.patch(URL, json={"log": None})
+    gated = f"{CLASSIFIERS}/gated"
+    create(client, definition("gated", method="prototype"))
+    store(client, [*rows(each=5), *EXTRA], gated)
+    client.patch(gated, json={"promote": "unless_worse", "min_in_scope": 0})
+    client.patch(f"{gated}/versions/1", json={"kept": True})
+    client.put(gated, json=swapped(name="gated"))
+    client.patch(f"{gated}/labels", json={"label": "crash", "name": "freeze"})
     requests = [
+        ("GET", f"{gated}/test-set", None),
+        ("GET", f"{gated}/comparison", None),
         ("GET", f"{URL}/predictions", None),
         ("GET", f"{URL}/stats", None),
         ("GET", f"/v1/jobs/{topics}", None),
@@ -75,6 +85,7 @@ def fill(client):
         "weighed",
         "names",
         "tickets",
+        "gated",
     ):
         url = f"{CLASSIFIERS}/{name}"
         requests.append(("POST", f"{url}/predict", {"inputs": INPUTS, "explain": True}))

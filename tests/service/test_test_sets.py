@@ -99,23 +99,28 @@ def test_a_comparison_lists_the_rows_that_flipped(client):
     assert_problem(client.get(f"{URL}/comparison?a=9"), 404, "no version 9")
 
 
-def test_renaming_swapping_and_merging_labels_make_no_version_look_worse(embedded):
+def test_renaming_and_swapping_labels_make_no_version_look_worse(embedded):
     client = embedded.replica()
     gated(client, "always")
     before = versions(client)[1]["test"]
     for old, new in [("crash", "7"), ("refund", "crash"), ("7", "refund")]:
         ok(client.patch(f"{URL}/labels", json={"label": old, "name": new}))
         assert versions(client)[1]["test"] == before
-    ok(client.put(URL, json=definition(method="prototype")))
-    store(client)
-    ok(client.patch(URL, json={"promote": "unless_worse"}))
+    store(client)  # The same rows again change nothing.
+    assert versions(client)[1]["test"] == versions(client)[4]["test"] == before
+
+
+def test_a_merge_passes_the_test_set_and_can_be_undone(embedded):
+    client = embedded.replica()
+    gated(client)
+    before = versions(client)[1]["test"]
     merged = ok(client.patch(f"{URL}/labels", json={"label": "crash", "name": "refund"}))
     assert merged["waiting"] is None
     assert compare(client)["plain_accuracy"]["a"] >= before["plain_accuracy"]["value"]
     listed = ok(client.get(f"{URL}/test-set"))["items"]
     assert {x["label"] for x in listed} == {"invoice", "refund"}
-    ok(client.put(URL, json=definition(method="prototype")))  # Which undoes the merge.
-    assert versions(client)[7]["test"] == before
+    ok(client.put(URL, json=definition(method="prototype")))
+    assert versions(client)[1]["test"] == versions(client)[3]["test"] == before
 
 
 def test_a_large_test_set_is_scored_behind_the_build(embedded, monkeypatch):
@@ -145,7 +150,8 @@ def test_a_file_is_stored_and_evaluated_like_json(embedded):
     table = "said,kind\n" + "".join(f"{x['text']},{x['label']}\n" for x in rows()) + "w1,\n"
     form = {"files": {"file": ("t.csv", table)}, "data": {"label_column": "kind"}}
     stored = ok(client.put(f"{URL}/test-set", **form))
-    assert (stored["count"], len(stored["warnings"])) == (60, 1)
+    assert stored["count"] == 60
+    assert any("no label" in x for x in stored["warnings"])
     form["data"]["version"] = 1
     found = ok(client.post(f"{URL}/evaluate", **form))
     sent = ok(client.post(f"{URL}/evaluate", json={"examples": rows(), "version": 1}))
