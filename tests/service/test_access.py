@@ -18,6 +18,8 @@ BODIES = {
     "add_texts": {"texts": ["rain"]},
     "label_texts": {"texts": [{"id": "x", "skip": True}]},
     "find_topics": {"texts": ["rain", "snow", "golf", "tennis"]},
+    "store_test_set": {"examples": [{"text": "rain", "label": "rain"}]},
+    "change_version": {"kept": True},
     "evaluate": {"examples": [{"text": "rain", "label": "rain"}]},
     **{name: {"inputs": "rain"} for name in ("predict", "suggest", "classify_as_hugging_face")},
     "classify_as_cohere": {"inputs": ["rain"], "model": "tickets"},
