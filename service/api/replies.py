@@ -92,6 +92,8 @@ class ClassifierReply(Build):
 
 class VersionReply(Build):
     version: int
+    examples: int
+    """How many it was built from."""
     serving: bool
     kept: bool
     held: str | None

@@ -88,6 +88,7 @@ class ClassifierRecord(BuildRecord):
 @dataclass(frozen=True)
 class VersionRecord(BuildRecord):
     version: int
+    examples: int
     serving: bool
     kept: bool
     held: str | None

@@ -137,6 +137,7 @@ def _describe_all(session: Session, classifiers: Sequence[Classifier]) -> list[C
 def version_record(classifier: Classifier, version: Version, test: Score | None) -> VersionRecord:
     return VersionRecord(
         version=version.number,
+        examples=version.example_count,
         serving=version.number == classifier.serving_version,
         kept=version.kept,
         held=_why_unserved(classifier, version.number, version.held),

@@ -4,8 +4,8 @@ from datetime import UTC, datetime
 from typing import Any
 from uuid import uuid4
 
-from sqlalchemy import BigInteger, ForeignKey, Index, Text, UniqueConstraint, false
-from sqlalchemy.orm import Mapped, mapped_column
+from sqlalchemy import BigInteger, ForeignKey, Index, Text, UniqueConstraint, false, func
+from sqlalchemy.orm import Mapped, column_property, mapped_column
 
 from handful.service.domain.callers import Scope
 from handful.service.domain.jobs import JobKind, JobStatus
@@ -205,6 +205,7 @@ class Version(Table):
     members: Mapped[list[Any]] = mapped_column(deferred=True)
     """[example id, label ids] for each example that it was built from; null for the ids of one
     that is out of scope."""
+    example_count: Mapped[int] = column_property(func.json_array_length(members), deferred=True)
     weights: Mapped[bytes] = mapped_column(deferred=True)
     edited: Mapped[bool] = mapped_column(server_default=false())
     before_run: Mapped[bool] = mapped_column(server_default=false())
