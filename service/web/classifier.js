@@ -6,7 +6,7 @@ import { examplesTab } from "./examples.js";
 import { guideTab } from "./guide/guide.js";
 import { improveTab } from "./improve.js";
 import { monitorTab } from "./monitor/monitor.js";
-import { plainly } from "./shared/wording.js";
+import { gist, plainly } from "./shared/wording.js";
 import { tryTab } from "./try.js";
 import { understandTab } from "./understand.js";
 import { useTab } from "./use.js";
@@ -102,10 +102,10 @@ class Context extends EventTarget {
       waiting && !(pinned && promote === "always") && h(
         "div.note.row.spread",
         { role: "status" },
-        h("p.grow", h("strong", `Version ${waiting.version} is not served. `), plainly(waiting.reason)),
+        h("p.grow.wide", h("strong", `Version ${waiting.version} is not served. `), gist(waiting.reason)),
         h("a.button.small", { href: `#/c/${name}/versions` }, "See the versions"),
       ),
-      warnings.length > 0 && h("details", h("summary.soft", counted(warnings.length, "warning")), h("div.stack", warnings.map(note))),
+      warnings.length > 0 && h("details", h("summary.soft", counted(warnings.length, "warning")), h("div.stack", warnings.map(plainly).map(note))),
     ];
   }
 }

@@ -49,7 +49,9 @@ def test_the_log_is_turned_on_read_and_erased(signed_in, server):
     assert server.client.get(url).json()["log"] == {"share": 1, "texts": True, "keep_days": 7}
 
     def reached_the_log():
-        return all("id" in x for x in answers(server.client, "watched", inputs=[MARKUP, "crash w1"]))
+        return all(
+            "id" in x for x in answers(server.client, "watched", inputs=[MARKUP, "crash w1"])
+        )
 
     eventually(reached_the_log)
     eventually(lambda: len(logged(server, "watched")) == 2)

@@ -5,8 +5,9 @@ from playwright.sync_api import expect
 from tests import tiny
 from tests.deployments import CLASSIFIERS, create, definition, multi_label_definition
 from tests.web.guided import saved
-from tests.web.test_page import MARKUP, drop, press, shows
+from tests.web.test_page import drop, press, shows
 
+MARKUP = "<hr>"  # Short, since unknown words swamp the tiny encoder.
 ROWS = tiny.examples(each=20, seed=7)
 
 

@@ -22,6 +22,7 @@ const REWRITES = [
   [/ Choose (?:one )?with (?:sheet|text_column(?: and label_column)?)\./g, ""],
   [/([Ss])et header(?: to (?:true|false)(?: or false)?)?(?:, or set header_row)?\b/g, "$1et header_row"],
   [/([Ss])et (delimiter|encoding|quote)\b/g, "$1et the $2"],
+  [/set promote to \uE000\d+\uE001/g, "let new versions answer at once"],
   [/^file\b/, "The file"],
 ];
 
@@ -35,6 +36,9 @@ export function plainly(message) {
   text = text.charAt(0).toUpperCase() + text.slice(1);
   return text.replace(/\uE000(\d+)\uE001/g, (_, index) => quoted[index]) || "That could not be done. Try again.";
 }
+
+/** A message's first sentence, where the rest is detail. @param {string} message */
+export const gist = (message) => plainly(message).split(/(?<=\.) /)[0];
 
 /** @param {unknown} error */
 export const messageOf = (error) => (error instanceof Error ? error.message : String(error));

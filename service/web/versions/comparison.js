@@ -5,7 +5,7 @@ import { button, card, counted, field, fill, h, percent } from "../dom.js";
 import { wordsOf } from "../guide/questions.js";
 import { truthOf } from "../monitor/entries.js";
 import { loader, query } from "../shared/loading.js";
-import { plainly } from "../shared/wording.js";
+import { gist } from "../shared/wording.js";
 import { serveButton } from "./serving.js";
 
 /** @import { Context } from "../shared/types.js" */
@@ -49,11 +49,14 @@ export function comparisonCard(context) {
     const reach = Math.max(0.05, ...[plain, balanced].flatMap((x) => [-x.difference.low, x.difference.high]));
     const serve = b !== context.classifier.version && serveButton(context, b, verdict === "worse" ? "" : ".primary");
     return [
-      h("div.row.spread", h("p.grow", { role: "status" }, plainly(found.summary)), serve),
+      h("div.row.spread", h("p.grow.wide", { role: "status" }, h("strong", gist(found.summary))), serve),
       h("div.columns", difference("Accuracy", plain, reach), difference("Balanced accuracy", balanced, reach)),
       h(
         "p.soft",
         "Balanced accuracy counts every label equally. Each band is a 90% interval, and one that crosses zero may be chance.",
+        context.classifier.multi_label && " A text with only some of its labels right gets part of the credit.",
+        found.left_out > 0 &&
+          ` It leaves out ${counted(found.left_out, "test example")} that either version learned from.`,
       ),
       h(
         "h3",

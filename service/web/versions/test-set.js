@@ -73,6 +73,8 @@ export function testSetCard(context, scored) {
 
   actions.append(submit);
   picker.addEventListener("change", offer, { signal: context.signal });
+  // A new version may overlap it, or be scored only after its build.
+  context.addEventListener("settled", load);
   offer();
   load();
   const about = "Every version is scored on these examples, and none learns from them. A few hundred make a fair test.";

@@ -29,6 +29,7 @@
  * @property {string} summary
  * @property {Paired} plain_accuracy
  * @property {Paired} accuracy
+ * @property {number} left_out
  * @property {number} fixed
  * @property {number} broken
  * @property {Flip[]} changed

@@ -79,7 +79,7 @@ export async function versionsTab(context) {
       h("form.row.fields", { onsubmit }, field("Try a text on every version", text), h("button", "Try it")),
       h(
         "div.row.spread",
-        h("p.soft.grow", "A rebuild makes a new version from the same examples, with today’s Handful."),
+        h("p.soft.grow.wide", "A rebuild makes a new version from the same examples, with today’s Handful."),
         button("", "Rebuild", rebuild),
       ),
     ),
