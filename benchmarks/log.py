@@ -88,7 +88,7 @@ def _expiry(server, database, task, kind):
         _write(database, owner, task, EXPIRING, days_ago=9 - turn)
         with database.read() as session:
             sizes.append(session.scalar(text(SIZES[kind])) / 10**6)
-        log.expire(database)
+        sum(log.expire(database))
         if kind == "PostgreSQL":  # Its autovacuum would, within a minute or so.
             with database.read() as session:
                 connection = session.get_bind().execution_options(isolation_level="AUTOCOMMIT")

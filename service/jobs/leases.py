@@ -137,7 +137,10 @@ class Leases:
     def tidy(self) -> None:
         with self.database.write(urgent=True) as session:
             forget_old_jobs(session, self.settings)
-        log.expire(self.database)
+
+    def expire_logs(self) -> Iterator[int]:
+        """A little at each step."""
+        return log.expire(self.database)
 
     def _expiry(self) -> datetime:
         return now() + timedelta(seconds=self.settings.lease_seconds)

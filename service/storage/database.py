@@ -13,6 +13,7 @@ from sqlalchemy import (
     URL,
     Connection,
     Engine,
+    Insert,
     create_engine,
     event,
     exc,
@@ -157,9 +158,13 @@ def change_counter(session: Session) -> int:
 
 def insert_if_absent(session: Session, table: type[Table], **values: Any) -> bool:
     """Whether the row was inserted. Of several that race, one is."""
-    insert = sqlite.insert if session.get_bind().dialect.name == "sqlite" else postgresql.insert
-    statement = insert(table).values(**values).on_conflict_do_nothing()
+    statement = inserting_if_absent(session, table).values(**values)
     return session.execute(statement.returning(*table.__table__.primary_key)).first() is not None
+
+
+def inserting_if_absent(session: Session, table: type[Table]) -> Insert:
+    insert = sqlite.insert if session.get_bind().dialect.name == "sqlite" else postgresql.insert
+    return insert(table).on_conflict_do_nothing()
 
 
 def _url(settings: Settings) -> URL:

@@ -1,17 +1,17 @@
 """Write, read, expire and erase logged predictions. Replicas hear of none of it."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from datetime import timedelta
 from typing import Any, NamedTuple
 
-from sqlalchemy import ColumnElement, Select, delete, func, insert, select
+from sqlalchemy import ColumnElement, Select, delete, func, select
 from sqlalchemy.orm import Session
 
 from handful.service.domain.log import LogFilter, LoggedRecord, Verdict, first_id, time_of
 from handful.service.domain.options import LogSetting
 from handful.service.domain.records import PageRecord
-from handful.service.storage.database import Database
+from handful.service.storage.database import Database, inserting_if_absent
 from handful.service.storage.log_tables import LoggedPrediction as Row
 from handful.service.storage.tables import Classifier, now
 from handful.service.storage.tallies import Changes, counted_columns, given_labels
@@ -74,9 +74,11 @@ def write(session: Session, entries: Sequence[Entry]) -> None:
         if (log := logs.get(x.classifier_id)) and x.id > (log.log_erased or "")
     ]
     if kept:
-        session.connection().execute(insert(Row), [x._asdict() for x in kept])
+        # A commit that seemed to fail may have succeeded, so entries can come twice.
+        adding = inserting_if_absent(session, Row).returning(Row.id)
+        added = set(session.connection().scalars(adding, [x._asdict() for x in kept]))
         changes = Changes()
-        changes.count(kept)
+        changes.count(x for x in kept if x.id in added)
         changes.save(session)
 
 
@@ -153,28 +155,29 @@ def record(row: Row) -> LoggedRecord:
     )
 
 
-def erase_all(database: Database, classifier_id: str, *conditions: ColumnElement[bool]) -> int:
-    """How many. It takes a few at a time, so that other writers get their turns."""
+def erase(
+    database: Database, classifier_id: str, *conditions: ColumnElement[bool]
+) -> Iterator[int]:
+    """Yields how many each transaction erased. They are short, so other writers get turns."""
     own = Row.classifier_id == classifier_id
     some = select(Row.id).where(own, *conditions).order_by(Row.id).limit(ERASED_AT_ONCE)
     erasing = delete(Row).where(own, Row.id.in_(some)).returning(*counted_columns())
-    total, changes = 0, Changes()
-    while True:
+    changes, count = Changes(), ERASED_AT_ONCE
+    while count == ERASED_AT_ONCE:
         with database.write(urgent=True) as session:
             session.get(Classifier, classifier_id, with_for_update=True)
             rows = session.connection().execute(erasing).all()
             changes.count(rows, -1)
             changes.save(session)
-        total += len(rows)
-        if len(rows) < ERASED_AT_ONCE:
-            database.empty_journal()
-            return total
+        yield (count := len(rows))
+    database.empty_journal()
 
 
-def expire(database: Database) -> None:
+def expire(database: Database) -> Iterator[int]:
+    """As `erase`, for every classifier."""
     oldest = select(func.min(Row.id)).where(Row.classifier_id == Classifier.id).scalar_subquery()
     with database.read() as session:
         logs = session.execute(select(Classifier, oldest).where(oldest.is_not(None))).all()
     for classifier, first in logs:
         if first < (end := oldest_kept(classifier)):
-            erase_all(database, classifier.id, Row.id < end)
+            yield from erase(database, classifier.id, Row.id < end)

@@ -85,7 +85,7 @@ class Logs:
             if given == LogFilter():
                 classifier.log_erased = end
             jobs.erase_copies_of_texts(session, classifier)
-        return log.erase_all(self.database, classifier.id, Row.id <= end, *log.matching(given))
+        return sum(log.erase(self.database, classifier.id, Row.id <= end, *log.matching(given)))
 
 
 def _draw(session: Session, classifier: Classifier, ids: Sequence[str]) -> None:

@@ -3,11 +3,14 @@
 import pytest
 from sqlalchemy import func, select
 
+from handful.service.api.routes import monitoring
+from handful.service.domain.log import new_ids
 from handful.service.errors import UnavailableError
 from handful.service.serving import log_writer
 from handful.service.storage import log
 from handful.service.storage.database import change_counter
 from handful.service.storage.log_tables import LoggedPrediction, Tally
+from handful.service.storage.tables import now
 from tests import tiny
 from tests.deployments import answers, assert_problem, create, multi_label_definition
 from tests.logged import URL, give, history, logged, logging, stats
@@ -173,11 +176,22 @@ def outage(monkeypatch):
 def test_in_an_outage_entries_wait_and_the_overflow_is_counted(embedded, outage, monkeypatch):
     monkeypatch.setattr(log_writer, "MOST_WAITING", 3.5 * log_writer.ENTRY_SIZE)
     logging(client := embedded.replica())
-    assert ["id" in x for x in answers(client, inputs=["refund"] * 5)] == [True] * 3 + [False] * 2
+    found = answers(client, inputs=["refund"] * 5)
+    assert ["id" in x for x in found] == [True] * 3 + [False] * 2
+    monkeypatch.setattr(monitoring, "PATIENCE_SECONDS", 0)
+    assert_problem(give(client, {"prediction": found[0]["id"], "label": "refund"}), 409, "yet to")
     assert (metric(client, "dropped"), metric(client, "written")) == (2, 0)
     outage.clear()
     assert len(logged(client, 3)) == 3
     eventually(lambda: "id" in answers(client)[0])
+
+
+def test_entries_that_are_written_twice_count_once(deployment, client, monkeypatch):
+    owner, ids = logging(client), new_ids(3, now())
+    monkeypatch.setattr("tests.logged.new_ids", lambda count, _: ids[:count])
+    for count in (2, 3):
+        history(deployment.database, owner, count)
+    assert stats(client)["periods"][0]["predictions"] == 3
 
 
 def test_erasing_all_also_erases_what_was_still_on_its_way(embedded, outage):

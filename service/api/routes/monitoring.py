@@ -15,6 +15,7 @@ from handful.service.api.replies import ClassifierReply, Page
 from handful.service.api.waiting import STILL_ADAPTING, when_built
 from handful.service.domain.log import Feedback, LogFilter, LoggedRecord
 from handful.service.domain.target import Target
+from handful.service.errors import NotReadyError
 from handful.service.serving.fairness import in_thread
 from handful.service.serving.log_writer import WRITE_SECONDS
 from handful.service.wiring import Service
@@ -84,7 +85,8 @@ async def give_feedback(
     given = [Feedback(x.prediction, parsing.labelling(x), x.learn) for x in body.feedback]
     if learned := sum(x.learn for x in given):
         authorise(request, "write")
-    await _until_written(service, target, [x.prediction for x in given])
+    if not await _until_written(service, target, [x.prediction for x in given]):
+        raise NotReadyError("A prediction has yet to reach the log, or was erased. Try again.", 5)
     if record := await in_thread(service.feedbacks.give, target, given):
         await when_built(service, target, record, wait, response)
     return FeedbackReply(recorded=len(given), learned=learned, job=record.job if record else None)
@@ -99,12 +101,13 @@ async def show_statistics(
     return StatisticsReply.of(query.by, found)
 
 
-async def _until_written(service: Service, target: Target, ids: Collection[str]) -> None:
+async def _until_written(service: Service, target: Target, ids: Collection[str]) -> bool:
     deadline = time.monotonic() + PATIENCE_SECONDS
     while await in_thread(service.feedbacks.on_their_way, target, ids):
         if time.monotonic() > deadline:
-            return
+            return False
         await anyio.sleep(WRITE_SECONDS / 4)
+    return True
 
 
 def _logged(record: LoggedRecord) -> Logged:
