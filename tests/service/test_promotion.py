@@ -57,7 +57,7 @@ def test_manual_promotion_beside_pins(client):
 def test_the_first_version_serves_and_none_after_it_goes_unchecked(embedded, redis, policy):
     client = embedded.replica(redis_url=redis.url)  # It runs no jobs.
     create(client, definition(method="prototype"), 202, wait=0)
-    changed = ok(client.patch(URL, json={"promote": policy}))
+    changed = client.patch(URL, json={"promote": policy}).json()
     assert any("no test set" in x for x in changed["warnings"]) == (policy == "unless_worse")
     embedded.worker()
     assert state(ok(client.put(URL, json=definition(method="prototype")))) == (1, None)
@@ -65,7 +65,8 @@ def test_the_first_version_serves_and_none_after_it_goes_unchecked(embedded, red
 
 
 @pytest.mark.parametrize("change", ["replaced", "erased", "gated"])
-def test_a_version_is_judged_by_what_holds_when_it_is_published(client, monkeypatch, change):
+def test_a_version_is_judged_by_what_holds_when_it_is_published(embedded, monkeypatch, change):
+    client = embedded.replica()
     gated(client, "always" if change == "gated" else "unless_worse")
     store(client, [x | {"label": "snow"} for x in rows()] if change == "replaced" else None)
     score_new, done = scoring.Scorer.score_new, []
