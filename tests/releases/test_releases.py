@@ -10,6 +10,7 @@ from tests.deployments import CLASSIFIERS, Deployment, answers, create, definiti
 
 ARCHIVES = sorted(Path(__file__).parent.glob("*.zip"))
 FREE_TO_CHANGE = {"advice", "how", "note", "warnings", "estimate", "expires_at"}
+FREE_TO_CHANGE |= {"summary", "held", "reason"}
 
 
 def assert_holds(found, recorded, place):

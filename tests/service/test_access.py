@@ -18,13 +18,14 @@ BODIES = {
     "add_texts": {"texts": ["rain"]},
     "label_texts": {"texts": [{"id": "x", "skip": True}]},
     "find_topics": {"texts": ["rain", "snow", "golf", "tennis"]},
+    "give_feedback": {"feedback": [{"prediction": "0" * 32, "label": "rain"}]},
     "store_test_set": {"examples": [{"text": "rain", "label": "rain"}]},
     "change_version": {"kept": True},
     "evaluate": {"examples": [{"text": "rain", "label": "rain"}]},
     **{name: {"inputs": "rain"} for name in ("predict", "suggest", "classify_as_hugging_face")},
     "classify_as_cohere": {"inputs": ["rain"], "model": "tickets"},
 }
-PREDICTING = {"predict", "classify_as_cohere", "classify_as_hugging_face"}
+PREDICTING = {"predict", "classify_as_cohere", "classify_as_hugging_face", "give_feedback"}
 
 
 def call(client, name, verb, path, headers):
@@ -32,7 +33,8 @@ def call(client, name, verb, path, headers):
     request = {"json": BODIES.get(name)}
     if name in ("label_file", "preview_file"):
         request = {"files": {"file": ("t.csv", b"text,label\nrain,a\n")}}
-    query = {"remove_label": {"label": "crash"}, "remove_texts": {"all": True}}.get(name, {})
+    query = {"all": True} if name in ("remove_texts", "erase_predictions") else {}
+    query |= {"label": "crash"} if name == "remove_label" else {}
     return client.request(verb, path, params=query, headers=headers, **request)
 
 
