@@ -109,6 +109,7 @@ def test_feedback_is_all_or_nothing_and_follows_a_rename(embedded):
         "out_of_scope": True,
         "right": False,
         "random": False,
+        "learned": False,
     }
 
 

@@ -6,7 +6,7 @@ import pytest
 
 from handful.service.storage import traffic
 from handful.service.usecases import statistics
-from tests.logged import history, logging, stats
+from tests.logged import URL, give, history, logged, logging, stats
 
 
 def test_figures_by_period_and_version_are_those_of_the_rows(deployment, client):
@@ -66,3 +66,24 @@ def test_heavy_traffic_is_sampled_over_the_whole_period(deployment, client, monk
     [alert] = stats(client)["alerts"]
     assert (alert["label"], alert["after"]) == ("crash", pytest.approx(0.5, abs=0.15))
     assert {x["label"] for x in alert["examples"]} == {"crash"}
+
+
+def test_a_period_names_its_versions_in_the_order_in_which_they_answered(deployment, client):
+    owner = logging(client)
+    for days_ago, version in ((2, 1), (0, 2), (0, 3)):
+        history(deployment.database, owner, 1, days_ago, version=version)
+    assert [x["versions"] for x in stats(client, by="day")["periods"]] == [[1], [2, 3]]
+
+
+def test_undone_feedback_leaves_the_figures_and_takes_its_example(deployment):
+    writer, caller = deployment.key(), deployment.key(scope="predict")
+    client = deployment.replica()
+    client.headers.update(writer)
+    [key] = history(deployment.database, logging(client), 1)
+    give(client, {"prediction": key, "label": "golf", "learn": True})
+    assert logged(client)[0]["feedback"]["learned"]
+    undo = {"prediction": key, "undo": True, "learn": True}
+    assert give(client, undo, headers=caller).status_code == 403
+    assert give(client, undo).json()["learned"] == 0
+    assert (logged(client)[0]["feedback"], stats(client)["versions"][0]["feedback"]) == (None, 0)
+    assert [x["examples"] for x in client.get(f"{URL}/versions").json()["items"]] == [12, 13, 12]

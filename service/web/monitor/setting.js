@@ -38,7 +38,9 @@ export function settingCard(context, changed) {
   }
 
   const onsubmit = guarded(async () => {
-    const [keep, before] = [days.valueAsNumber, context.classifier.log?.keep_days ?? 0];
+    // A log that is off does not say how long it keeps what it still holds.
+    const before = context.classifier.log?.keep_days ?? (erase.hidden ? 0 : Infinity);
+    const keep = days.valueAsNumber;
     if (keep < before && !confirm(`Predictions older than ${counted(keep, "day")} will be erased for good. Go on?`))
       return;
     await save({ share: share.valueAsNumber / 100, texts: texts.checked, keep_days: keep });
