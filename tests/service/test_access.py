@@ -18,7 +18,7 @@ BODIES = {
     "add_texts": {"texts": ["rain"]},
     "label_texts": {"texts": [{"id": "x", "skip": True}]},
     "find_topics": {"texts": ["rain", "snow", "golf", "tennis"]},
-    "give_feedback": {"feedback": [{"prediction": "0" * 32, "label": "rain"}]},
+    "give_feedback": {"feedback": [{"prediction": "0" * 28, "label": "rain"}]},
     "store_test_set": {"examples": [{"text": "rain", "label": "rain"}]},
     "change_version": {"kept": True},
     "evaluate": {"examples": [{"text": "rain", "label": "rain"}]},
