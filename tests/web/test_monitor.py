@@ -34,13 +34,13 @@ def view(page, name):
 
 
 def test_the_log_is_turned_on_read_and_erased(signed_in, server):
-    page, url = signed_in, f"{CLASSIFIERS}/watched"
+    page, url = signed_in, f"{CLASSIFIERS}/page-watched"
     page.expected += ["ERR_FAILED"]
-    create(server.client, definition("watched", method="prototype"))
-    page.goto("/#/c/watched/monitor")
+    create(server.client, definition("page-watched", method="prototype"))
+    page.goto("/#/c/page-watched/monitor")
     shows(page, "No prediction is kept until")
     page.get_by_label("Days to keep them").fill("7")
-    page.route("**/watched?wait=0", lambda route: route.abort(), times=1)
+    page.route("**/page-watched?wait=0", lambda route: route.abort(), times=1)
     press(page, "Turn the log on")
     expect(page.get_by_role("alert")).to_be_in_viewport()
     shows(page, "The log is off.")
@@ -50,11 +50,11 @@ def test_the_log_is_turned_on_read_and_erased(signed_in, server):
 
     def reached_the_log():
         return all(
-            "id" in x for x in answers(server.client, "watched", inputs=[MARKUP, "crash w1"])
+            "id" in x for x in answers(server.client, "page-watched", inputs=[MARKUP, "crash w1"])
         )
 
     eventually(reached_the_log)
-    eventually(lambda: len(logged(server, "watched")) == 2)
+    eventually(lambda: len(logged(server, "page-watched")) == 2)
     press(page, "Refresh")
     shows(page, "There is no feedback yet.")
     view(page, "Log")
@@ -66,24 +66,24 @@ def test_the_log_is_turned_on_read_and_erased(signed_in, server):
     shows(page, "1 new text stored.")
     press(page, "Erase all that match")
     shows(page, "No prediction matches.")
-    assert [x["text"] for x in logged(server, "watched")] == [MARKUP]
+    assert [x["text"] for x in logged(server, "page-watched")] == [MARKUP]
 
     view(page, "Overview")
     press(page, "Turn the log off")
     shows(page, "these figures get no new predictions")
     press(page, "Erase the log")
     shows(page, "No prediction is kept until")
-    assert (server.client.get(url).json()["log"], logged(server, "watched")) == (None, [])
+    assert (server.client.get(url).json()["log"], logged(server, "page-watched")) == (None, [])
 
 
 def test_alerts_lead_to_their_predictions_and_charts_read_out_each_period(signed_in, server):
-    page, owner = signed_in, logging(server, "drifting")
+    page, owner = signed_in, logging(server, "page-drifting")
     wrong, *_ = history(server.database, owner, 600, days_ago=3)
     history(server.database, owner, 600, labels=[MARKUP], version=2)
     feedback = [{"prediction": wrong, "label": "crash"}]
-    server.client.post(f"{CLASSIFIERS}/drifting/feedback", json={"feedback": feedback})
+    server.client.post(f"{CLASSIFIERS}/page-drifting/feedback", json={"feedback": feedback})
     page.set_viewport_size({"width": 390, "height": 800})
-    page.goto("/#/c/drifting/monitor")
+    page.goto("/#/c/page-drifting/monitor")
     expect(page.locator(".alert")).to_contain_text(MARKUP)
     expect(page.locator(".alert").get_by_role("listitem")).to_have_count(5)
     shows(page, "from 1 answer, not random")
@@ -114,9 +114,9 @@ def test_alerts_lead_to_their_predictions_and_charts_read_out_each_period(signed
 def test_quick_keys_answer_one_prediction_and_a_failure_loses_none(signed_in, server):
     page, held = signed_in, []
     page.expected += ["ERR_FAILED"]
-    history(server.database, logging(server, "reviewed"), 4, labels=["refund"])
+    history(server.database, logging(server, "page-reviewed"), 4, labels=["refund"])
     page.route(FEEDBACK, lambda route: held.append(route), times=1)
-    page.goto("/#/c/reviewed/monitor/review")
+    page.goto("/#/c/page-reviewed/monitor/review")
     first = asked(page)
     page.evaluate(AT_ONCE, ["Enter", "1", "s"])
     second = asked(page)
@@ -129,12 +129,12 @@ def test_quick_keys_answer_one_prediction_and_a_failure_loses_none(signed_in, se
     expect(page.get_by_role("alert")).to_be_in_viewport()
     press(page, "Try again")
     saved(page)
-    assert said(server, "reviewed") == {first: ["refund"], second: "out of scope"}
+    assert said(server, "page-reviewed") == {first: ["refund"], second: "out of scope"}
 
     page.keyboard.press("u")
     assert asked(page) == second
     saved(page)
-    assert said(server, "reviewed") == {first: ["refund"]}
+    assert said(server, "page-reviewed") == {first: ["refund"]}
     press(page, f"Change: {first}")
     assert asked(page) == first
     page.keyboard.press("1")
@@ -142,30 +142,30 @@ def test_quick_keys_answer_one_prediction_and_a_failure_loses_none(signed_in, se
         question(page)
         page.keyboard.press("s")
     shows(page, "Go back to the 3 skipped")
-    assert said(server, "reviewed") == {first: ["crash"]}
-    assert first not in labelled(server, "reviewed")
+    assert said(server, "page-reviewed") == {first: ["crash"]}
+    assert first not in labelled(server, "page-reviewed")
 
 
 def test_a_learned_answer_takes_its_example_along_when_it_is_changed(signed_in, server):
-    page, owner = signed_in, logging(server, "tagged", multi_label_definition)
+    page, owner = signed_in, logging(server, "page-tagged", multi_label_definition)
     history(server.database, owner, 1, labels=["crash"], text="crash refund w9 w9")
     text = "crash refund w9 w9"
-    page.goto("/#/c/tagged/monitor/review")
+    page.goto("/#/c/page-tagged/monitor/review")
     page.get_by_label("Learn from my answers").check()
     question(page).focus()
     for key in ("1", "3", "Enter"):
         page.keyboard.press(key)
     shows(page, "Nothing is waiting for review")
-    assert labelled(server, "tagged")[text] == ["crash", "refund"]
+    assert labelled(server, "page-tagged")[text] == ["crash", "refund"]
     page.keyboard.press("u")
     question(page)
     saved(page)
-    assert text not in labelled(server, "tagged")
+    assert text not in labelled(server, "page-tagged")
     page.keyboard.press("x")
     shows(page, "Nothing is waiting for review")
-    assert said(server, "tagged") == {text: "out of scope"}
+    assert said(server, "page-tagged") == {text: "out of scope"}
 
-    page.goto("/#/c/tagged/monitor/log")
+    page.goto("/#/c/page-tagged/monitor/log")
     page.get_by_label("Learn from my answers").uncheck()
     press(page, "Change")
     page.locator(".picker:not([aria-busy])").get_by_label("Find or add a label").fill("golf")
@@ -173,23 +173,23 @@ def test_a_learned_answer_takes_its_example_along_when_it_is_changed(signed_in, 
     for key in ("Escape", "2", "Enter"):
         page.keyboard.press(key)
     saved(page)
-    assert labelled(server, "tagged")[text] == ["invoice"]
+    assert labelled(server, "page-tagged")[text] == ["invoice"]
 
 
 def test_a_topic_of_logged_texts_becomes_a_label(signed_in, server):
-    page, owner = signed_in, logging(server, "emerging")
+    page, owner = signed_in, logging(server, "page-emerging")
     for x in tiny.examples(["golf", "rain", "crash"], 20, seed=5):
         history(server.database, owner, 1, text=x.text)
-    before = labelled(server, "emerging")
-    page.goto("/#/c/emerging/guide/labels")
+    before = labelled(server, "page-emerging")
+    page.goto("/#/c/page-emerging/guide/labels")
     press(page, "Find topics")
     topic = page.locator(".topic").first
     topic.get_by_label("Call it").fill("sport")
     typical = topic.locator(".clamped").all_inner_texts()
     topic.get_by_role("button", name="Make it a label").click()
     saved(page)
-    assert labelled(server, "emerging") == before | dict.fromkeys(typical, "sport")
+    assert labelled(server, "page-emerging") == before | dict.fromkeys(typical, "sport")
     page.keyboard.press("u")
     shows(page, "Undone")
-    assert (labelled(server, "emerging"), said(server, "emerging")) == (before, {})
-    assert "sport" not in labels_of(server, "emerging")
+    assert (labelled(server, "page-emerging"), said(server, "page-emerging")) == (before, {})
+    assert "sport" not in labels_of(server, "page-emerging")

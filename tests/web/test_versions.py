@@ -16,10 +16,10 @@ def version(page, number):
 
 
 def test_a_ruinous_edit_is_held_back_compared_and_promoted(signed_in, server):
-    page, url = signed_in, f"{CLASSIFIERS}/gated"
-    create(server.client, definition("gated", method="prototype"))
+    page, url = signed_in, f"{CLASSIFIERS}/page-gated"
+    create(server.client, definition("page-gated", method="prototype"))
     page.set_viewport_size({"width": 390, "height": 800})
-    page.goto("/#/c/gated/versions")
+    page.goto("/#/c/page-gated/versions")
     page.get_by_role("radio", name="Unless it is clearly worse").check()
     shows(page, "so every new version is held back. Store one above")
     lines = [f"{x.text} {MARKUP},{'ab'[row % 2]},{x.label}" for row, x in enumerate(ROWS)]
@@ -38,8 +38,8 @@ def test_a_ruinous_edit_is_held_back_compared_and_promoted(signed_in, server):
     wrong = [{"text": x.text, "label": swapped[x.label]} for x in tiny.examples(each=20, seed=3)]
     server.client.post(f"{url}/examples", json={"examples": wrong})
     page.goto("/#/")
-    expect(page.get_by_role("row", name="gated")).to_contain_text("2 is not served")
-    page.goto("/#/c/gated/try")
+    expect(page.get_by_role("row", name="page-gated")).to_contain_text("2 is not served")
+    page.goto("/#/c/page-gated/try")
     shows(page, "Version 2 is not served. It is worse than version 1")
     page.get_by_role("link", name="See the versions").click()
     shows(page, "Version 2 is worse than version 1")
@@ -64,10 +64,10 @@ def test_a_ruinous_edit_is_held_back_compared_and_promoted(signed_in, server):
 
 
 def test_examples_are_counted_once_and_a_failed_keep_does_not_look_saved(signed_in, server):
-    page, body = signed_in, multi_label_definition("keeping", method="prototype")
+    page, body = signed_in, multi_label_definition("page-keeping", method="prototype")
     page.expected += ["ERR_FAILED"]
     create(server.client, body)
-    page.goto("/#/c/keeping/versions")
+    page.goto("/#/c/page-keeping/versions")
     expect(version(page, 1)).to_contain_text(f"{len(body['examples'])} examples")
     page.route("**/versions/1", lambda route: route.abort(), times=1)
     keep = page.get_by_label("Keep version 1")
@@ -77,4 +77,4 @@ def test_examples_are_counted_once_and_a_failed_keep_does_not_look_saved(signed_
     expect(keep).not_to_be_checked()
     keep.check()
     saved(page)
-    assert server.client.get(f"{CLASSIFIERS}/keeping/versions").json()["items"][0]["kept"]
+    assert server.client.get(f"{CLASSIFIERS}/page-keeping/versions").json()["items"][0]["kept"]
