@@ -19,6 +19,7 @@ Version = Annotated[int | None, typer.Option(min=1, show_default="the one that s
 
 @app.command()
 def create(
+    context: typer.Context,
     name: Name,
     file: Annotated[
         Path | None, typer.Argument(help="A table or a tool's export; - for standard input.")
@@ -61,7 +62,7 @@ def create(
     The options for reading a table apply to FILE, or without one to --texts.
     """
     if not file and not label:
-        raise typer.BadParameter("Give a FILE of examples, or name each label with --label.")
+        context.fail("Missing argument FILE. Give examples, or name each label with --label.")
     if multi_label and single_label:
         raise InputError("Give --multi-label or --single-label, not both.")
     options: dict[str, Any] = {"method": method, "model": model, "steps": steps}
