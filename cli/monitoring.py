@@ -95,15 +95,17 @@ def feedback(
     ] = None,
     none: Annotated[bool, typer.Option("--none", help="Multi-label: no label applies.")] = False,
     out_of_scope: Annotated[bool, typer.Option("--out-of-scope")] = False,
+    undo: Annotated[bool, typer.Option("--undo", help="Take earlier feedback back.")] = False,
     learn: Annotated[bool, typer.Option("--learn", help="Also make them examples.")] = False,
     url: Url = None,
 ) -> None:
     """Say what the right answer to logged predictions was."""
-    if bool(labels) + none + out_of_scope != 1:
-        raise InputError("Give one of --as, --none and --out-of-scope.")
+    if bool(labels) + none + out_of_scope + undo != 1:
+        raise InputError("Give one of --as, --none, --out-of-scope and --undo.")
     verdict = {
         "labels": [] if none else labels or None,
         "out_of_scope": out_of_scope,
+        "undo": undo,
         "learn": learn,
     }
     with connect(url) as client, display.building(name) as watch:

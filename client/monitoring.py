@@ -102,8 +102,8 @@ class MonitoringCalls(Calls):
     def feedback(
         self, name: str, feedback: Iterable[Mapping[str, Any]], *, watch: Watcher | None = None
     ) -> None:
-        """Each has a `prediction`, one of `label`, `labels` and `out_of_scope`, and perhaps
-        `learn`, whose build it waits for."""
+        """Each has a `prediction`, one of `label`, `labels`, `out_of_scope` and `undo`, and
+        perhaps `learn`, whose build it waits for."""
         given, job = list(map(dict, feedback)), None
         for start in range(0, len(given), FEEDBACK_AT_ONCE):
             body = {"feedback": given[start : start + FEEDBACK_AT_ONCE]}

@@ -97,8 +97,8 @@ def _learn(model: Model, plan: Plan, inputs: Inputs) -> tuple[HeldOut, Fit]:
     if not untaught and not inputs.unlabelled:
         return held_out, _fit(model, plan, inputs, held_out)
     taught, known = None, inputs.taught(model)
-    # Names speak in the first stage's features, which so few examples are not worth leaving for.
-    if untaught and (not known or len(known.examples) < HALFWAY * len(known.support.labels)):
+    # Names and texts speak in the first stage's features. So few examples would spoil those.
+    if not known or len(known.examples) < HALFWAY * len(known.support.labels):
         plan = replace(plan, method=METHODS[BASE])
     if known:
         plain = hold_out(model, known)

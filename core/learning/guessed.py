@@ -27,6 +27,8 @@ from handful.core.trust.tested import Tested
 PROBES = 48
 # In standard errors of the held-out hits: a loss that shows the texts to be unlike the examples.
 CLEAR_HARM = 2.0
+# Adaptation and the texts partly mend the same faults, so beside them it counts for this much.
+GAIN_KEPT = 0.5
 # The examples of a tag by which its name's say has fallen to 1/e.
 TAG_FADE = 2.0
 
@@ -111,7 +113,7 @@ def _joined(
         plain = first_head(model, known, known.embedded)
         plain = _calibrated(plain, _forecast(taught.held_out, correction))
         gained = kept - rows(plain)
-        output[columns] += gained - gained.mean(0)
+        output[columns] += (GAIN_KEPT if inputs.unlabelled else 1) * (gained - gained.mean(0))
     else:
         say = (-known.embedded.truth.sum(0) / TAG_FADE).exp()
         output[columns] = kept.lerp(output[columns], say[:, None])

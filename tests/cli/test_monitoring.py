@@ -26,6 +26,8 @@ def test_from_logging_to_statistics_by_command_and_by_client(server):
         assert "50% (12% to 88%), random" in run("stats", "watched", "--by=version").stdout
         [wrong] = json.loads(run("predictions", "watched", "--feedback=wrong", "--json").stdout)
         assert wrong["feedback"]["labels"] == ["rain"]
+        run("feedback", "watched", first.id, "--undo")
+        assert client.stats("watched").versions[0].feedback == 1
         assert "Stored texts: 2" in run("predictions", "watched", "--store").stdout
         assert run("predictions", "watched", "--input-id=a", "--erase").stdout == "Erased: 1\n"
         assert client.erase_predictions("watched", all=True) == 1

@@ -109,6 +109,8 @@ def test_texts_raise_accuracy_and_are_never_counted_as_tested(model, method, sho
     guessed = build(model, plan(method), examples, texts=features(model, TEXTS))
     assert recalls(model, guessed).mean() > recalls(model, plain).mean() + 0.02
     assert guessed.quality.tested == plain.quality.tested == 0
+    adapters = guessed.classifier.adapters
+    assert (dict(adapters.tuned), adapters.task_embedding) == ({}, None)
 
 
 @pytest.mark.parametrize(("shots", "texts"), [(3, TEXTS[:5]), (3, TEXTS[:1] * 50), (32, TEXTS)])
