@@ -22,13 +22,13 @@ def long(monkeypatch):
     state = SimpleNamespace(share=0.25, seconds=60, go=threading.Event(), started=0, now=1)
     real = Models.build
 
-    def build(self, model, plan, examples, known, report):
+    def build(self, model, plan, examples, known, report, texts):
         state.started += 1
         report(0)
         state.now += state.seconds
         while not state.go.wait(0.02):
             report(state.share)
-        return real(self, model, plan, examples, known, lambda _: None)
+        return real(self, model, plan, examples, known, lambda _: None, texts)
 
     monkeypatch.setattr(Models, "build", build)
     monkeypatch.setattr(pace, "time", SimpleNamespace(monotonic=lambda: state.now))
