@@ -1,6 +1,7 @@
 """Do the README's job with an installed `handful`, away from the checkout."""
 
 import json
+import os
 import subprocess
 import sys
 import tempfile
@@ -13,14 +14,16 @@ EXAMPLE = json.loads((Path(__file__).parents[1] / "examples" / "tickets.json").r
 
 def check(url: str) -> None:
     assert "app.js" in httpx.get(url, trust_env=False).text
-    with httpx.Client(base_url=f"{url}/v1", timeout=120, trust_env=False) as client:
+    with httpx.Client(base_url=f"{url}/v1", timeout=360, trust_env=False) as client:
         for method in ("leopard", "grad2task", "prototype"):
-            client.post("/classifiers", json=EXAMPLE | {"name": method, "method": method})
+            client.post("/classifiers?wait=300", json=EXAMPLE | {"name": method, "method": method})
             inputs = {"inputs": "Why are there two payments on my card?"}
             answer = client.post(f"/classifiers/{method}/predict", json=inputs).raise_for_status()
             assert answer.json()["predictions"][0]["label"] == "billing", answer.text
 
 
+# The tests run meanwhile, and would starve a build that stands back or waits for a second core.
+os.environ |= {"HANDFUL_JOB_NICENESS": "0", "HANDFUL_THREADS": "1"}
 with tempfile.TemporaryDirectory() as folder:
     command = [sys.argv[1], "serve", "--port", "0"]
     with subprocess.Popen(command, cwd=folder, stderr=subprocess.PIPE, text=True) as server:
