@@ -7,6 +7,7 @@ from itertools import cycle, islice
 from statistics import fmean, median
 
 import numpy as np
+import psycopg
 from sqlalchemy import text
 
 from benchmarks import servers
@@ -43,7 +44,7 @@ def prediction_log(task, options):
             settings = Settings(data_dir=server.folder, database_url=url)
             database = stack.enter_context(open_database(settings))
             for measure in (_overhead, _expiry, _statistics):
-                for title, *figures in measure(server, database, task, kind):
+                for title, *figures in measure(server, database, task, url):
                     yield f"{title}, on {kind}", *figures
 
 
@@ -52,7 +53,7 @@ def _logging(server, task, **setting):
     return server.call(path, {"log": {"share": 1, **setting}}, "PATCH")
 
 
-def _overhead(server, _database, task, _kind):
+def _overhead(server, _database, task, _url):
     names, texts = [_logging(server, task)["name"], server.create(task.examples)], cycle(task.texts)
     waits, rates = {x: [] for x in names}, {x: [] for x in names}
     for _ in range(ROUNDS):
@@ -82,23 +83,21 @@ def _write(database, owner, task, count, days_ago):
         log.write(session, entries)
 
 
-def _expiry(server, database, task, kind):
+def _expiry(server, database, task, url):
     owner, sizes = _logging(server, task, keep_days=1)["id"], []
     for turn in range(ROUNDS):
         _write(database, owner, task, EXPIRING, days_ago=9 - turn)
         with database.read() as session:
-            sizes.append(session.scalar(text(SIZES[kind])) / 10**6)
+            sizes.append(session.scalar(text(SIZES["PostgreSQL" if url else "SQLite"])) / 10**6)
         sum(log.expire(database))
-        if kind == "PostgreSQL":  # Its autovacuum would, within a minute or so.
-            with database.read() as session:
-                connection = session.get_bind().execution_options(isolation_level="AUTOCOMMIT")
-            with connection.connect() as plain:
-                plain.execute(text("VACUUM predictions"))
+        if url:  # PostgreSQL's autovacuum would, within a minute or so.
+            with psycopg.connect(url, autocommit=True) as plain:
+                plain.execute("VACUUM predictions")
     title = f"Size after {ROUNDS} rounds of {EXPIRING:,} that expire, against after two"
     yield title, f"{sizes[-1]:.0f} MB", f"{sizes[1]:.0f} MB", f"{sizes[-1] / sizes[1]:.2f}×"
 
 
-def _statistics(server, database, task, _kind):
+def _statistics(server, database, task, _url):
     classifier, hours, times = _logging(server, task), 24 * DAYS, []
     path = f"/v1/classifiers/{classifier['name']}/stats?by="
     for part in (range(0, hours, 10), [x for x in range(hours) if x % 10]):
