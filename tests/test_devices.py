@@ -5,7 +5,6 @@ import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, suppress
-from dataclasses import replace
 
 import pytest
 import torch
@@ -18,6 +17,7 @@ from handful.core.backbones.grid import by_shape, fixed_shape
 from handful.core.classifier.answers import Outputs
 from handful.core.classifier.parts import mapped
 from handful.core.data.tokens import Text, Tokens
+from handful.core.devices import choose_precision
 from handful.core.learning.build import build
 from handful.core.learning.methods import METHODS
 from handful.core.learning.model import BASE, Model
@@ -25,7 +25,6 @@ from handful.core.learning.plan import Plan
 from handful.core.runtime.engines import Engines
 from handful.core.runtime.readout import Readout, read
 from handful.core.runtime.torch_engine import TorchEngine
-from handful.core.weights import gradients, leaves
 from handful.service.serving.batcher import Batcher
 from tests import tiny
 from tests.deployments import (
@@ -79,24 +78,11 @@ def test_a_mixed_batch_of_adapters_and_heads_equals_separate_ones(model, sizes):
     features = made[0][1].features(engine.pool(shares), [x for y in own for x in y])
     found = read([Readout.of(x, model.device) for x, _ in made], features, sizes)
     for (classifier, encoder), part, outputs in zip(made, own, found, strict=True):
-        alone = Outputs.of(classifier, replace(encoder, shortcut=None)(part))
+        alone = Outputs.of(classifier, encoder(part))
         assert_close(outputs.features, alone.features.cpu(), atol=1e-5, rtol=0)
         assert_close(outputs.logits, alone.logits.cpu(), atol=1e-2, rtol=1e-3)
         assert_close(outputs.in_scope, alone.in_scope.cpu(), atol=1e-3, rtol=0)
     assert not torch.allclose(made[0][1](texts), made[1][1](texts), atol=0.01)
-
-
-def test_fixed_shapes_give_the_plain_gradient_through_several_passes(model):
-    free, texts = leaves(model.parts[BASE]), varied_texts(model)
-
-    def found(shortcut):
-        encoder = replace(model.encoder(BASE), shortcut=shortcut).overlaid(free)
-        loss = (encoder(texts[:3]) @ encoder(texts[3:]).T).square().sum()
-        return gradients(loss, free)
-
-    expected = found(None)
-    assert expected["layer.0.adapter.0.down.weight"].abs().max() > 1e-4
-    assert_close(found(model.fixed), expected, atol=1e-5, rtol=1e-3)
 
 
 @given(st.lists(st.integers(1, 512), min_size=1, max_size=300))
@@ -167,7 +153,7 @@ def test_a_full_card_is_cleared_of_cached_classifiers_to_load_another(embedded, 
 def test_a_really_full_card_gives_no_wrong_answer_and_recovers(backbone):
     model = load(backbone, "cuda")
     texts = varied_texts(model) * 40
-    expected = replace(model.encoder(BASE), shortcut=None)(texts).cpu()
+    expected = model.encoder(BASE)(texts).cpu()
     compiled = Engines(1).base(model)
     compiled(texts[:1])
     total = torch.cuda.get_device_properties(0).total_memory
@@ -199,7 +185,7 @@ def test_a_pass_reads_nothing_back(backbone):
 
 
 @pytest.mark.cuda
-def test_graphs_are_recorded_while_other_threads_predict_and_build(backbone):
+def test_threads_predict_and_build_on_one_card_at_once(backbone):
     plain, model = load(backbone, "cpu"), load(backbone, "cuda")
     texts, plan = tiny.texts(model, each=20), Plan(METHODS["leopard"], tiny.MAX_TOKENS)
     compiled, expected = Engines(1).base(model), plain.encoder(BASE)(texts)
@@ -240,8 +226,10 @@ def test_a_classifier_made_on_one_device_serves_on_the_other(tmp_path, checkpoin
 @pytest.mark.parametrize("method", METHODS)
 def test_fast_builds_serves_and_exports(embedded, device, method):
     client = embedded.replica(device=device, precision="fast")
-    runtime = client.get("/v1/models").json()["items"][0]["runtime"]
-    assert runtime == {"cpu": "onnx-int8", "cuda": "torch-bf16"}[device]
+    described = client.get("/v1/models").json()["items"][0]
+    assert described["runtime"] == {"cpu": "onnx-int8", "cuda": "torch-bf16"}[device]
+    has_bf16 = choose_precision("auto", torch.device(device)) == torch.bfloat16
+    assert described["builds_in"] == ("bf16" if has_bf16 else "fp32")
     create(client, definition(method=method))
     found = answers(client, explain=True)
     assert [x["label"] for x in found] == ["refund", "crash"]

@@ -96,10 +96,5 @@ class Backbone(ABC):
         """The names of its layer norms' weights."""
 
     @property
-    def recordable(self) -> bool:
-        """Whether `states` is known to read nothing back from the device, as a CUDA graph needs."""
-        return False
-
-    @property
     def has_pooler(self) -> bool:
         return False

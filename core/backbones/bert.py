@@ -59,10 +59,6 @@ class Bert(Backbone):
         )
 
     @property
-    def recordable(self) -> bool:
-        return True
-
-    @property
     def has_pooler(self) -> bool:
         return "pooler.weight" in self.weights
 

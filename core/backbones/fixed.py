@@ -1,13 +1,11 @@
-"""An encoder as a function of one vector, its adapters, over batches of fixed shapes.
+"""An encoder as a function of one vector, its adapters, so that one batch can mix classifiers.
 
-Every classifier, step and episode then replays the same few CUDA graphs. A vector holds F values,
-and B texts pool to [B, P].
+A vector holds F values, and B texts pool to [B, P].
 """
 
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import chain
-from typing import Any
 
 import torch
 from torch import Tensor
@@ -18,7 +16,6 @@ from handful.core.backbones.batch import Batch, in_order
 from handful.core.backbones.encoder import NO_DROPOUT, TOKEN_BUDGETS, Encoder
 from handful.core.backbones.grid import Grid, by_shape, fixed_shape, table_of
 from handful.core.data.tokens import Tokens
-from handful.core.replays import Replays
 from handful.core.weights import Weights
 
 # Each row of a mixed batch is given a copy of its classifier's adapters, a megabyte or two.
@@ -32,7 +29,6 @@ class FixedEncoder:
         self._shapes = adapter_shapes(bare.backbone.architecture, bare.spec)
         # A processor pays for all padding, and gains nothing from a fixed shape.
         self.rounds_shapes = bare.device.type != "cpu"
-        self._replays = Replays(bare.device if bare.backbone.recordable else torch.device("cpu"))
 
     def vector(self, encoder: Encoder) -> Tensor | None:
         """The encoder's adapters [F], if they are all that sets it apart."""
@@ -46,19 +42,6 @@ class FixedEncoder:
         vector = torch.cat([weights[name].flatten() for name in self._shapes])
         return vector if encoder.adapter else torch.zeros_like(vector)
 
-    def __call__(self, encoder: Encoder, chunks: Sequence[Tokens]) -> Tensor | None:
-        """`encoder.pool(chunks)`, with its gradient, where the encoder has a vector."""
-        if (vector := self.vector(encoder)) is None:
-            return None
-        parts, groups = [], list(by_shape(chunks, self._budget, self._budget))
-        for group in groups:
-            texts = [chunks[index] for index in group]
-            if encoder.watch:
-                encoder.watch(sum(map(len, texts)))
-            pooled = _Pool.apply(self, vector, self._table(texts))  # type: ignore[no-untyped-call]
-            parts.append(pooled[: len(texts)])
-        return in_order(parts, groups)
-
     def mixed(self, vectors: Sequence[Tensor], chunks: Sequence[Tokens]) -> Tensor:
         """Each chunk pooled under its own vector."""
         shared = all(vector is vectors[0] for vector in vectors)
@@ -71,48 +54,23 @@ class FixedEncoder:
             parts.append(self.pool(adapters, table)[: len(group)])
         return in_order(parts, groups)
 
-    def pool(self, adapters: Tensor, table: Tensor) -> Tensor:
-        """Under one vector [F], or one for each row [B, F]."""
-        return self._replays(self._pool, adapters.to(self._bare.precision), table)
-
-    def pull(self, vector: Tensor, table: Tensor, slope: Tensor) -> Tensor:
-        """A loss's gradient for the pooled texts [B, P] -> its gradient for the vector [F]."""
-        return self._replays(self._pull, vector.to(self._bare.precision), table, slope)
-
     def _table(self, texts: Sequence[Tokens]) -> Tensor:
         rows, longest = len(texts), max(len(text.ids) for text in texts)
         return table_of(
             texts, fixed_shape(rows, longest) if self.rounds_shapes else (rows, longest)
         )
 
-    def _pool(self, adapters: Tensor, table: Tensor) -> Tensor:
+    def pool(self, adapters: Tensor, table: Tensor) -> Tensor:
+        """Under one vector [F], or one for each row [B, F]."""
         bare, shapes = self._bare, self._shapes
+        adapters = adapters.to(bare.precision)
         parts = adapters.split([shape.numel() for shape in shapes.values()], dim=-1)
         named = {name: x.unflatten(-1, shapes[name]) for name, x in zip(shapes, parts, strict=True)}
         adapter = bottleneck if adapters.dim() == 1 else _row_by_row
-        grid = Grid.read(table.to(bare.device), bare.backbone.architecture.max_tokens)
+        grid = Grid.read(
+            table.to(bare.device, non_blocking=True), bare.backbone.architecture.max_tokens
+        )
         return replace(bare.overlaid(named), adapter=adapter).pool_batch(grid)
-
-    def _pull(self, vector: Tensor, table: Tensor, slope: Tensor) -> Tensor:
-        # Autograd's own thread may be waiting for our lock, in another job's backward pass.
-        with torch.enable_grad(), torch.autograd.set_multithreading_enabled(False):
-            free = vector.detach().requires_grad_()
-            return torch.autograd.grad(self._pool(free, table), free, slope)[0]
-
-
-class _Pool(torch.autograd.Function):
-    """Its backward pass runs the forward one again, so no graph keeps anything between calls."""
-
-    @staticmethod
-    def forward(context: Any, fixed: FixedEncoder, vector: Tensor, table: Tensor) -> Tensor:
-        context.fixed, context.table = fixed, table
-        context.save_for_backward(vector)
-        return fixed.pool(vector, table)
-
-    @staticmethod
-    def backward(context: Any, slope: Tensor) -> tuple[None, Tensor, None]:
-        [vector] = context.saved_tensors
-        return None, context.fixed.pull(vector, context.table, slope).to(vector.dtype), None
 
 
 def _row_by_row(weights: Weights, name: str, inputs: Tensor, batch: Batch) -> Tensor:

@@ -1,4 +1,4 @@
-"""Batches of a few fixed shapes, which a GPU can record and replay."""
+"""Batches of a few fixed shapes, so that a GPU meets the same kernels again."""
 
 from collections.abc import Iterator, Sequence
 

@@ -9,10 +9,11 @@ import torch
 from torch import Tensor
 
 from handful.core.classifier.memory import Memory
-from handful.core.classifier.parts import Classifier, Scope, rounded
+from handful.core.classifier.parts import Classifier, Scope, rounded, tensors_of
 from handful.core.data.examples import AnyExample
 from handful.core.data.support import Support
 from handful.core.data.tokens import Text
+from handful.core.errors import CheckpointError
 from handful.core.learning.fits import Basis, Fit, forecast_fit, tested_fit
 from handful.core.learning.guessed import Taught, does_harm, with_guesses
 from handful.core.learning.held_out import HeldOut, hold_out
@@ -90,6 +91,11 @@ def build(
         Memory.of(examples, support.labels),
     )
     return Built(classifier, inputs.examples, support, inputs.embedded.features, held_out, fit)
+
+
+def check_finite(classifier: Classifier) -> None:
+    if not all(tensor.isfinite().all() for tensor in tensors_of(classifier)):
+        raise CheckpointError("Adaptation diverged. Use fewer steps, or another method.")
 
 
 def _learn(model: Model, plan: Plan, inputs: Inputs) -> tuple[HeldOut, Fit]:

@@ -19,6 +19,8 @@ from handful.core.weights import Weights
 
 FORMAT_VERSION = 1
 SHIPPED = Path(__file__).parent.parent / "shipped"
+OPTIONAL = {name: SHIPPED / name for name in ("multilingual", "large")}
+"""The other checkpoints in the package, by their models' names."""
 MANIFEST, WEIGHTS = "checkpoint.json", "weights.safetensors"
 
 
@@ -52,6 +54,13 @@ class Checkpoint:
                 f"{folder} is not a checkpoint: {error.strerror}: {error.filename}. Name the "
                 f"folder that holds {MANIFEST} and {WEIGHTS}."
             ) from error
+
+    @classmethod
+    def find(cls, source: str | Path) -> "Checkpoint":
+        """A folder, or else a packaged checkpoint by name."""
+        packaged = {"shipped": SHIPPED, "default": SHIPPED, **OPTIONAL}
+        own = Path(source, MANIFEST).is_file()
+        return cls.load(Path(source) if own else packaged.get(str(source), Path(source)))
 
     def save(self, folder: Path) -> None:
         write_atomically(folder / WEIGHTS, self.weights)

@@ -70,14 +70,17 @@ def forecast_fit(
     closeness = held_out_closeness(embedded, general.features, negatives.features, splits)
 
     before = prototype_head(embedded, model.spec.head, model.learned(BASE))(embedded.features)
+    after = adapted.head(features)
     evidence = Evidence(
         count=len(held.rows),
         scale=1 if multi_label else float(held.calibration.scale[0]),
-        sharpening=_sharpness(adapted.head(features)) / _sharpness(before),
+        sharpening=confidence.sharpness(after) / confidence.sharpness(before),
     )
     calibration = held.calibration
     if not multi_label:
-        calibration = confidence.scaled(correction.scale(evidence), calibration.scale)
+        calibration = confidence.upright(
+            correction.scale(evidence), after, embedded.counts, adapted.lean
+        )
     tested = Tested(held.calibration(held.logits, multi_label), held.truth, multi_label, correction)
     return Fit(
         adapted, calibration, region, closeness, tested, held.rows, "held_out_heads", evidence
@@ -102,7 +105,7 @@ def tested_fit(
         adapted.head(features),
         prototype_head(known.embedded, model.spec.head, model.learned(BASE)),
     )
-    calibration, loss = _calibrated(logits, truth, counts, support.multi_label)
+    calibration, loss = _calibrated(logits, truth, counts, support.multi_label, adapted.lean)
     unadapted = start(inputs.embedded.features[reserve])
     harm = loss - _calibrated(unadapted, truth, counts, support.multi_label)[1]
     # Tuning usually helps one label a text, so only clear harm undoes it. Tags must clearly gain.
@@ -123,12 +126,8 @@ def tested_fit(
     return Fit(adapted, calibration, region, closeness, tested, rows, "held_out_examples")
 
 
-def _sharpness(logits: Tensor) -> float:
-    return float(logits.std(1).mean()) + 1e-3
-
-
 def _calibrated(
-    logits: Tensor, truth: Tensor, counts: Tensor, multi_label: bool
+    logits: Tensor, truth: Tensor, counts: Tensor, multi_label: bool, lean: float = 0
 ) -> tuple[Calibration, Tensor]:
     """For held-out logits and truth [h, N]: their calibration, and each one's loss under it [h]."""
     if multi_label:
@@ -138,9 +137,10 @@ def _calibrated(
         calibration.scale[seen], calibration.shift[seen] = fitted.scale, fitted.shift
         losses = F.binary_cross_entropy(calibration(logits, True), truth, reduction="none")
         return calibration, losses.sum(1)
-    scale = confidence.held_out_scale(logits, truth, counts)
-    losses = F.cross_entropy(scale * logits + counts.log(), truth, reduction="none")
-    return confidence.scaled(scale, counts), losses
+    scale = confidence.held_out_scale(logits, truth, counts ** (1 - lean))
+    calibration = confidence.upright(scale, logits, counts, lean)
+    with_shares = scale * logits + calibration.shift + counts.log()
+    return calibration, F.cross_entropy(with_shares, truth, reduction="none")
 
 
 def _scope_from_reserve(

@@ -36,5 +36,5 @@ def hold_out(model: Model, inputs: Inputs) -> HeldOut:
     truth = support.truth(logits)[rows]
     if support.multi_label:
         return HeldOut(rows, logits, truth, confidence.tag_calibration(logits, truth, counts))
-    scale = confidence.held_out_scale(logits, truth)
+    scale = confidence.held_out_scale(logits, truth, truth.sum(0))
     return HeldOut(rows, logits, truth, confidence.scaled(scale, counts))

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import torch
 from torch import Tensor
@@ -10,6 +11,7 @@ from handful.core.backbones.base import Backbone
 from handful.core.backbones.encoder import Encoder, feature_widths
 from handful.core.backbones.fixed import FixedEncoder
 from handful.core.backbones.loading import load_backbone
+from handful.core.devices import choose_precision
 from handful.core.learning.checkpoint import Checkpoint
 from handful.core.learning.run import Run
 from handful.core.specs import ModelSpec, View
@@ -30,8 +32,6 @@ class Model:
     """The backbone's weights on the device, as it takes them for `precision`."""
     device: torch.device
     precision: torch.dtype
-    fixed: FixedEncoder
-    """Kept with the model, since it holds the GPU's recorded graphs."""
 
     @classmethod
     def of(
@@ -43,8 +43,7 @@ class Model:
     ) -> "Model":
         """A model with no parts yet. float64, for checking gradients, applies throughout."""
         spec, frozen = _settled(spec, backbone), backbone.placed(device, precision)
-        fixed = FixedEncoder(Encoder(backbone, spec.encoder, frozen, device, precision))
-        return cls(spec, backbone, {}, frozen, device, precision, fixed)
+        return cls(spec, backbone, {}, frozen, device, precision)
 
     @classmethod
     def load(
@@ -59,11 +58,19 @@ class Model:
 
     def beside(self, spec: ModelSpec) -> "Model":
         """Another model with no parts yet, which shares this one's backbone."""
-        spec, fixed = _settled(spec, self.backbone), self.fixed
-        if spec.encoder != self.spec.encoder:
-            bare = Encoder(self.backbone, spec.encoder, self.frozen, self.device, self.precision)
-            fixed = FixedEncoder(bare)
-        return replace(self, spec=spec, parts={}, fixed=fixed)
+        return replace(self, spec=_settled(spec, self.backbone), parts={})
+
+    def quickest(self) -> "Model":
+        """In bf16 where a processor has it. Steps do not need the precision that answers do."""
+        precision = choose_precision("auto", self.device)
+        if self.device != CPU or self.precision != torch.float32 or precision == torch.float32:
+            return self
+        return Model.of(self.spec, self.backbone, CPU, precision).with_parts(self.parts)
+
+    @cached_property
+    def fixed(self) -> FixedEncoder:
+        bare = Encoder(self.backbone, self.spec.encoder, self.frozen, self.device, self.precision)
+        return FixedEncoder(bare)
 
     @property
     def dtype(self) -> torch.dtype:
@@ -104,7 +111,6 @@ class Model:
             self.precision,
             noise=run.noise(self.device) if run else None,
             watch=run.watch if run else None,
-            shortcut=self.fixed if self.device != CPU and self.backbone.recordable else None,
         )
 
     def checkpoint(self) -> Checkpoint:

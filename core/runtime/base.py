@@ -56,9 +56,6 @@ class Engine(ABC):
     def pool(self, shares: Mapping[CompiledEncoder, Sequence[Tokens]]) -> Tensor:
         """`Encoder.pool` of every classifier's chunks, one classifier after another."""
 
-    def expect_sharing(self) -> None:  # noqa: B027
-        """Get ready, without waiting, for work that makes way."""
-
 
 def compact(weights: Tensor) -> Tensor:
     """In fp16 where that loses nothing."""

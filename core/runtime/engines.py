@@ -16,7 +16,7 @@ class Engines:
     """Gives each classifier an engine. All that share a backbone share one, built once."""
 
     def __init__(self, threads: int, *, int8: bool = False) -> None:
-        self._threads, self.int8 = threads, int8
+        self._threads, self._int8 = threads, int8
         self._engines: dict[object, Engine] = {}
         self._bases: dict[Model, CompiledEncoder] = {}
         self._lock = threading.RLock()
@@ -39,7 +39,7 @@ class Engines:
         kind: type[Engine]
         make: Callable[[Model], Engine]
         if OnnxEngine.supports(model, encoder):
-            kind, make = OnnxEngine, partial(OnnxEngine, threads=self._threads, int8=self.int8)
+            kind, make = OnnxEngine, partial(OnnxEngine, threads=self._threads, int8=self._int8)
         else:
             kind = make = TorchEngine if TorchEngine.supports(model, encoder) else SerialEngine
         key = (kind, model.spec.backbone.fingerprint, encoder.spec, model.device, model.precision)

@@ -5,9 +5,14 @@ M tokens. The width is H, and an adapter's is r.
 
 Inputs: `ids`, `positions` and `types` [T]; `padded` [B, L] and `grouped` [G, M], indices into the
 tokens, with `unpadded` and `ungrouped` [T] leading back; `lengths` [B]; `members` [P, T], the
-tokens that each pooled row sums; and each adapter's weights, [G, ...]. The output is [views, P, H].
+tokens that each pooled row sums; each adapter's weights, [G, ...]; and the table of word vectors,
+which sessions then need not copy. The output is [views, P, H].
+
+A grid is the same graph for one classifier's texts when each is padded to L. Its tokens need no
+rearranging, and its adapters' weights lack the dimension G.
 """
 
+from itertools import count
 from typing import Any
 
 import numpy as np
@@ -27,8 +32,7 @@ Array = NDArray[Any]
 
 OPSET, IR_VERSION = 20, 9
 FUSED = "com.microsoft"
-# Without VNNI, AVX2 adds two byte products in 16 bits, which full 8-bit weights would overflow.
-WEIGHT_LEVELS = 63
+WORDS = "embeddings.words"
 
 
 def adapter_inputs(architecture: Architecture, spec: EncoderSpec) -> dict[str, tuple[int, int]]:
@@ -55,29 +59,37 @@ def graph_refusal(model: Model, encoder: Encoder) -> str | None:
 
 class Graph:
     def __init__(
-        self, bert: Bert, spec: EncoderSpec, weights: Weights, *, int8: bool = False
+        self, bert: Bert, spec: EncoderSpec, weights: Weights, *, grid: bool = False
     ) -> None:
         self._bert, architecture = bert, bert.architecture
-        self._architecture, self._spec, self._int8 = architecture, spec, int8
+        self._architecture, self._spec, self._grid = architecture, spec, grid
         self._weights = {name: tensor.cpu().numpy() for name, tensor in weights.items()}
         self._nodes: list[onnx.NodeProto] = []
-        self._quantised: dict[str, tuple[str, str]] = {}
+        self._numbers = count()
+        self.layer_inputs: dict[str, str] = {}
+        """By the name of each of the backbone's linear layers, the tensor [T, width] it reads."""
         self.constants: dict[str, Array] = {}
         self._rows = self._constant(np.array([-1, architecture.width]))
+        if grid:
+            width = self._constant(np.array([architecture.width]))
+            self._by_text = self._node("Concat", self._node("Shape", "padded"), width, axis=0)
+            extremes = (self._node(x, "lengths") for x in ("ReduceMin", "ReduceMax"))
+            self._even = self._node("Equal", *extremes)
         self._pool(self._states())
 
     def model(self, *, embed_above: int | None = None) -> onnx.ModelProto:
         """Constants of more than `embed_above` bytes are left for the session to be handed."""
-        indices = dict.fromkeys(("ids", "positions", "types", "unpadded"), ("T",))
-        shapes: dict[str, tuple[str, ...]] = {**indices, "padded": ("B", "L")}
-        if self._spec.adapter_width:
+        shapes: dict[str, tuple[str, ...]] = dict.fromkeys(("ids", "positions", "types"), ("T",))
+        shapes |= {"padded": ("B", "L")} | ({} if self._grid else {"unpadded": ("T",)})
+        if self._spec.adapter_width and not self._grid:
             shapes |= {"grouped": ("G", "M"), "ungrouped": ("T",)}
         describe = helper.make_tensor_value_info
         inputs = [describe(name, TensorProto.INT64, shape) for name, shape in shapes.items()]
         inputs.append(describe("lengths", TensorProto.INT32, ["B"]))
         inputs.append(describe("members", TensorProto.FLOAT, ["P", "T"]))
+        inputs.append(describe(WORDS, TensorProto.FLOAT, self._weights[WORDS].shape))
         for name, shape in adapter_inputs(self._architecture, self._spec).items():
-            inputs.append(describe(name, TensorProto.FLOAT, ["G", *shape]))
+            inputs.append(describe(name, TensorProto.FLOAT, shape if self._grid else ["G", *shape]))
         constants = [
             _placeholder(name, array)
             if embed_above is not None and array.nbytes > embed_above
@@ -90,19 +102,16 @@ class Graph:
         return helper.make_model(graph, opset_imports=opsets, ir_version=IR_VERSION)
 
     def _states(self) -> list[str]:
-        words, positions, types = (
-            self._node("Gather", self._weight(f"embeddings.{table}"), index)
-            for table, index in (("words", "ids"), ("positions", "positions"), ("types", "types"))
+        words = self._node("Gather", WORDS, "ids")
+        positions, types = (
+            self._node("Gather", self._weight(f"embeddings.{x}"), x) for x in ("positions", "types")
         )
         states = [self._norm("embeddings.input_norm", self._node("Add", words, types), positions)]
         for index in range(self._architecture.layers):
             layer, state = f"layer.{index}", states[-1]
             update = self._adapt(f"{layer}.adapter.0", self._attend(layer, state))
             state = self._norm(f"{layer}.attention_norm", state, update)
-            expanded = self._product(self._weights[f"{layer}.expand.weight"], state)
-            update = self._node(
-                "BiasGelu", expanded, self._weight(f"{layer}.expand.bias"), domain=FUSED
-            )
+            update = self._node("Gelu", self._linear(f"{layer}.expand", state))
             update = self._adapt(f"{layer}.adapter.1", self._linear(f"{layer}.contract", update))
             states.append(self._norm(f"{layer}.output_norm", state, update))
         return states
@@ -116,25 +125,41 @@ class Graph:
         self._nodes.append(helper.make_node("Concat", blocks, ["pooled"], axis=0))
 
     def _attend(self, layer: str, state: str) -> str:
-        parts = np.split(self._weights[f"{layer}.qkv.weight"], 3)
-        padded = [self._node("Gather", self._product(part, state), "padded") for part in parts]
-        mixed = self._node(
-            "MultiHeadAttention",
-            *(*padded, self._weight(f"{layer}.qkv.bias"), "lengths"),
-            domain=FUSED,
-            num_heads=self._bert.heads,
-        )
-        packed = self._node("Gather", self._node("Reshape", mixed, self._rows), "unpadded")
-        return self._linear(f"{layer}.attention_out", packed)
+        width = self._architecture.width
+        parts = (slice(start, start + width) for start in range(0, 3 * width, width))
+        packed = [self._linear(f"{layer}.qkv", state, rows) for rows in parts]
+        if self._grid:
+            padded = [self._node("Reshape", x, self._by_text) for x in packed]
+            # Without a mask, ONNX Runtime has a kernel that is faster on long texts.
+            branches = self._branch(padded), self._branch([*padded, "", "lengths"])
+            mixed = self._node("If", self._even, then_branch=branches[0], else_branch=branches[1])
+            mixed = self._node("Reshape", mixed, self._rows)
+        else:
+            padded = [self._node("Gather", x, "padded") for x in packed]
+            mixed = self._node("Reshape", self._attention([*padded, "", "lengths"]), self._rows)
+            mixed = self._node("Gather", mixed, "unpadded")
+        return self._linear(f"{layer}.attention_out", mixed)
+
+    def _attention(self, inputs: list[str]) -> str:
+        return self._node("MultiHeadAttention", *inputs, domain=FUSED, num_heads=self._bert.heads)
+
+    def _branch(self, inputs: list[str]) -> onnx.GraphProto:
+        """Attention, as a graph of its own."""
+        output = helper.make_tensor_value_info(self._attention(inputs), TensorProto.FLOAT, None)
+        return helper.make_graph([self._nodes.pop()], output.name, [], [output])
 
     def _adapt(self, name: str, update: str) -> str:
         if not self._spec.adapter_width:
             return update
 
         def layer(side: str, inputs: str) -> str:
-            product = self._node("MatMul", inputs, f"{name}.{side}.weight")
-            return self._node("Add", product, f"{name}.{side}.bias")
+            weight, bias = f"{name}.{side}.weight", f"{name}.{side}.bias"
+            if self._grid:
+                return self._node("Gemm", inputs, weight, bias)
+            return self._node("Add", self._node("MatMul", inputs, weight), bias)
 
+        if self._grid:
+            return self._node("Add", update, layer("up", self._node("Gelu", layer("down", update))))
         middle = self._node("Gelu", layer("down", self._node("Gather", update, "grouped")))
         added = self._node("Reshape", layer("up", middle), self._rows)
         return self._node("Add", update, self._node("Gather", added, "ungrouped"))
@@ -147,36 +172,14 @@ class Graph:
             epsilon=self._bert.norm_epsilon,
         )
 
-    def _linear(self, name: str, inputs: str) -> str:
-        product = self._product(self._weights[f"{name}.weight"], inputs)
-        return self._node("Add", product, self._weight(f"{name}.bias"))
+    def _linear(self, name: str, inputs: str, rows: slice = slice(None)) -> str:
+        """`rows` chooses among the layer's outputs."""
+        self.layer_inputs[name] = inputs
+        weight, bias = (self._weights[f"{name}.{kind}"][rows] for kind in ("weight", "bias"))
+        return self._product(name, inputs, weight, self._constant(bias))
 
-    def _product(self, weight: Array, inputs: str) -> str:
-        if not self._int8:
-            return self._node("MatMul", inputs, self._constant(weight.T))
-        scales = np.maximum(np.abs(weight).max(1), 1e-12) / np.float32(WEIGHT_LEVELS)
-        levels, row_scales = self._quantise(inputs)
-        product = self._node(
-            "MatMulIntegerToFloat",
-            levels,
-            self._constant(np.rint(weight.T / scales).astype(np.int8)),
-            *map(self._constant, (np.array(1, np.float32), scales, np.array(128, np.uint8))),
-            domain=FUSED,
-        )
-        return self._node("Mul", product, row_scales)
-
-    def _quantise(self, inputs: str) -> tuple[str, str]:
-        """Each token has a scale of its own, so that no text depends on the rest of its batch."""
-        if inputs not in self._quantised:
-            last = self._constant(np.array([1]))
-            peaks = self._node("ReduceMax", self._node("Abs", inputs), last, keepdims=0)
-            peaks = self._node("Max", peaks, self._constant(np.array(1e-12, np.float32)))
-            scales = self._node("Div", peaks, self._constant(np.array(127, np.float32)))
-            middle = numpy_helper.from_array(np.array([128], np.uint8))
-            zeros = self._node("ConstantOfShape", self._node("Shape", scales), value=middle)
-            levels = self._node("QuantizeLinear", inputs, scales, zeros, axis=0)
-            self._quantised[inputs] = levels, self._node("Unsqueeze", scales, last)
-        return self._quantised[inputs]
+    def _product(self, name: str, inputs: str, weight: Array, bias: str) -> str:
+        return self._node("Gemm", inputs, self._constant(weight), bias, transB=1)
 
     def _weight(self, name: str) -> str:
         return self._constant(self._weights[name])
@@ -187,7 +190,7 @@ class Graph:
         return name
 
     def _node(self, operator: str, *inputs: str, **attributes: Any) -> str:
-        output = f"{operator}.{len(self._nodes)}"
+        output = f"{operator}.{next(self._numbers)}"
         self._nodes.append(helper.make_node(operator, inputs, [output], **attributes))
         return output
 

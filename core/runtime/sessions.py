@@ -1,50 +1,91 @@
-"""ONNX Runtime's sessions of a model's graph."""
+"""Run a graph on all the cores: one input on them together, or several side by side.
+
+A transformer's operators are small, so threads that share each one spend a quarter of their time
+waiting and passing data between their caches. Threads that each run a whole input do not.
+"""
 
 import threading
-from collections.abc import Callable
-from concurrent.futures import Future, ThreadPoolExecutor
-from typing import cast
+from collections.abc import Iterable, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from itertools import islice
 
+import onnx
 import onnxruntime
 
-from handful.core.backbones.bert import Bert
-from handful.core.learning.model import Model
-from handful.core.runtime.graph import Graph
+from handful.core.runtime.graph import Array, Graph
 from handful.core.sharing import must_make_way
 
 # Protocol buffers hold 2 GB at most, and copy what they hold.
 EMBEDDED_BYTES = 1024
+# Together, n threads are about n to this power times as fast as one.
+TOGETHER = 0.6
+
+Inputs = Mapping[str, Array]
 
 
 class Sessions:
-    """One on all the threads, and one on half of them for work that makes way.
+    """A lane is one thread that runs an input alone."""
 
-    A session's threads are fixed, and each holds the weights, so the second is opened at need.
-    """
+    def __init__(self, packed: Graph, grid: Graph, threads: int) -> None:
+        self._threads, self.half = threads, max(1, threads // 2)
+        self._packed, self._grid = (_Runner(open_session(x, 1)) for x in (packed, grid))
+        self._together = _Runner(open_session(grid, threads)) if threads > 1 else self._grid
+        self._helpers = _Helpers(threads)
 
-    def __init__(
-        self, open_on: Callable[[int], onnxruntime.InferenceSession], threads: int
-    ) -> None:
-        self._open_on, self.half = open_on, max(1, threads // 2)
-        # Its thread starts now, since one that a job started would pass on the job's low priority.
-        self._opener, self._lock = ThreadPoolExecutor(1, "onnx-opener"), threading.Lock()
-        opened = self._opener.submit(open_on, threads)
-        self.wide, self._narrow = opened.result(), opened if self.half == threads else None
+    def lanes(self) -> int:
+        """Work that makes way leaves half the cores free."""
+        return self.half if must_make_way() else self._threads
 
-    def narrow(self) -> Future[onnxruntime.InferenceSession]:
-        with self._lock:
-            self._narrow = self._narrow or self._opener.submit(self._open_on, self.half)
-            return self._narrow
+    def prefers_lanes(self, fullest_share: float) -> bool:
+        """Given the share of the work that the fullest lane would have."""
+        return must_make_way() or fullest_share < self._threads**-TOGETHER
 
-    def current(self) -> onnxruntime.InferenceSession:
-        """Nobody waits for the second to open, or fails because it could not."""
-        if must_make_way() and (narrow := self.narrow()).done() and not narrow.exception():
-            return narrow.result()
-        return self.wide
+    def together(self, grid: Inputs) -> Array:
+        return self._together(grid)
+
+    def side_by_side(self, parts: Iterable[Inputs], count: int) -> list[Array]:
+        """Each of the `count` parts starts as soon as it is made, and the last runs here."""
+        parts, submit = iter(parts), self._helpers.pool.submit
+        others = [submit(self._lane, x) for x in islice(parts, count - 1)]
+        try:
+            last = self._lane(next(parts))
+        finally:  # Even after an error, since the caller reuses the parts' memory.
+            done = [future.result() for future in others]
+        return [*done, last]
+
+    def _lane(self, inputs: Inputs) -> Array:
+        return (self._packed if "unpadded" in inputs else self._grid)(inputs)
 
 
-def open_session(model: Model, threads: int, *, int8: bool) -> onnxruntime.InferenceSession:
-    graph = Graph(cast(Bert, model.backbone), model.spec.encoder, model.frozen, int8=int8)
+class _Runner(threading.local):
+    """Hands a session only the arrays that are not those of this thread's last run. A classifier's
+    adapters are a hundred of them."""
+
+    def __init__(self, session: onnxruntime.InferenceSession) -> None:
+        self._session, self._binding = session, session.io_binding()
+        self._bound: dict[str, Array | None] = dict.fromkeys(x.name for x in session.get_inputs())
+
+    def __call__(self, inputs: Inputs) -> Array:
+        for name, bound in self._bound.items():
+            if inputs[name] is not bound:
+                self._binding.bind_cpu_input(name, inputs[name])
+                self._bound[name] = inputs[name]
+        self._binding.bind_output("pooled")
+        self._session.run_with_iobinding(self._binding)
+        output: Array = self._binding.copy_outputs_to_cpu()[0]
+        return output
+
+
+class _Helpers(threading.local):
+    """Each caller has its own, which share its priority and never queue behind another's work."""
+
+    def __init__(self, threads: int) -> None:
+        self.pool = ThreadPoolExecutor(threads, "onnx-lane")
+
+
+def open_session(
+    graph: Graph, threads: int, model: onnx.ModelProto | None = None
+) -> onnxruntime.InferenceSession:
     large = {name: x for name, x in graph.constants.items() if x.nbytes > EMBEDDED_BYTES}
     values = [onnxruntime.OrtValue.ortvalue_from_numpy(x) for x in large.values()]
     options = onnxruntime.SessionOptions()
@@ -54,5 +95,5 @@ def open_session(model: Model, threads: int, *, int8: bool) -> onnxruntime.Infer
     options.log_severity_level = 3
     # Between batches the cores belong to the event loop and to adaptation.
     options.add_session_config_entry("session.force_spinning_stop", "1")
-    content = graph.model(embed_above=EMBEDDED_BYTES).SerializeToString()
+    content = (model or graph.model(embed_above=EMBEDDED_BYTES)).SerializeToString()
     return onnxruntime.InferenceSession(content, options, ["CPUExecutionProvider"])

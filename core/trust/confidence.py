@@ -20,19 +20,18 @@ Array = NDArray[np.float64]
 PRIOR_DEVIATION = 0.5
 LOG_SCALES = torch.linspace(-3, 3, 49)
 LOGITS_AT_ONCE = 2**16
+# Of a text's logits' spread. More would give every text to a small label, where they are close.
+MOST_LIFT = 0.4
 
 
-def held_out_scale(logits: Tensor, truth: Tensor, counts: Tensor | None = None) -> float:
-    """The posterior's mean scale for logits [h, N].
+def held_out_scale(logits: Tensor, truth: Tensor, counts: Tensor) -> float:
+    """The posterior's mean scale for logits [h, N] that take the labels to be equally common.
 
-    Every label counts alike. With `counts` [N], which the rows are a sample of, every row does
-    instead, so that a rare label's few rows do not decide it.
+    `counts` [N] say how common they are among the rows, so a rare label's few do not decide it.
     """
     if not len(logits):
         return 1.0
-    shares = truth @ truth.sum(0).clamp(min=1).reciprocal()
-    shares = shares * len(shares) / shares.sum() if counts is None else torch.ones_like(shares)
-    prior = 0 if counts is None else counts.log()
+    prior = counts.clamp(min=1).log()
     scales, step = LOG_SCALES.exp().tolist(), max(1, LOGITS_AT_ONCE // logits.shape[1])
     likelihoods = logits.new_empty(len(scales), len(logits))
     for start in range(0, len(logits), step):
@@ -40,7 +39,7 @@ def held_out_scale(logits: Tensor, truth: Tensor, counts: Tensor | None = None) 
         for row, scale in enumerate(scales):
             log_chances = (scale * logits[rows] + prior).log_softmax(1)
             likelihoods[row, rows] = (log_chances * truth[rows]).sum(1)
-    fits = torch.stack([shares @ x for x in likelihoods]).cpu()
+    fits = likelihoods.sum(1).cpu()
     posterior = (fits - (LOG_SCALES / PRIOR_DEVIATION).square() / 2).softmax(0)
     return math.exp(float(posterior @ LOG_SCALES.to(posterior)))
 
@@ -48,6 +47,17 @@ def held_out_scale(logits: Tensor, truth: Tensor, counts: Tensor | None = None) 
 def scaled(scale: float, like: Tensor) -> Calibration:
     """One scale for all labels; `like` is any [N]."""
     return Calibration(torch.full_like(like, scale), torch.zeros_like(like))
+
+
+def upright(scale: float, logits: Tensor, counts: Tensor, lean: float) -> Calibration:
+    """Also takes back a `lean` towards the labels that have more examples, `counts` [N]."""
+    lift = lean * (counts.max() / counts).log()
+    most = MOST_LIFT * scale * sharpness(logits)
+    return Calibration(torch.full_like(counts, scale), lift.clamp(max=most))
+
+
+def sharpness(logits: Tensor) -> float:
+    return float(logits.std(1).mean()) + 1e-3
 
 
 def tag_calibration(logits: Tensor, truth: Tensor, counts: Tensor) -> Calibration:

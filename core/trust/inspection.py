@@ -11,6 +11,7 @@ from handful.core.data.cleaning import clean
 from handful.core.data.examples import AnyExample, spelling_key
 from handful.core.data.preparing import Preparation
 from handful.core.data.support import Support
+from handful.core.data.tables.cells import listed
 from handful.core.data.tables.spellings import lookalikes
 from handful.core.data.tokens import Tokenizer
 
@@ -53,6 +54,15 @@ def warnings_for(
     return list(islice(_warnings(examples, support, tokenizer, max_tokens, prepare), MAX_WARNINGS))
 
 
+def untaught_warnings(support: Support) -> list[str]:
+    if not (untaught := support.untaught):
+        return []
+    return [
+        f"These labels have no example: {listed(untaught)}. Until each has one, no text is "
+        "turned away as out of scope, unless it is marked so or cannot be read."
+    ]
+
+
 def _warnings(
     examples: Sequence[AnyExample],
     support: Support,
@@ -63,8 +73,7 @@ def _warnings(
     if foreign(tokenizer, [example.text for example in examples]):
         yield (
             "The examples are not in a language that this model knows, so accuracy will be poor. "
-            'Create the classifier with "model": "multilingual", which the operator turns on with '
-            "HANDFUL_MULTILINGUAL=true."
+            'Set "model": "multilingual", which reads about 50 languages.'
         )
     if not prepare.clean and looks_like_mail([example.text for example in examples]):
         yield (

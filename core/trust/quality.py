@@ -6,6 +6,7 @@
 import math
 from collections import Counter
 from collections.abc import Sequence
+from functools import partial
 from typing import Literal
 
 import torch
@@ -56,6 +57,10 @@ class Threshold(Finding):
     precision: float
     precision_at_least: float
     """With 90% confidence."""
+    expected_precision: Estimate | None = None
+    """Weighted and corrected as `plain_accuracy` is, which it equals at the lowest threshold."""
+    recall: float | None = None
+    """The share of the true labels that are given. Versions built by 0.1.0 have neither figure."""
 
 
 class Quality(Finding):
@@ -112,10 +117,7 @@ def measure(
         )
     ]
     accuracy = plain = macro_f1 = None
-
-    def estimate(value: float, evidence: float) -> Estimate:
-        return wilson(value, 1 / (1 / evidence + 1 / MOST_EVIDENCE) if correction else evidence)
-
+    estimate = partial(_estimate, correction=correction)
     if scores := [x.f1 for x in figures if x.f1 is not None]:
         if multi_label:
             counted, evidence = float(2 * hits.sum() / (given + tested).sum()), float(len(truth))
@@ -142,7 +144,7 @@ def measure(
         macro_f1=macro_f1,
         labels=figures,
         confusions=_confusions(labels, predicted, truth),
-        thresholds=_thresholds(chances, truth, weights, multi_label),
+        thresholds=_thresholds(chances, truth, weights, multi_label, correction, traffic == "even"),
     )
 
 
@@ -184,6 +186,10 @@ def for_precision(thresholds: Sequence[Threshold], target: float) -> Threshold |
     return next(enough, max(thresholds, key=lambda x: x.precision_at_least, default=None))
 
 
+def _estimate(value: float, evidence: float, correction: Correction | None) -> Estimate:
+    return wilson(value, 1 / (1 / evidence + 1 / MOST_EVIDENCE) if correction else evidence)
+
+
 def _confusions(labels: Sequence[str], predicted: Tensor, truth: Tensor) -> list[Confusion]:
     """Pairs of a label that was missed and one that was wrongly given to the same text."""
     pairs = Counter[tuple[int, int]]()
@@ -198,7 +204,12 @@ def _confusions(labels: Sequence[str], predicted: Tensor, truth: Tensor) -> list
 
 
 def _thresholds(
-    chances: Tensor, truth: Tensor, weights: Tensor, multi_label: bool
+    chances: Tensor,
+    truth: Tensor,
+    weights: Tensor,
+    multi_label: bool,
+    correction: Correction | None,
+    even: bool,
 ) -> list[Threshold]:
     if not len(chances):
         return []
@@ -206,9 +217,11 @@ def _thresholds(
     if multi_label:
         offered = chances >= 0.1
         scores, right = chances[offered], truth[offered]
-        worth = torch.ones_like(scores)
+        worth = in_traffic = torch.ones_like(scores)
     else:
         scores, right, worth = best[:, 0], truth.gather(1, columns)[:, 0], weights
+        in_traffic = row_weights(truth, [1] * truth.shape[1]) if even else weights
+    true_labels = float(weights @ truth.sum(1))
     ranked = scores.sort().values.tolist()
     # Rounded down, so that the example which set a threshold reaches it.
     levels = {math.floor(x * 1e4) / 1e4 for x in ranked[:: len(ranked) // CURVE_POINTS + 1]}
@@ -217,12 +230,19 @@ def _thresholds(
         kept = worth * (scores >= level)
         precision = min(1, float(kept @ right / kept.sum()))
         evidence = float(kept.sum().square() / kept.square().sum())
+        parts = in_traffic * (scores >= level)
+        parts /= parts.sum()
+        expected = float(parts @ right)
+        if correction and not multi_label:
+            expected = correction.accuracy(expected, float(parts @ scores), len(truth))
         found.append(
             Threshold(
                 min_confidence=level,
                 answered=min(1, float(weights[best[:, 0] >= level].sum() / weights.sum())),
                 precision=precision,
                 precision_at_least=wilson(precision, evidence, Z_LOWER_BOUND).low,
+                expected_precision=_estimate(expected, 1 / float(parts @ parts), correction),
+                recall=min(1, float(kept @ right) / true_labels) if true_labels else None,
             )
         )
     return found

@@ -119,9 +119,9 @@ def test_one_label_is_refused(model):
 def test_cuda_agrees_with_the_cpu(backbone, form, method):
     checkpoint = tiny.shaken(tiny.new_model(backbone, form)).checkpoint()
     cpu, cuda = (Model.load(checkpoint, torch.device(name)) for name in ("cpu", "cuda"))
-    support, texts = tiny.support(cpu), tiny.texts(cpu)
-    expected = tiny.logits(method, cpu, method.fit(cpu, support), texts).softmax(1)
-    made_there = build(cuda, Plan(method, tiny.MAX_TOKENS), tiny.examples()).classifier
+    plan, texts = Plan(method, tiny.MAX_TOKENS), tiny.texts(cpu)
+    made_here, made_there = (build(x, plan, tiny.examples()).classifier for x in (cpu, cuda))
+    expected = tiny.logits(method, cpu, made_here, texts).softmax(1)
     assert_close(
         tiny.logits(method, cuda, made_there, texts).softmax(1).cpu(), expected, atol=0.01, rtol=0
     )

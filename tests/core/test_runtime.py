@@ -1,14 +1,24 @@
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from unittest.mock import patch
 
 import pytest
 import torch
+from hypothesis import given
+from hypothesis import strategies as st
 from torch.nn import functional as F
 from torch.testing import assert_close
 
 from handful.core.data.tokens import Text
 from handful.core.devices import usable_cores
+from handful.core.learning.checkpoint import Checkpoint
 from handful.core.learning.methods import METHODS
+from handful.core.learning.model import Model
+from handful.core.runtime import int8
 from handful.core.runtime.engines import Engines
+from handful.core.runtime.onnx_engine import dealt
+from handful.core.runtime.sessions import Sessions
+from handful.core.sharing import making_way
 from tests import tiny
 
 CPU = torch.device("cpu")
@@ -52,9 +62,10 @@ def test_what_the_graph_cannot_express_runs_in_torch(backbone, method, changes, 
     assert_close(compiled(texts), encoder(texts), atol=1e-5, rtol=0)
 
 
-@pytest.mark.parametrize("int8", [False, True])
-def test_one_batch_mixes_classifiers_and_no_text_depends_on_the_rest(backbone, int8):
-    model, engines = new_model(backbone), Engines(1, int8=int8)
+@pytest.mark.parametrize("threads", [1, 2, 5])
+@pytest.mark.parametrize("rough", [False, True])
+def test_one_batch_mixes_classifiers_and_no_text_depends_on_the_rest(backbone, rough, threads):
+    model, engines = new_model(backbone), Engines(threads, int8=rough)
     texts = model.backbone.tokenizer(TEXTS, 32)
     encoders = [encoder_of(model, x) for x in METHODS] + [
         encoder_of(model, "leopard", ["rain", "golf"])
@@ -67,7 +78,7 @@ def test_one_batch_mixes_classifiers_and_no_text_depends_on_the_rest(backbone, i
 
 
 def test_threads_that_share_an_engine_keep_their_own_adapters(backbone):
-    model, engines = new_model(backbone), Engines(1)
+    model, engines = new_model(backbone), Engines(2)
     encoders, texts = (
         [engines.compile(model, encoder_of(model, x)) for x in METHODS],
         tiny.texts(model),
@@ -78,10 +89,70 @@ def test_threads_that_share_an_engine_keep_their_own_adapters(backbone):
         assert all(x.equal(y) for x, y in zip(found, expected * 100, strict=True))
 
 
-def test_int8_is_near_fp32_but_not_the_same(backbone):
+@given(st.lists(st.integers(2, 512), min_size=1, max_size=40), st.integers(1, 16))
+def test_lanes_take_every_row_once_and_about_as_many_tokens(lengths, most):
+    lanes = dealt(lengths, most)
+    assert sorted(row for lane in lanes for row in lane) == list(range(len(lengths)))
+    assert len(lanes) <= most
+    fullest = max(sum(lengths[x] for x in lane) for lane in lanes)
+    assert fullest <= sum(lengths) / most + max(lengths)
+
+
+@pytest.mark.parametrize(
+    ("count", "makes_way", "lanes"),
+    [(1, False, []), (8, False, [4]), (8, True, [2]), (1, True, [1])],
+)
+def test_a_batch_takes_every_lane_unless_it_makes_way(backbone, count, makes_way, lanes):
     model = new_model(backbone)
-    exact, rough = (Engines(1, int8=x).base(model)(tiny.texts(model)) for x in (False, True))
-    assert 0.99 < F.cosine_similarity(exact, rough).min() < 1 - 1e-6
+    base, texts = Engines(4).base(model), model.backbone.tokenizer(TEXTS[:1] * count, 16)
+    spy = patch.object(Sessions, "side_by_side", autospec=True, side_effect=Sessions.side_by_side)
+    with spy as side_by_side, making_way(lambda: makes_way):
+        assert_close(base(texts), model.encoder("prototype")(texts), atol=1e-5, rtol=0)
+    assert [call.args[2] for call in side_by_side.call_args_list] == lanes
+
+
+@pytest.mark.parametrize("rough", [False, True])
+@pytest.mark.parametrize(
+    "words", [(20, 20), (20, 19, 20), (20, 2)], ids=["even", "padded", "packed"]
+)
+def test_every_layout_gives_a_text_what_it_gets_alone(backbone, words, rough):
+    model = new_model(backbone)
+    texts = model.backbone.tokenizer([Text("rain " * n, "w1 w2") for n in words], 32)
+    base = Engines(1, int8=rough).base(model)
+    assert_close(base(texts), torch.cat([base([x]) for x in texts]), atol=1e-4, rtol=0)
+
+
+def test_a_lane_that_fails_leaves_the_engine_working(backbone):
+    model = new_model(backbone)
+    base, texts = Engines(2).base(model), model.backbone.tokenizer(TEXTS[:1] * 2, 16)
+    unknown = replace(texts[0], ids=[10**6] * len(texts[0]))
+    for batch in ([unknown, texts[0]], [texts[0], unknown]):
+        with pytest.raises(Exception, match="out of data bounds"):
+            base(batch)
+        assert_close(base(texts), model.encoder("prototype")(texts), atol=1e-5, rtol=0)
+
+
+@pytest.mark.parametrize("levels", [63, int8.WEIGHT_LEVELS])
+@pytest.mark.parametrize("method", METHODS)
+def test_int8_is_near_fp32_but_not_the_same(backbone, method, levels, monkeypatch):
+    monkeypatch.setattr(int8, "WEIGHT_LEVELS", levels)
+    encoder = encoder_of(model := new_model(backbone), method)
+    rough = Engines(1, int8=True).compile(model, encoder)(texts := tiny.texts(model))
+    assert 0.99 < F.cosine_similarity(encoder(texts), rough).min() < 1 - 1e-6
+
+
+def test_int8_keeps_the_shipped_model_near_fp32_on_texts_unlike_its_probes():
+    model = Model.load(Checkpoint.load())
+    texts = [
+        Text("I was charged twice for March, please refund one"),
+        Text("the app crashes on start " * 30),
+        Text("Não consigo entrar na minha conta 😀"),
+        Text("ERR_4012 at http://host/a?b=1 $$$ ----"),
+        Text("Book a table in Lyon", "Lyon"),
+    ]
+    exact = model.encoder("prototype")(tokens := model.backbone.tokenizer(texts, 256))
+    errors = (Engines(1, int8=True).base(model)(tokens) - exact).norm(dim=1)
+    assert errors.max() < 0.15 * (exact - exact.mean(0)).norm(dim=1).mean()
 
 
 def test_prototype_classifiers_share_their_adapters_and_leopards_are_held_in_fp16(backbone):

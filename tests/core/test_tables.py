@@ -11,6 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from handful.core.data.examples import Tagged
+from handful.core.data.tables import hints
 from handful.core.data.tables.columns import choose_columns
 from handful.core.data.tables.examples import read_examples
 from handful.core.data.tables.hints import Hints
@@ -152,6 +153,37 @@ def test_keys_that_first_come_late_in_json_are_read():
     early = [{"text": "a", "out_of_scope": True}] * 250
     found = read(json.dumps([*early, {"text": "b", "text_pair": "p", "label": "x"}]))
     assert found.items[-1] == Tagged("b", ("x",), "p")
+
+
+def test_every_usual_name_can_match_a_column():
+    names = [*hints.TEXT_NAMES, *hints.LEAD_NAMES, *hints.PAIR_NAMES, *hints.LABEL_NAMES]
+    assert [x for x in names if not hints.is_known(x, Hints())] == []
+
+
+@pytest.mark.parametrize("header", ["text,text_pair", "Premise,Hypothesis", "sentence1,sentence2"])
+def test_a_second_text_is_found_by_its_name(header):
+    found = read(f"{header},label\na,p,x\nb,q,y\n").items
+    assert [(x.text, x.text_pair) for x in found] == [("a", "p"), ("b", "q")]
+
+
+@pytest.mark.parametrize("header", ["hypothesis,label", "text,hypothesis"])
+def test_a_hypothesis_without_a_premise_is_the_text_or_the_label(header):
+    rows = [(f"Rain makes plant {n} grow", "xy"[n % 2]) for n in range(6)]
+    assert pairs(table([header.split(","), *rows])) == rows
+
+
+def test_a_second_text_that_is_taken_unasked_can_be_declined():
+    content = "premise,hypothesis,label\na,p,x\nb,q,y\n"
+    late = json.dumps(
+        [{"text": "a", "label": "x"}] * 250 + [{"text": "b", "text_pair": "p", "label": "y"}]
+    )
+    for file in (content, late):
+        assert {x.text_pair for x in read(file, pair_column="none").items} == {None}
+    named = read(content.replace("hypothesis", "none"), pair_column="none")
+    assert [x.text_pair for x in named.items] == ["p", "q"]
+    headless = [("I love the new design", "none"), *[("It is all broken", "bug")] * 3]
+    with pytest.raises(InputError, match="could be column names"):  # The word names no header.
+        read(table(headless), pair_column="none")
 
 
 def test_unquoted_tab_separated_text_may_start_with_a_quote():

@@ -63,10 +63,27 @@ def test_folds_hold_each_example_out_once_and_keep_copies_together(model):
 def test_the_scale_undoes_over_and_under_confidence_as_far_as_the_evidence_goes(exaggeration):
     logits, truth = drawn(2000)
     much, little = (
-        confidence.held_out_scale(exaggeration * logits[:n], truth[:n]) for n in (2000, 2)
+        confidence.held_out_scale(exaggeration * logits[:n], truth[:n], truth.sum(0))
+        for n in (2000, 2)
     )
     assert much == pytest.approx(1 / exaggeration, rel=0.1)
     assert abs(little - 1) < abs(much - 1)
+
+
+def test_a_rare_labels_few_rows_do_not_decide_the_scale():
+    counts, random = torch.tensor([970.0, 27, 3]), generator()
+    labels = torch.repeat_interleave(counts.long())
+    truth = torch.eye(3)[labels]
+    logits = 1.5 * (1.5 * truth + torch.randn(len(labels), 3, generator=random))
+    logits[-3:] = torch.tensor([3.0, 0, -3])
+    assert confidence.held_out_scale(logits, truth, counts) == pytest.approx(1, rel=0.25)
+
+
+@pytest.mark.parametrize("scale", [0.1, 1])
+def test_a_small_label_is_lifted_but_never_takes_the_clear_texts(scale):
+    logits = torch.tensor([[1.3, -1.3], [1.0, -1.0], [0.1, -0.1], [-1.3, 1.3]])
+    calibration = confidence.upright(scale, logits, torch.tensor([93.0, 7]), lean=0.2)
+    assert calibration(logits, multi_label=False).argmax(1).tolist() == [0, 0, 1, 1]
 
 
 def test_multi_label_calibration_recovers_the_true_chances():

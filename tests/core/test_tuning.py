@@ -134,6 +134,22 @@ def test_a_rare_label_keeps_its_recall(model):
     assert accuracy(model, built, tiny.examples(WORDS[2:3], 60, seed=3, noise=8)) > 0.7
 
 
+@pytest.mark.parametrize(
+    ("steps", "sizes", "lifted"),
+    [(None, (90, 20), True), (3, (24, 12), True), (0, (24, 12), False), (3, (12, 12), False)],
+)
+def test_calibration_lifts_a_small_label_only_after_steps(model, steps, sizes, lifted):
+    random = Random(0)
+    examples = [
+        Example(" ".join([word, *random.choices(tiny.FILLER, k=6)]), label)
+        for word, label, size in zip(WORDS, "ab", sizes, strict=False)
+        for _ in range(size)
+    ]
+    method = LEOPARD if steps is None else LEOPARD.with_steps(steps)
+    large, small = build(model, Plan(method, 32), examples).classifier.calibration.shift
+    assert (large, bool(small > 0)) == (0, lifted)
+
+
 def test_labels_too_small_for_the_reserve_still_count_in_the_report(model):
     rare = [Example(f"w{n} w{n + 9}", label) for n in range(6) for label in "xy"]
     built = build(model, PLAN, [*tiny.examples(WORDS[:1], 330, noise=8), *rare])
@@ -195,7 +211,7 @@ def test_multi_label_classifiers_are_tuned_and_tested(model):
 
 def test_steps_in_bf16_learn_as_well_and_leave_fp32_weights(model, monkeypatch):
     def built_in(precision):
-        monkeypatch.setattr(tuning, "choose_precision", lambda *_: precision)
+        monkeypatch.setattr("handful.core.learning.model.choose_precision", lambda *_: precision)
         return build(model, PLAN, crossed(700, 0))
 
     half, full, test = built_in(torch.bfloat16), built_in(torch.float32), crossed(400, 1)

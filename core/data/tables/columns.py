@@ -18,6 +18,7 @@ from handful.core.data.tables.cells import (
 from handful.core.data.tables.hints import (
     LABEL_NAMES,
     LEAD_NAMES,
+    NO_PAIR,
     PAIR_NAMES,
     TEXT_NAMES,
     Hints,
@@ -62,11 +63,13 @@ def choose_columns(
         raise InputError(f"{table.name} has no rows.")
     among = Candidates(table)
     text = among.given("text_column", hints.text_column)
-    pair = next(iter(among.given("pair_column", [hints.pair_column or ""])), None)
+    unpaired = hints.pair_column == NO_PAIR and NO_PAIR not in table.columns
+    asked = [] if unpaired else among.given("pair_column", [hints.pair_column or ""])
+    pair = next(iter(asked), None)
     labels = given_labels(among, hints.label_columns)
     free = [x for x in table.columns if x not in (*text, pair, *labels.names)]
-    pair = pair or next(iter(called(free, PAIR_NAMES)), None)
-    pair = pair or ("text_pair" if "text_pair" in table.optional else None)
+    if not (pair or unpaired):
+        pair = _guess_pair(table, free)
     free = [x for x in free if x != pair]
     if not text:
         reserved = (
@@ -83,6 +86,13 @@ def choose_columns(
         options = "text_column and label_column" if shown else "text_column"
         table.notes.append(f"Texts were read from {listed(text)}{source}. Choose with {options}.")
     return Columns(text, pair, labels)
+
+
+def _guess_pair(table: Table, free: Sequence[str]) -> str | None:
+    # Without a premise, a hypothesis may be the text or the label.
+    entails = called(table.columns, ["premise"])
+    named = called(free, [x for x in PAIR_NAMES if entails or x != "hypothesis"])
+    return next(iter(named), "text_pair" if "text_pair" in table.optional else None)
 
 
 def _guess_text(among: Candidates, free: Sequence[str], reserved: Sequence[str]) -> list[str]:

@@ -11,6 +11,7 @@ TEXT_NAMES = (
 )
 LEAD_NAMES = ("subject", "title", "summary")
 PAIR_NAMES = ("text_pair", "hypothesis", "sentence2")
+NO_PAIR = "none"
 LABEL_NAMES = (
     *("label", "category", "class", "intent", "tag", "topic", "queue", "sentiment", "target"),
     *("type", "team", "department", "theme"),
@@ -37,7 +38,7 @@ class Hints(BaseModel):
     label_separator: str | None = Field(None, min_length=1, max_length=10)
     """Between a cell's labels, such as `#`, `space`, `tab` or `newline`. Implies `multi_label`."""
     pair_column: str | None = None
-    """The column of `text_pair`."""
+    """The column of `text_pair`, or `none`."""
     header: bool | None = None
     """Whether the table has a row of column names."""
     header_row: int | None = Field(None, ge=1, le=2**20)
@@ -62,7 +63,7 @@ def name_key(name: str) -> str:
 
 def singular(key: str) -> str:
     irregular = {"categories": "category", "queries": "query", "classes": "class"}
-    return irregular.get(key) or (key if key.endswith("ss") else key.removesuffix("s"))
+    return irregular.get(key) or (key if key.endswith(("ss", "sis")) else key.removesuffix("s"))
 
 
 def is_bookkeeping(name: str) -> bool:
@@ -70,7 +71,8 @@ def is_bookkeeping(name: str) -> bool:
 
 
 def is_known(name: str, hints: Hints) -> bool:
-    given = (*hints.text_column, *hints.label_columns, hints.pair_column or "")
+    pair = hints.pair_column if hints.pair_column != NO_PAIR else None
+    given = (*hints.text_column, *hints.label_columns, pair or "")
     key = name_key(name)
     usual = singular(key) in (*TEXT_NAMES, *LEAD_NAMES, *PAIR_NAMES, *LABEL_NAMES)
     return usual or (not key.isdecimal() and key != "" and key in map(name_key, given))

@@ -35,6 +35,8 @@ class Adapted:
     head: Head
     features: Tensor | None = None
     """[n, D], the examples as these adapters see them, where the method has met them so."""
+    lean: float = 0
+    """How far it favours large labels: the calibrated logit gained by e times the examples."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -18,6 +18,7 @@ from handful.core.learning.heads import embed, new_metric
 from handful.core.learning.methods.base import Adapted, FirstStage, Longer, Method
 from handful.core.learning.methods.directions import Normalised, Steer, clipped
 from handful.core.learning.methods.inner_loop import (
+    LEAN,
     cross_entropies,
     encoder_groups,
     generate,
@@ -150,7 +151,8 @@ class Leopard(Method):
         moved = head_of(model, moving, start.frame)
         if not regenerates:
             whole = source is support and not schedule
-            return Adapted(adapters, moved, embedded.features if whole else None)
+            features = embedded.features if whole else None
+            return Adapted(adapters, moved, features, LEAN if schedule else 0)
         # The steps' own movement of the head is kept, on top of the head generated anew.
         embedded = embed(source, encoder.overlaid(moving), model.spec.head)
         end = generate(model, {**encoder.weights, **moving}, embedded)
@@ -159,7 +161,7 @@ class Leopard(Method):
             end.output.bias + moved.output.bias - start.output.bias,
         )
         features = embedded.features if source is support else None
-        return Adapted(adapters, replace(end, output=output), features)
+        return Adapted(adapters, replace(end, output=output), features, LEAN)
 
     def schedule(
         self, spec: LeopardSpec, support: Support, run: Run, known: FirstStage | None = None

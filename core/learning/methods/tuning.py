@@ -15,12 +15,12 @@ from torch import Tensor
 
 from handful.core.classifier.parts import Adapters, Calibration, Head
 from handful.core.data.support import Support
-from handful.core.devices import choose_precision
 from handful.core.learning.heads import embed
 from handful.core.learning.methods.base import Adapted, FirstStage, Method
 from handful.core.learning.methods.directions import Normalised
 from handful.core.learning.methods.inner_loop import (
     HEAD,
+    LEAN,
     cross_entropies,
     encoder_groups,
     generate,
@@ -28,7 +28,7 @@ from handful.core.learning.methods.inner_loop import (
     head_of,
     rate_groups,
 )
-from handful.core.learning.model import CPU, Model
+from handful.core.learning.model import Model
 from handful.core.learning.progress import WITH_GRADIENT
 from handful.core.learning.run import Run
 from handful.core.weights import Weights
@@ -83,7 +83,7 @@ class Tuning(Method):
         factor = RATE_FACTOR * (len(groups) / len(every_rate)) ** 0.5
         available = {**encoder.weights, **start.output.named("head")}
         moving = {name: available[name] for name in chain(*groups.values())}
-        quick, steer, steps = _quickest(model), Normalised(groups), step_count(support)
+        quick, steer, steps = model.quickest(), Normalised(groups), step_count(support)
         for step, batch in zip(range(steps), _batches(support, run.random), strict=False):
             evenly = zeros.new_full([len(batch.texts)], 1 / len(batch.texts))
             found = gradient(quick, moving, head, losses, batch, evenly, run)
@@ -94,7 +94,7 @@ class Tuning(Method):
                 for name in names
             }
         tuned = {name: moving[name] for name in chain(*encoder_groups(model).values())}
-        return Adapted(Adapters(tuned), head(moving))
+        return Adapted(Adapters(tuned), head(moving), lean=LEAN)
 
 
 def step_count(support: Support) -> int:
@@ -112,15 +112,6 @@ def _softened(calibration: Calibration, shares: Tensor, multi_label: bool) -> Ca
         return replace(calibration, scale=calibration.scale.clamp(max=MOST_SCALE))
     shift = shares.logit(eps=1e-4).lerp(calibration.shift, TAG_SURENESS)
     return Calibration(TAG_SURENESS * calibration.scale, shift)
-
-
-def _quickest(model: Model) -> Model:
-    """In bf16 where a processor has it. Steps do not need the precision that answers do."""
-    precision = choose_precision("auto", model.device)
-    if model.device != CPU or model.precision != torch.float32 or precision == torch.float32:
-        return model
-    frozen = model.backbone.placed(model.device, precision)
-    return replace(model, frozen=frozen, precision=precision)
 
 
 def _batches(support: Support, random: Random) -> Iterator[Support]:

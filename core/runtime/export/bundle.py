@@ -20,7 +20,7 @@ from handful.core.errors import InputError
 from handful.core.learning.methods import METHODS
 from handful.core.learning.model import Model
 from handful.core.runtime import feeds
-from handful.core.runtime.graph import Graph, adapter_inputs, graph_refusal
+from handful.core.runtime.graph import WORDS, Graph, adapter_inputs, graph_refusal
 
 FORMAT_VERSION = 2
 MAX_GRAPH_BYTES = 2**31
@@ -47,11 +47,13 @@ def write_bundle(
         )
     bert, spec, weights = cast(Bert, model.backbone), encoder.spec, encoder.weights
     graph = Graph(bert, spec, weights).model()
-    adapters = adapter_inputs(bert.architecture, spec)
-    for given in [x for x in graph.graph.input if x.name in adapters]:
+    fixed = {WORDS: weights[WORDS].numpy()} | {
+        name: weights[name].t().numpy().reshape(1, *shape)
+        for name, shape in adapter_inputs(bert.architecture, spec).items()
+    }
+    for given in [x for x in graph.graph.input if x.name in fixed]:
         graph.graph.input.remove(given)
-        array = weights[given.name].t().numpy().reshape(1, *adapters[given.name])
-        graph.graph.initializer.append(numpy_helper.from_array(array, given.name))
+        graph.graph.initializer.append(numpy_helper.from_array(fixed[given.name], given.name))
     description = {
         "format_version": FORMAT_VERSION,
         "clean": False,

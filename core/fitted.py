@@ -1,0 +1,203 @@
+"""A classifier that answers in this process, made as the service makes one."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import torch
+from pydantic import TypeAdapter, ValidationError
+from torch import Tensor
+
+from handful.core.classifier import codec
+from handful.core.classifier.answers import Outputs, Prediction, Rules, answer, score
+from handful.core.classifier.parts import Classifier
+from handful.core.classifier.shares import LabelShares, check_shares
+from handful.core.data.examples import Tagged
+from handful.core.data.ranking import made_up_id, rank
+from handful.core.data.tokens import Text, Tokens, digest
+from handful.core.errors import InputError, explain
+from handful.core.hosting import ENGINE_IN_USE, Host, ModelName, checkpoint_named, host_of
+from handful.core.learning.build import build, check_finite
+from handful.core.learning.checkpoint import Checkpoint
+from handful.core.learning.progress import Report
+from handful.core.learning.unlabelled import SAMPLE
+from handful.core.options import Options, check_options, plan_for, token_limit
+from handful.core.runtime.base import CompiledEncoder
+from handful.core.saved.checks import open_held_out, open_weights
+from handful.core.saved.folder import Files, Saved
+from handful.core.saved.manifest import Manifest, SavedLabel
+from handful.core.trust.inspection import untaught_warnings, warnings_for
+from handful.core.trust.quality import Quality
+
+TEXTS_AT_ONCE = 1_024
+Row = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Definition:
+    """All that a classifier is made from. Examples and texts are as the API takes them."""
+
+    model: ModelName
+    options: Mapping[str, Any]
+    examples: Sequence[Row]
+    descriptions: Mapping[str, str]
+    label_shares: LabelShares
+    labels: Sequence[str] = ()
+    texts: Sequence[Row] = ()
+    notes: Sequence[str] = ()
+
+
+@dataclass(frozen=True, eq=False)
+class Fitted:
+    """It is pickled as its saved files, and loads its backbone when it first answers."""
+
+    saved: Saved
+    checkpoint: Checkpoint
+    device: str
+
+    @classmethod
+    def of(cls, files: Files, device: str) -> "Fitted":
+        saved = Saved.of(files)
+        return cls(saved, saved.checkpoint_in(files), device)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Fitted.of, (self.saved.files(self.checkpoint), self.device)
+
+    @cached_property
+    def quality(self) -> Quality:
+        manifest = self.saved.manifest
+        return open_held_out(self.saved).quality(list(manifest.counts), manifest.rules.shares)
+
+    @cached_property
+    def classifier(self) -> Classifier:
+        return open_weights(self.saved, self._host.model)
+
+    def predict(self, texts: Sequence[Text], rules: Rules) -> list[Prediction]:
+        parts = self._outputs(texts)
+        return [x for part, found in parts for x in answer(self.classifier, part, found, rules)]
+
+    def chances(self, texts: Sequence[Text], rules: Rules) -> Tensor:
+        """[len(texts), labels], on the CPU."""
+        parts = [
+            score(self.classifier, outputs, rules, [text for text, _ in part]).chances.cpu()
+            for part, outputs in self._outputs(texts)
+        ]
+        return torch.cat([torch.empty(0, len(self.classifier.labels)), *parts])
+
+    @cached_property
+    def _host(self) -> Host:
+        return host_of(self.checkpoint, self.device)
+
+    @cached_property
+    def _encoder(self) -> CompiledEncoder:
+        model = self._host.model
+        method = plan_for(model, self.saved.manifest.options, {}).method
+        return self._host.engines.compile(model, method.encoder(model, self.classifier.adapters))
+
+    def _outputs(
+        self, texts: Sequence[Text]
+    ) -> Iterator[tuple[list[tuple[Text, Tokens]], Outputs]]:
+        for start in range(0, len(texts), TEXTS_AT_ONCE):
+            part = texts[start : start + TEXTS_AT_ONCE]
+            tokens = _tokenise(self._host, self.saved.manifest.options, part, "inputs", start)
+            encoder = self._encoder
+            with ENGINE_IN_USE:
+                outputs = Outputs.of(self.classifier, encoder(tokens))
+            yield list(zip(part, tokens, strict=True)), outputs
+
+
+def fit(given: Definition, device: str, report: Report = lambda _: None) -> Fitted:
+    items = [_tagged(row, number) for number, row in enumerate(given.examples)]
+    counts = Counter(name for item in items for name in item.labels)
+    names = {*counts, *given.labels}
+    _check_labels(given, names)
+    host = host_of(checkpoint_named(given.model), device)
+    model, options = host.model, _settled(host, given.options)
+    if options.long_text == "reject":
+        _tokenise(host, options, [x.input for x in items], "examples")
+    plan = replace(plan_for(model, options, given.descriptions), labels=given.labels)
+    texts, encode, features = _sample(given.texts), host.engines.base(model), None
+    if texts:
+        features = encode(plan.tokenise(model, as_texts(texts)), lambda _: report(0)).half()
+    built = build(model, plan, items, texts=features, encode=encode, report=report)
+    check_finite(built.classifier)
+    tokenizer = model.backbone.tokenizer
+    warnings = warnings_for(built.examples, built.support, tokenizer, plan.max_tokens, plan.prepare)
+    manifest = Manifest(
+        checkpoint=host.checkpoint.hash,
+        model=str(given.model),
+        options=options,
+        labels=[
+            SavedLabel(name=x, examples=counts[x], description=given.descriptions.get(x))
+            for x in built.classifier.labels
+        ],
+        label_shares=given.label_shares,
+        basis=built.basis,
+        warnings=[*given.notes, *warnings, *untaught_warnings(built.support)],
+        examples=list(given.examples),
+        texts=texts,
+    )
+    saved = Saved(manifest, codec.to_bytes(built.classifier), built.tested.to_bytes())
+    return Fitted(saved, host.checkpoint, device)
+
+
+def as_texts(rows: Sequence[Row]) -> list[Text]:
+    return [Text(row["text"], row.get("text_pair") or None) for row in rows]
+
+
+def _settled(host: Host, given: Mapping[str, Any]) -> Options:
+    try:
+        options = TypeAdapter(Options).validate_python(given)
+    except ValidationError as error:
+        raise InputError(f"{explain(error)}.") from error
+    if options.seed < 0 or options.max_tokens == 0:
+        raise InputError("seed must not be negative, and max_tokens must not be 0.")
+    options = replace(options, max_tokens=token_limit(host.model, options)).for_build()
+    check_options(host.model, options)
+    return options
+
+
+def _check_labels(given: Definition, names: set[str]) -> None:
+    if not all(name.strip() for name in names):
+        raise InputError("labels: one is blank. Fill it in, or leave its examples out.")
+    for name, description in given.descriptions.items():
+        if name not in names or not isinstance(description, str):
+            raise InputError(
+                f"descriptions[{name[:60]!r}]: give a string, for one of the classifier's labels."
+            )
+    check_shares(given.label_shares, names)
+
+
+def _tagged(row: Row, number: int) -> Tagged:
+    if not row["text"].strip():
+        raise InputError(f"examples[{number}]: its text is blank. Fill it in, or leave it out.")
+    labels = [row["label"]] if "label" in row else sorted(set(row.get("labels", ())))
+    out_of_scope, revision = bool(row.get("out_of_scope")), int(bool(row.get("correction")))
+    return Tagged(row["text"], tuple(labels), row.get("text_pair") or None, out_of_scope, revision)
+
+
+def _sample(rows: Sequence[Row]) -> list[Row]:
+    """The unlabelled texts that a server would learn from, with the ids that it would give."""
+    ranked, copies = {}, Counter[int]()
+    for row, text in zip(rows, as_texts(rows), strict=True):
+        if text.text.strip():
+            key = digest(text)
+            copies[key] += "id" not in row
+            text_id = str(row.get("id", made_up_id(key, copies[key])))
+            ranked[text_id] = rank(key, text_id), row | {"id": text_id}
+    return [row for _, row in sorted(ranked.values(), key=lambda pair: pair[0])[:SAMPLE]]
+
+
+def _tokenise(
+    host: Host, options: Options, texts: Sequence[Text], field: str, start: int = 0
+) -> list[Tokens]:
+    found = plan_for(host.model, options, {}).tokenise(host.model, texts)
+    for row, tokens in enumerate(found, start):
+        if tokens.truncated and options.long_text == "reject":
+            raise InputError(
+                f"{field}[{row}]: longer than {options.max_tokens} tokens, and long_text is "
+                "'reject'. Shorten it, or give the classifier a higher max_tokens."
+            )
+    return found

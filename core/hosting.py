@@ -1,0 +1,66 @@
+"""The models that classifiers in this process run on. Each is loaded once."""
+
+import os
+import threading
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+import torch
+
+from handful.core.backbones.loading import load_backbone
+from handful.core.devices import choose_device, usable_cores
+from handful.core.errors import InputError
+from handful.core.learning.checkpoint import MANIFEST, OPTIONAL, SHIPPED, Checkpoint
+from handful.core.learning.methods import untrained
+from handful.core.learning.model import Model
+from handful.core.options import DEFAULT_MODEL
+from handful.core.runtime.engines import Engines
+from handful.core.specs import BackboneSpec, ModelSpec
+
+ModelName = str | os.PathLike[str]
+
+
+@dataclass(frozen=True, eq=False)
+class Host:
+    checkpoint: Checkpoint
+    model: Model
+    engines: Engines
+
+
+ENGINE_IN_USE = threading.Lock()
+_LOADING = threading.Lock()
+_HOSTS: dict[tuple[str, torch.device], Host] = {}
+
+
+def host_of(checkpoint: Checkpoint, device: str) -> Host:
+    key = checkpoint.hash, choose_device(device)
+    with _LOADING:
+        if key not in _HOSTS:
+            _HOSTS[key] = Host(checkpoint, Model.load(checkpoint, key[1]), Engines(usable_cores()))
+        return _HOSTS[key]
+
+
+def checkpoint_named(model: ModelName) -> Checkpoint:
+    """A name of the service's, a checkpoint's folder, or a backbone's folder or repository."""
+    if model == DEFAULT_MODEL:
+        return Checkpoint.load(SHIPPED)
+    if isinstance(model, str) and model in OPTIONAL:
+        return Checkpoint.load(OPTIONAL[model])
+    if isinstance(model, str | os.PathLike):
+        # A checkpoint names its backbone by path, which must hold from any working directory.
+        if (folder := Path(model).resolve()).joinpath(MANIFEST).is_file():
+            return Checkpoint.load(folder)
+        if (folder / "config.json").is_file():
+            return _untrained(BackboneSpec(name=str(folder)))
+        if isinstance(model, str) and model.count("/") == 1 and model[0].isalnum():
+            return _untrained(BackboneSpec(name=model))
+    raise InputError(
+        f"model: {model!r} is not default, multilingual, large, the folder of a checkpoint or an "
+        "encoder, or a Hugging Face repository such as sentence-transformers/all-mpnet-base-v2."
+    )
+
+
+@cache
+def _untrained(backbone: BackboneSpec) -> Checkpoint:
+    return untrained(Model.of(ModelSpec(backbone=backbone), load_backbone(backbone))).checkpoint()

@@ -1,0 +1,69 @@
+"""A classifier's options as they are stored, and the plan for building that they stand for."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Literal
+
+from handful.core.data.preparing import Preparation
+from handful.core.errors import InputError
+from handful.core.learning.methods import METHODS
+from handful.core.learning.methods.base import Method
+from handful.core.learning.model import Model
+from handful.core.learning.plan import DEFAULT_MAX_TOKENS, Plan
+
+MethodName = Literal["leopard", "grad2task", "prototype"]
+LongText = Literal["truncate", "chunk", "reject"]
+
+DEFAULT_MODEL = "default"
+
+
+@dataclass(frozen=True)
+class Options:
+    """The fields are the stored JSON's keys, so a new one needs a default for older rows."""
+
+    method: MethodName = "leopard"
+    steps: int | None = None
+    max_tokens: int | None = None
+    """None stands for the model's default, which is filled in before they are stored."""
+    long_text: LongText = "truncate"
+    multi_label: bool = False
+    seed: int = 0
+    clean: bool = False
+    name_symbols: bool = False
+    """No caller sets it. Every build turns it on, so only format 1's versions are without."""
+
+    @property
+    def preparation(self) -> Preparation:
+        return Preparation(self.clean, self.name_symbols)
+
+    def for_build(self) -> "Options":
+        return replace(self, name_symbols=True)
+
+
+def token_limit(model: Model, options: Options) -> int:
+    return options.max_tokens or min(DEFAULT_MAX_TOKENS, model.backbone.tokenizer.max_tokens)
+
+
+def check_options(model: Model, options: Options) -> None:
+    method_for(model, options)
+    model.backbone.tokenizer.check(token_limit(model, options))
+
+
+def method_for(model: Model, options: Options) -> Method:
+    if options.method not in model.parts:
+        offered = ", ".join(method for method in METHODS if method in model.parts)
+        raise InputError(f"method: this model was trained for {offered}, not {options.method}.")
+    method = METHODS[options.method]
+    return method if options.steps is None else method.with_steps(options.steps)
+
+
+def plan_for(model: Model, options: Options, descriptions: Mapping[str, str]) -> Plan:
+    return Plan(
+        method_for(model, options),
+        token_limit(model, options),
+        chunk=options.long_text == "chunk",
+        multi_label=options.multi_label,
+        descriptions=descriptions,
+        seed=options.seed,
+        prepare=options.preparation,
+    )

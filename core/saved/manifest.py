@@ -1,0 +1,89 @@
+"""A saved classifier's JSON file: what it was made from, and the rules that it answers by."""
+
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
+
+from handful.core.classifier.answers import DEFAULT_MIN_IN_SCOPE, Rules
+from handful.core.classifier.shares import Shares, fault_in
+from handful.core.options import Options
+
+FORMAT_VERSION = 1
+
+Basis = Literal["held_out_heads", "held_out_examples", "cross_validation"]
+Share = Annotated[float, Field(ge=0, le=1)]
+Rows = Annotated[list[dict[str, Any]], Field(fail_fast=True)]
+
+
+def _usable(shares: Any) -> Any:
+    if fault := fault_in(shares):
+        raise ValueError(fault)
+    return shares
+
+
+class Part(BaseModel):
+    model_config = ConfigDict(validate_assignment=True, allow_inf_nan=False)
+
+
+class SavedLabel(Part):
+    name: str
+    examples: int = Field(ge=0, lt=2**31)
+    """When it was built. A server may have erased some since."""
+    description: str | None = None
+
+
+class Targets(Part):
+    """How an estimator was given its labels, and so how it gives them back."""
+
+    classes: list[bool | int | float | str] = Field(fail_fast=True)
+    dtype: str
+    """NumPy's name for the type of `classes`."""
+    indicator: str | None = None
+    """If the labels came as an indicator matrix, the type of that."""
+
+
+class Manifest(Part):
+    format_version: int = FORMAT_VERSION
+    checkpoint: str = Field(pattern="^[0-9a-f]{64}$")
+    """Its hash. `model` is only what it was called."""
+    model: str
+    options: Options
+    labels: list[SavedLabel] = Field(fail_fast=True)
+    """In the order of the head's rows."""
+    label_shares: Annotated[
+        Literal["even", "examples"] | dict[str, float], AfterValidator(_usable)
+    ] = "even"
+    min_confidence: Share | None = None
+    min_in_scope: Share = DEFAULT_MIN_IN_SCOPE
+    basis: Basis
+    warnings: list[str] = Field([], fail_fast=True)
+    targets: Targets | None = None
+    examples: Rows
+    """As the API takes them, and so are `texts`."""
+    texts: Rows = []
+
+    @model_validator(mode="after")
+    def _settled(self) -> Self:
+        if self.options.max_tokens is None:
+            raise ValueError("options.max_tokens is missing")
+        return self
+
+    @property
+    def counts(self) -> dict[str, int]:
+        return {label.name: label.examples for label in self.labels}
+
+    @property
+    def descriptions(self) -> dict[str, str]:
+        return {label.name: label.description for label in self.labels if label.description}
+
+    @property
+    def untaught(self) -> list[str]:
+        """The labels that none of `examples` has."""
+        taught = [x.get("labels") or [x.get("label")] for x in self.examples]
+        names = {str(x) for labels in taught if isinstance(labels, list) for x in labels}
+        return [name for name in self.counts if name not in names]
+
+    @property
+    def rules(self) -> Rules:
+        shares = Shares.chosen(self.label_shares, self.counts, self.options.multi_label)
+        return Rules(self.min_confidence, self.min_in_scope, shares=shares)
