@@ -10,6 +10,7 @@ from tests.servers import BIN
 
 EPISODE = {"ways": [2, 3], "shots": [2, 3], "queries": 3}
 STAGE = {"updates": 4, "episodes_per_update": 2, "episode": EPISODE, "validate_every": 2}
+ANY_DATA = {"least_tasks": 1, "least_rows": 1}
 ENVIRONMENT = {"OMP_NUM_THREADS": "1", "COLUMNS": "200"}
 
 
@@ -22,7 +23,7 @@ def write_config(folder, backbone, tasks, stages=None, form="shipped", model=Non
         "max_tokens": 32,
         "model": tiny.model_settings(backbone, form, **(model or {})),
         "tasks": {"folders": [str(tasks)]},
-        "validation": {"tasks": ["task4"], "shots": 3, "draws": 1, "test_rows": 30},
+        "validation": {"tasks": ["task4"], "shots": 3, "draws": 1, "test_rows": 30} | ANY_DATA,
         "stages": {name: STAGE | settings for name, settings in stages.items()},
     } | changes
     folder.mkdir(exist_ok=True)

@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import cache
 from itertools import product
 from statistics import fmean
 
@@ -10,13 +11,12 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from handful.core.learning.build import Built
 from handful.core.learning.methods import METHODS
 from handful.core.learning.model import Model
 from handful.core.trust.correction import PART, Correction, Evidence
 from handful.core.trust.quality import balanced_means
 from handful.core.trust.scope import Closeness
-from handful.trainer.scoring import Reading, Trial, score_draws, trials
+from handful.trainer.scoring import Reading, Trial, trials
 from handful.trainer.splits import Splits
 
 logger = logging.getLogger(__name__)
@@ -42,7 +42,9 @@ class Outcome:
     accuracy: float
 
     @classmethod
-    def of(cls, trial: Trial, built: Built, evidence: Evidence) -> "Outcome":
+    def of(cls, trial: Trial) -> "Outcome | None":
+        if not ((built := trial.built) and (evidence := built.fit.evidence) and evidence.count):
+            return None
         hits, confidence, _ = balanced_means(built.chances, built.held_out.truth)
         near = built.classifier.scope.region.closeness(trial.features[: len(trial.truth)])
         accuracy = balanced_means(trial.logits, trial.truth)[0]
@@ -57,36 +59,42 @@ class Outcome:
         )
 
 
-def with_best_rates(
-    model: Model, tasks: Sequence[Splits], reading: Reading, factors: Sequence[float]
-) -> Model:
-    """Rates are learned on tasks that the first stage already knows, so they come out too small."""
-    part, spec, found = model.parts["leopard"], model.spec.leopard, []
-    # Judged at the G that they were learned for, on hard tasks too.
-    method = METHODS["leopard"].with_steps(spec.steps) if spec.hard_steps else METHODS["leopard"]
-    for factor in factors:
-        scaled = model.with_parts({"leopard": {**part, "step_rates": factor * part["step_rates"]}})
-        scores = (x for task in tasks for x in score_draws(method, scaled, task, reading))
-        found.append((fmean(score.accuracy for score in scores), scaled))
-        logger.info("leopard, rates × %g: validation accuracy %.2f", factor, found[-1][0])
-    return max(found, key=lambda pair: pair[0])[1]
+class Validator:
+    """Tries models on tasks, each pair once, since the best rates' trials also calibrate."""
 
+    def __init__(self, reading: Reading) -> None:
+        self._reading = reading
+        self._tried = cache(self._try)
 
-def calibrated(model: Model, tasks: Sequence[Splits], reading: Reading) -> Model:
-    """With each method's `Correction`."""
-    weights: dict[str, Tensor] = {}
-    for name in (name for name in METHODS if name in model.parts):
-        outcomes = [
-            Outcome.of(trial, trial.built, evidence)
-            for task in tasks
-            for trial in trials(METHODS[name], model, task, reading)
-            if trial.built and (evidence := trial.built.fit.evidence) and evidence.count
+    def with_best_rates(
+        self, model: Model, tasks: Sequence[Splits], factors: Sequence[float]
+    ) -> Model:
+        """Rates are learned on tasks that the first stage already knows, so come out too small."""
+        part, found = model.parts["leopard"], []
+        for factor in factors:
+            rates = factor * part["step_rates"]
+            scaled = model.with_parts({"leopard": {**part, "step_rates": rates}})
+            accuracy = fmean(x for task in tasks for x, _ in self._tried("leopard", scaled, task))
+            found.append((accuracy, scaled))
+            logger.info("leopard, rates × %g: validation accuracy %.2f", factor, 100 * accuracy)
+        return max(found, key=lambda pair: pair[0])[1]
+
+    def calibrated(self, model: Model, tasks: Sequence[Splits]) -> Model:
+        """With each method's `Correction`."""
+        weights: dict[str, Tensor] = {}
+        for name in (name for name in METHODS if name in model.parts):
+            if outcomes := [x for task in tasks for _, x in self._tried(name, model, task) if x]:
+                correction = learn_correction(outcomes)
+                logger.info("%s: %s", name, correction)
+                weights |= correction.weights(name)
+        return model.with_parts({PART: weights})
+
+    def _try(self, method: str, model: Model, task: Splits) -> list[tuple[float, Outcome | None]]:
+        """Each draw's accuracy, and its outcome if its examples promised anything."""
+        return [
+            (balanced_means(trial.logits, trial.truth)[0], Outcome.of(trial))
+            for trial in trials(METHODS[method], model, task, self._reading)
         ]
-        if outcomes:
-            correction = learn_correction(outcomes)
-            logger.info("%s: %s", name, correction)
-            weights |= correction.weights(name)
-    return model.with_parts({PART: weights})
 
 
 def learn_correction(outcomes: Sequence[Outcome]) -> Correction:

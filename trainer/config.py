@@ -2,12 +2,13 @@
 
 import tomllib
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import (
     AfterValidator,
     Field,
     NonNegativeFloat,
+    NonNegativeInt,
     PositiveFloat,
     PositiveInt,
     ValidationError,
@@ -16,6 +17,7 @@ from pydantic import (
 from handful.core.data.tokens import MIN_TOKENS
 from handful.core.devices import Precision
 from handful.core.errors import InputError, explain
+from handful.core.learning.checkpoint import Checkpoint
 from handful.core.specs import ModelSpec, Spec
 
 RECIPES = Path(__file__).parent / "recipes"
@@ -54,6 +56,8 @@ class TasksConfig(Spec):
     """Whether to use tasks whose `task.json` marks their terms as restricted."""
     label_pairs: bool = False
     """A task with more than two labels also gives one task for each pair of them."""
+    resplit: bool = False
+    """Each corpus is also split in other ways: by length, by wording and by source."""
     balance_kinds: float = Field(0.0, ge=0, le=1)
     """Tasks are drawn by √size / (tasks of their kind) ^ balance_kinds."""
 
@@ -63,17 +67,24 @@ class ValidationConfig(Spec):
     """Patterns of task names that are never trained on. Name whole families, such as `tweet_*`."""
     share: float = Field(0.0, ge=0, le=0.5)
     """The share of each training task's rows that is also held out."""
+    optional: bool = False
+    """Whether a pattern may match no task."""
+    choose: bool = False
+    """Where no task is named, hold some out unasked, with as many shots as they allow."""
     shots: PositiveInt = 8
     draws: PositiveInt = 2
     max_labels: Ways = 10
     test_rows: PositiveInt = 200
+    least_tasks: PositiveInt = 1
+    least_rows: PositiveInt = 500
+    """With fewer tasks, or fewer test rows in all, neither rates nor corrections are learned."""
 
 
 class EpisodeConfig(Spec):
     ways: Annotated[tuple[Ways, Ways], AfterValidator(_ordered)] = (2, 10)
     shots: Annotated[tuple[PositiveInt, PositiveInt], AfterValidator(_ordered)] = (2, 8)
     queries: PositiveInt = 4
-    """For each class."""
+    """For each class; fewer where a class is small."""
     max_texts: PositiveInt | None = None
     """Fewer classes are drawn where support and queries together would pass this."""
     name_dropout: float = Field(0.0, ge=0, le=1)
@@ -81,7 +92,10 @@ class EpisodeConfig(Spec):
 
 
 class StageConfig(Spec):
-    updates: PositiveInt
+    updates: NonNegativeInt
+    """With 0, the method stays as it starts."""
+    max_passes: PositiveFloat | None = None
+    """Fewer updates are taken where they would read each row more often than about this."""
     episodes_per_update: PositiveInt = 4
     """In all, however many processes share them."""
     episode: EpisodeConfig = EpisodeConfig()
@@ -113,6 +127,8 @@ class TrainConfig(Spec):
     device: str = "auto"
     precision: Precision = "auto"
     max_tokens: int = Field(128, ge=MIN_TOKENS)
+    parent: str | None = None
+    """A checkpoint to continue from: its folder, or a packaged one's name. It gives `model`."""
     model: ModelSpec
     tasks: TasksConfig = TasksConfig()
     validation: ValidationConfig = ValidationConfig()
@@ -124,15 +140,45 @@ class TrainConfig(Spec):
     """By method. `prototype` runs first, since the others build on it."""
 
 
-def load_config(source: str | Path) -> TrainConfig:
-    """Read a TOML file, or a packaged recipe by name."""
-    path = Path(source) if Path(source).is_file() else RECIPES / f"{source}.toml"
+def load_config(source: str | Path, parent: str | None = None) -> TrainConfig:
+    """Read a TOML file, or a packaged recipe by name. `parent` takes the place of its own."""
+    settings = _read(source)
+    if parent := parent or settings.get("parent"):
+        inherited = Checkpoint.find(str(parent)).read()[0].model_dump(mode="json")
+        if _merged(inherited, settings.get("model", {})) != inherited:
+            raise InputError(
+                f"{source}: its [model] differs from that of {parent}, which it is to continue. "
+                "Remove that table, or name no config."
+            )
+        settings |= {"parent": parent, "model": inherited}
+    try:
+        return TrainConfig.model_validate(settings)
+    except ValidationError as error:
+        raise InputError(f"{source}: {explain(error)}") from error
+
+
+def _read(source: str | Path, *, packaged: bool = False) -> dict[str, Any]:
+    """`extends` names a recipe whose settings hold unless given anew; `stages` as a whole."""
+    own = Path(source).is_file() and not packaged
+    path = Path(source) if own else RECIPES / f"{source}.toml"
     if not path.is_file():
         recipes = ", ".join(sorted(recipe.stem for recipe in RECIPES.glob("*.toml")))
         raise InputError(f"{source} is neither a file nor one of the recipes {recipes}.")
     try:
-        return TrainConfig.model_validate(tomllib.loads(path.read_text("utf-8-sig")))
-    except ValidationError as error:
-        raise InputError(f"{path}: {explain(error)}") from error
+        settings = tomllib.loads(path.read_text("utf-8-sig"))
     except ValueError as error:
         raise InputError(f"{path} is not valid UTF-8 TOML: {error}") from error
+    if (recipe := settings.pop("extends", None)) is None:
+        return settings
+    inherited = _read(Path(str(recipe)).name, packaged=True)
+    if isinstance(asked := settings.get("validation"), dict) and "tasks" in asked:
+        asked.setdefault("optional", False)
+    if "stages" in settings:
+        del inherited["stages"]
+    return dict(_merged(inherited, settings))
+
+
+def _merged(under: Any, over: Any) -> Any:
+    if not (isinstance(under, dict) and isinstance(over, dict)):
+        return over
+    return under | {key: _merged(under.get(key), value) for key, value in over.items()}

@@ -1,5 +1,6 @@
 """Draw small classification problems from tasks."""
 
+import logging
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -10,6 +11,8 @@ from handful.core.data.support import Support
 from handful.core.data.tokens import Tokenizer, Tokens
 from handful.trainer.config import EpisodeConfig, TasksConfig
 from handful.trainer.tasks import Task
+
+logger = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,8 +32,7 @@ class Sampler:
         tokenizer: Tokenizer,
         max_tokens: int,
     ) -> None:
-        for task in tasks:
-            task.require(shape.shots[0] + shape.queries)
+        tasks = _usable(tasks, shape.shots[0] + 1)
         pairs = [pair for task in tasks for pair in task.label_pairs()] if mix.label_pairs else []
         self.tasks = [*tasks, *pairs]
         kinds = Counter(task.about.kind for task in self.tasks)
@@ -54,9 +56,10 @@ class Sampler:
         classes = random.sample(list(task.by_label.values()), ways)
         size = min(shots + shape.queries, *map(len, classes))
         drawn = [random.sample(examples, size) for examples in classes]
-        queries = [example for examples in drawn for example in examples[: shape.queries]]
+        asked = min(shape.queries, size - shape.shots[0])
+        queries = [example for examples in drawn for example in examples[:asked]]
         support = Support.of(
-            [example for examples in drawn for example in examples[shape.queries :]],
+            [example for examples in drawn for example in examples[asked:]],
             self._tokenizer,
             self._max_tokens,
             task.about.descriptions,
@@ -69,3 +72,18 @@ class Sampler:
             self._tokenizer([query.input for query in queries], self._max_tokens),
             [support.labels.index(query.label) for query in queries],
         )
+
+
+def _usable(tasks: Sequence[Task], per_label: int) -> list[Task]:
+    """Without the labels, and then the tasks, that are too small for an episode."""
+    thick = {task: task.thick(per_label) for task in tasks}
+    if not any(thick.values()):
+        tasks[0].require(per_label)
+    for task, kept in thick.items():
+        if kept is not task:
+            total = len(task.by_label)
+            logger.warning(
+                "Task %s trains with %d of its %d labels: episodes need two, of %d examples.",
+                *(task.name, len(kept.by_label) if kept else 0, total, per_label),
+            )
+    return [task for task in thick.values() if task]

@@ -36,8 +36,8 @@ class Learner:
             for name, tensor in sorted(initial.items())
         }
         self.best = {name: tensor.clone() for name, tensor in initial.items()}
-        for prefix in config.rates:
-            if not under(initial, prefix):
+        for prefix, rate in config.rates.items():
+            if rate and not under(initial, prefix):
                 raise InputError(f"rates: this stage trains no weight that starts with {prefix!r}.")
         groups: dict[tuple[float, float], list[Tensor]] = {}
         for name, parameter in self.parameters.items():

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import timedelta
+from importlib import import_module
 from typing import TypeVar
 
 import torch
@@ -61,6 +62,9 @@ def join_processes(device_name: str) -> Iterator[Processes]:
     if device.type == "cuda":
         device = choose_device(f"cuda:{os.environ['LOCAL_RANK']}")
         torch.cuda.set_device(device)
+    # An optimiser imports this, and its default arguments keep any group that exists by then.
+    # The group's threads would outlive Python, and can abort a finished run.
+    import_module("torch.distributed.nn")
     distributed.init_process_group("nccl" if device.type == "cuda" else "gloo", timeout=PATIENCE)
     try:
         yield Processes(device, distributed.get_rank(), distributed.get_world_size())

@@ -29,6 +29,7 @@ class Reading:
     max_tokens: int = 128
     label_names: bool = True
     int8: bool = False
+    quickest_builds: bool = False
 
 
 @dataclass(frozen=True)
@@ -58,7 +59,9 @@ class Trial:
 
 def trials(method: Method, model: Model, splits: Splits, reading: Reading) -> Iterator[Trial]:
     """Classifiers are built and run just as the service does it."""
-    engines = Engines(torch.get_num_threads(), int8=reading.int8)
+    exact = Engines(threads := torch.get_num_threads())
+    engines = Engines(threads, int8=True) if reading.int8 else exact
+    building = model.quickest() if reading.quickest_builds else model
     plan = Plan(
         method,
         reading.max_tokens,
@@ -68,13 +71,13 @@ def trials(method: Method, model: Model, splits: Splits, reading: Reading) -> It
     )
     served = method.name in METHODS and model.spec.head.metric == "whitened"
     texts = plan.tokenise(model, [x.input for x in (*splits.test, *splits.out_of_scope)])
-    quick = None if reading.int8 or method.name not in METHODS else engines.base(model)
+    quick = exact.base(model) if method.name in METHODS else None
     features = None
     for draw, examples in splits.supports.items():
         started, whole = time.process_time(), served or splits.multi_label
-        built = build(model, plan, examples, encode=quick) if whole else None
+        built = build(building, plan, examples, encode=quick) if whole else None
         support = built.support if built else plan.support(model, examples)
-        fitted = built.classifier if built else method.fit(model, support)
+        fitted = built.classifier if built else method.fit(building, support)
         seconds = time.process_time() - started
         with torch.no_grad():
             # Prototypes leave the encoder alone, so every draw can share the test features.

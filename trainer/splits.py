@@ -11,6 +11,7 @@ from typing import TypeVar
 from handful.core.data.examples import AnyExample, Example
 from handful.core.data.tables.table import is_table
 from handful.core.errors import InputError
+from handful.trainer.published_splits import is_published, published_supports, published_test
 from handful.trainer.rows import read_rows, to_example, to_tagged
 from handful.trainer.tasks import About, Task, read_about
 
@@ -60,38 +61,49 @@ def draw_splits(task: Task, shots: int, draws: int, max_labels: int, test_rows: 
 
 
 def has_fixed_splits(folder: Path) -> bool:
-    return bool(_table(folder, "support") and _table(folder, "test"))
+    return is_published(folder) or bool(_table(folder, "support") and _table(folder, "test"))
 
 
-def read_splits(folder: Path, shots: int, draws: int, test_rows: int) -> Splits:
-    """Fixed splits: `test.*`, and `support.*` with the columns `k` and `draw`.
+def read_splits(
+    folder: Path, shots: int, draws: int, test_rows: int, support: str = "support"
+) -> Splits:
+    """Fixed splits: LEOPARD's, or `test.*` and `support.*` with the columns `k` and `draw`.
 
     `oos.*` may hold texts that are out of scope. Where rows have `labels`, a list, the task is
     multi-label and `support.*` is its one support set.
     """
-    rows = list(read_rows(_table(folder, "test")[0]))
-    if not rows:
+    if is_published(folder):
+        supports, test = published_supports(folder, shots), published_test(folder)
+    else:
+        if not (files := _table(folder, support)):
+            raise InputError(f"Task {folder.name} has no {support}.*. Choose tasks with --only.")
+        rows = list(read_rows(_table(folder, "test")[0]))
+        if rows and "labels" in rows[0][1]:
+            tagged = [to_tagged(*row) for row in read_rows(files[0])]
+            sample = [to_tagged(*row) for row in _sample(rows, test_rows)]
+            return Splits(folder.name, {0: tagged}, sample, read_about(folder), multi_label=True)
+        supports, test = _supports(files[0], shots), [to_example(*row) for row in rows]
+    if not test:
         raise InputError(f"Task {folder.name} has no test rows.")
-    if "labels" in rows[0][1]:
-        tagged = [to_tagged(*row) for row in read_rows(_table(folder, "support")[0])]
-        sample = [to_tagged(*row) for row in _sample(rows, test_rows)]
-        return Splits(folder.name, {0: tagged}, sample, read_about(folder), multi_label=True)
+    if len(supports) < draws:
+        raise InputError(
+            f"Task {folder.name} has {len(supports)} support sets with k = {shots}, not {draws}."
+        )
+    outside = [to_example(*row) for path in _table(folder, "oos") for row in read_rows(path)]
+    first, test = dict(sorted(supports.items())[:draws]), _sample(test, test_rows)
+    return Splits(folder.name, first, test, read_about(folder), _sample(outside, test_rows))
+
+
+def _supports(path: Path, shots: int) -> dict[int, list[Example]]:
     supports: dict[int, list[Example]] = {}
-    for place, row in read_rows(_table(folder, "support")[0]):
+    for place, row in read_rows(path):
         try:
             k, draw = int(str(row["k"])), int(str(row["draw"]))
         except (KeyError, ValueError) as error:
             raise InputError(f"{place}: k and draw must be whole numbers.") from error
         if k == shots:
             supports.setdefault(draw, []).append(to_example(place, row))
-    if len(supports) < draws:
-        raise InputError(
-            f"Task {folder.name} has {len(supports)} support sets with k = {shots}, not {draws}."
-        )
-    test = [to_example(*row) for row in _sample(rows, test_rows)]
-    outside = [to_example(*row) for path in _table(folder, "oos") for row in read_rows(path)]
-    first = dict(sorted(supports.items())[:draws])
-    return Splits(folder.name, first, test, read_about(folder), _sample(outside, test_rows))
+    return supports
 
 
 def read_pooled(folder: Path, count: int, test_rows: int) -> Splits | None:

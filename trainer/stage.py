@@ -1,8 +1,10 @@
 """Meta-train one method's weights."""
 
 import hashlib
+import math
 import time
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import chain
 from pathlib import Path
 from random import Random
@@ -36,9 +38,16 @@ class Stage:
     sampler: Sampler
     processes: Processes
 
-    @property
+    @cached_property
     def config(self) -> StageConfig:
-        return self.run.stages[self.objective.name]
+        stage = self.run.stages[self.objective.name]
+        if stage.max_passes is None:
+            return stage
+        rows = sum(len(task.examples) for task in self.sampler.tasks)
+        episodes = [self.sampler.episode(Random(seed)) for seed in range(20)]
+        texts = fmean(len(x.support.texts) + len(x.queries) for x in episodes)
+        enough = math.ceil(stage.max_passes * rows / (texts * stage.episodes_per_update))
+        return stage.model_copy(update={"updates": min(stage.updates, enough)})
 
     @property
     def state_file(self) -> Path:
@@ -129,16 +138,19 @@ class Stage:
         }
         copied = {name: inherited[name] for x in self.config.also_trains for name in kinds[x]}
         generator = torch.Generator().manual_seed(self.run.seed)
-        return model.place(copied | self.objective.new_weights(model, generator))
+        continued = model.parts.get(self.objective.name, {})
+        return model.place({**copied, **self.objective.new_weights(model, generator), **continued})
 
     def _recipe(self, model: Model) -> str:
         unused = {"leopard", "grad2task"} - {self.objective.name.partition("-")[0]}
         settings = (
             self.run.model_dump_json(include={"seed", "max_tokens"}),
             self.run.tasks.model_dump_json(include={"label_pairs", "balance_kinds"}),
-            self.config.model_dump_json(exclude={"save_every", "validate_at_start"}),
+            self.config.model_dump_json(exclude={"save_every", "validate_at_start", "max_passes"}),
             model.spec.model_dump_json(exclude=unused),
             self.corpus.digest,
         )
-        base = {name: tensor.cpu() for name, tensor in model.parts[BASE].items()}
-        return hashlib.sha256("".join(settings).encode() + safetensors.torch.save(base)).hexdigest()
+        start = {name: tensor.cpu() for name, tensor in model.learned(self.objective.name).items()}
+        return hashlib.sha256(
+            "".join(settings).encode() + safetensors.torch.save(start)
+        ).hexdigest()

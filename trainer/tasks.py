@@ -56,6 +56,16 @@ class Task:
             for (a, first), (b, second) in combinations(self.by_label.items(), 2)
         ]
 
+    def thick(self, per_label: int) -> "Task | None":
+        """Without its labels of under `per_label` examples. None if that leaves fewer than two."""
+        kept = {label for label, rows in self.by_label.items() if len(rows) >= per_label}
+        if len(kept) < 2:
+            return None
+        whole = len(kept) == len(self.by_label)
+        return (
+            self if whole else replace(self, examples=[x for x in self.examples if x.label in kept])
+        )
+
     def require(self, per_label: int) -> None:
         """Refuse a task that cannot give two classes of `per_label` examples."""
         if len(self.by_label) < 2:
@@ -67,7 +77,7 @@ class Task:
                 raise InputError(
                     f"Task {self.name}: the label {label[:60]!r} has {len(examples)} examples and "
                     f"{per_label} are needed. Add examples, remove the label, or ask for fewer "
-                    "shots and queries."
+                    "shots."
                 )
 
 

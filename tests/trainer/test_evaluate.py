@@ -3,6 +3,7 @@ from random import Random
 
 import pytest
 
+from handful.core.data.examples import Example
 from handful.core.errors import InputError
 from handful.core.learning.checkpoint import Checkpoint
 from handful.core.learning.model import Model
@@ -52,6 +53,33 @@ def fixed(tmp_path):
     for name, rows in (("test", test), ("support", support)):
         (folder / f"{name}.jsonl").write_text("\n".join(map(json.dumps, rows)))
     return folder.parent
+
+
+def test_leopards_own_files_are_read_as_they_lie(tmp_path):
+    def write(name, *labels):
+        rows = [
+            {"sentence1": name, "sentence2": "b", "label": x, "processed_sent": "c"} for x in labels
+        ]
+        (tmp_path / "conll" / f"conll_c_{name}.json").write_text(json.dumps(rows) if rows else "")
+
+    (tmp_path / "conll").mkdir()
+    write("train_0_16")
+    for name in ("train_1_16", "train_2_16", "train_10_16", "train_1_4"):
+        write(name, 2, 5)
+    with pytest.raises(InputError, match="needs one test file"):
+        run.load_splits(tmp_path, [], 16, run.Protocol(draws=2))
+    write("eval", 5)
+    [splits] = run.load_splits(tmp_path, [], 16, run.Protocol(draws=2))
+    assert splits.test == [Example("eval", "5", "b")]
+    assert splits.supports == {x: [Example(f"train_{x}_16", y, "b") for y in "25"] for x in (1, 2)}
+
+
+def test_support_sets_can_come_from_another_file(fixed):
+    with pytest.raises(InputError, match="has no support_en"):
+        run.load_splits(fixed, [], 1, run.Protocol(draws=1), "support_en")
+    (fixed / "weather/support_en.csv").write_text("text,label,k,draw\nhello,a,1,0\n")
+    [splits] = run.load_splits(fixed, [], 1, run.Protocol(draws=1), "support_en")
+    assert splits.supports == {0: [Example("hello", "a")]}
 
 
 def test_fixed_splits_follow_the_standard_protocol(fixed):

@@ -13,14 +13,50 @@ from tests import tiny
 
 # grad2task-ablations holds every stage of grad2task-paper, as a test below checks.
 PAPERS = {"leopard-paper", "proto-bert", "mt-bert", "pn-bert", "grad2task-ablations"}
+OURS = {
+    "shipped",
+    "multilingual",
+    "large",
+    "continued",
+    "mt-small",
+    "grad2task-longer",
+    "prototype-longer",
+}
 
 
 def test_every_recipe_is_valid_and_tried():
-    assert {path.stem for path in RECIPES.glob("*.toml")} == {*PAPERS, "grad2task-paper", "shipped"}
+    assert {path.stem for path in RECIPES.glob("*.toml")} == {*PAPERS, *OURS, "grad2task-paper"}
+    assert all(load_config(name).model.backbone.revision for name in OURS)
     assert all(resolve(entry) for name in PAPERS for entry in load_config(name).tasks.hub)
     paper, ablations = load_config("grad2task-paper"), load_config("grad2task-ablations")
     shared = {name: ablations.stages[name] for name in paper.stages}
     assert ablations.model_copy(update={"stages": shared}) == paper
+
+
+def test_the_baselines_have_the_dropout_of_the_papers_table_7():
+    found = {
+        x: load_config(x).model.encoder.dropout.model_dump() for x in ("proto-bert", "mt-bert")
+    }
+    assert found["proto-bert"] == {"attention": 0.3, "hidden": 0.2, "output": 0.2}
+    assert found["mt-bert"] == {"attention": 0.2, "hidden": 0.1, "output": 0.1}
+
+
+def test_a_config_extends_a_recipe_table_by_table_but_has_its_own_stages(tmp_path):
+    (tmp_path / "ours.toml").write_text(
+        'extends = "multilingual"\nvalidation.draws = 7\nstages.prototype.updates = 1\n'
+    )
+    ours, recipe = load_config(tmp_path / "ours.toml"), load_config("multilingual")
+    assert ours.validation == load_config("shipped").validation.model_copy(update={"draws": 7})
+    assert (ours.model, list(ours.stages)) == (recipe.model, ["prototype"])
+
+
+def test_the_control_trains_for_as_many_episodes_as_grad2task_has_had():
+    def episodes(recipe, stage):
+        found = load_config(recipe).stages[stage]
+        return found.updates * found.episodes_per_update
+
+    had = episodes("shipped", "grad2task") + episodes("grad2task-longer", "grad2task")
+    assert episodes("prototype-longer", "prototype") == had
 
 
 @pytest.mark.large

@@ -16,7 +16,7 @@ from handful.trainer.corpus import load_validation
 from handful.trainer.scoring import Reading, score_draws
 from handful.trainer.train import train
 from tests.runs import write_config
-from tests.servers import Process, eventually, free_port
+from tests.servers import Process, eventually
 
 DROPOUT = {"encoder": {"dropout": {"attention": 0.1, "hidden": 0.1}}}
 
@@ -34,12 +34,31 @@ def test_a_killed_run_resumes_to_the_very_same_checkpoint(tmp_path, backbone, ta
     assert resumed.hash == expected.hash
 
 
+def in_two_processes(folder, *command):
+    launch = ["--standalone", "--local-addr=127.0.0.1", "--nproc-per-node=2", "--no-python"]
+    process = Process(["torchrun", *launch, *command], {"GLOO_SOCKET_IFNAME": "lo"}, folder)
+    assert process.process.wait() == 0, process.log
+
+
+def test_processes_end_their_threads_before_python_exits(tmp_path):
+    script = """
+import pathlib, torch
+from handful.trainer.processes import join_processes
+
+def threads():
+    return "".join(x.read_text() for x in pathlib.Path("/proc/self/task").glob("*/comm"))
+
+with join_processes("cpu"):
+    torch.optim.Adam([torch.zeros(1)])
+    assert "gloo" in threads()
+assert "gloo" not in threads()
+"""
+    in_two_processes(tmp_path, "python", "-c", script)
+
+
 def test_two_processes_train_what_one_does(tmp_path, backbone, tasks, trained):
     config = write_config(tmp_path, backbone, tasks, calibrate=True)
-    launch = ["--nproc-per-node=2", "--master-addr=127.0.0.1", f"--master-port={free_port()}"]
-    command = ["torchrun", *launch, "--no-python", "handful", "train", config]
-    process = Process(command, {"GLOO_SOCKET_IFNAME": "lo"}, tmp_path)
-    assert process.process.wait() == 0, process.log
+    in_two_processes(tmp_path, "handful", "train", config)
     folder = tmp_path / "run/checkpoint"
     assert_close(
         Checkpoint.load(folder).read()[1], Checkpoint.load(trained).read()[1], atol=1e-4, rtol=0
@@ -97,7 +116,7 @@ def test_stages_can_be_run_apart_and_changed_settings_do_not_resume(
         ({"stages": {BASE: {}, "lepard": {}}}, "'lepard' is not one of"),
         ({"stages": {BASE: {}, "leopard": {"rates": {"gg.": 1}}}}, "starts with 'gg.'"),
         ({"stages": {BASE: {"episode": {"ways": [5, 2]}}}}, "lower bound first"),
-        ({"stages": {BASE: {}, "leopard": {"episode": {"queries": 29}}}}, "30 examples and 31"),
+        ({"stages": {BASE: {}, "leopard": {"episode": {"shots": [30, 30]}}}}, "30 examples and 31"),
         ({"stages": {BASE: {}, "grad2task-pretrained": {}}}, "same-different first"),
         ({"model": {"encoder": {"adapter_width": 0}}}, "Grad2Task needs adapters"),
         ({"validation": {"tasks": ["typo*"]}}, "no task matches 'typo"),

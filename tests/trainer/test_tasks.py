@@ -12,6 +12,7 @@ from handful.trainer.config import EpisodeConfig, HubTask, TasksConfig, Validati
 from handful.trainer.corpus import load_corpus
 from handful.trainer.episodes import Sampler
 from handful.trainer.hub import READY, read_hub_task
+from handful.trainer.resplits import resplit
 from handful.trainer.tasks import About, Task
 from tests import tiny
 
@@ -90,6 +91,20 @@ def test_a_bad_folder_is_refused(tmp_path, files, message):
         (tmp_path / name).write_text(content)
     with pytest.raises(InputError, match=message):
         load(tmp_path)
+
+
+def test_one_corpus_is_split_in_several_ways():
+    def corpus(name):
+        texts = [f"{name} {'?' if number % 3 else '.'}" for number in range(150)]
+        return Task(name, [Example(x, "ab"[row % 2]) for row, x in enumerate(texts)])
+
+    found = {x.name: x.by_label for x in resplit([corpus("toys"), corpus("cars")])}
+    sizes = {name: {label: len(x) for label, x in rows.items()} for name, rows in found.items()}
+    assert sizes == {
+        "toys:question": {"question": 100, "statement": 50},
+        "cars:question": {"question": 100, "statement": 50},
+        "toys:source": {"cars": 150, "toys": 150},
+    }
 
 
 def test_a_task_with_one_label_is_refused():

@@ -12,7 +12,7 @@ from handful.core.learning.model import Model
 from handful.core.learning.plan import Plan
 from handful.core.trust.correction import PART, Correction, Evidence
 from handful.core.trust.scope import Closeness
-from handful.trainer.calibration import TURNED_AWAY, Outcome, learn_correction, with_best_rates
+from handful.trainer.calibration import TURNED_AWAY, Outcome, Validator, learn_correction
 from handful.trainer.evaluation import run
 from handful.trainer.experiments import day_zero, replays
 from handful.trainer.experiments.bench import Bench
@@ -68,7 +68,7 @@ def test_training_stores_a_correction_for_each_method(trained):
 
 def test_the_rates_that_validate_best_are_kept(model, tasks):
     splits = run.load_splits(tasks, ["task0"], 4, run.Protocol(draws=1))
-    chosen = with_best_rates(model, splits, Reading(32), [500, 0.5, 900])
+    chosen = Validator(Reading(32)).with_best_rates(model, splits, [500, 0.5, 900])
     assert chosen.parts["leopard"]["step_rates"].equal(model.parts["leopard"]["step_rates"] / 2)
 
 

@@ -53,13 +53,17 @@ class Protocol(Reading):
     test_rows: int = 1000
 
 
-def load_splits(folder: Path, only: Sequence[str], shots: int, protocol: Protocol) -> list[Splits]:
+def load_splits(
+    folder: Path, only: Sequence[str], shots: int, protocol: Protocol, support: str = "support"
+) -> list[Splits]:
     """A task's own fixed splits, or else seeded ones drawn from its rows."""
     paths = find_tasks(folder)
     found = []
     for name in sorted(matching(paths, only or ["*"], "--only")):
         if has_fixed_splits(paths[name]):
-            found.append(read_splits(paths[name], shots, protocol.draws, protocol.test_rows))
+            found.append(
+                read_splits(paths[name], shots, protocol.draws, protocol.test_rows, support)
+            )
         else:
             task = read_task(name, paths[name])
             labels = len(task.by_label)
