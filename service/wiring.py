@@ -43,6 +43,7 @@ from handful.service.usecases.jobs import Jobs
 from handful.service.usecases.log import Logs
 from handful.service.usecases.predictions import Predictions
 from handful.service.usecases.reports import Reports
+from handful.service.usecases.saved import SavedClassifiers
 from handful.service.usecases.statistics import Statistics
 from handful.service.usecases.test_sets import StoredTestSets
 from handful.service.usecases.text_downloads import TextDownloads
@@ -72,6 +73,7 @@ class Service:
     assessments: Assessments
     inline: Inline
     exports: Exports
+    saved: SavedClassifiers
     texts: Texts
     text_downloads: TextDownloads
     guidance: Guidance
@@ -133,6 +135,7 @@ def open_service(settings: Settings, database: Database) -> Iterator[Service]:
             assessments=Assessments(database, predictor, settings),
             inline=Inline(models, cache, settings),
             exports=Exports(database, models),
+            saved=SavedClassifiers(database),
             texts=Texts(database, models, examples, settings, deliver),
             text_downloads=TextDownloads(database, settings, deliver),
             guidance=Guidance(database, models, versions),

@@ -23,6 +23,7 @@ from handful.service.api.routes import (
     page,
     predictions,
     quality,
+    saved,
     texts,
     topics,
     versions,
@@ -58,7 +59,7 @@ def create_app(service: Service) -> FastAPI:
     app.state.service = service
     app.include_router(predictions.router)  # Routes are tried in order, and this is the busiest.
     own = (classifiers, examples, labels, texts, topics, quality, monitoring, files, jobs)
-    for module in (*own, versions, other_clients, operations):
+    for module in (*own, versions, saved, other_clients, operations):
         app.include_router(module.router)
     app.include_router(operations.open_router)
     app.include_router(page.router)

@@ -6,12 +6,13 @@ from typing import Annotated, Any
 
 from fastapi import Depends, Request
 
+from handful.core.options import Options
 from handful.service.api import requests
 from handful.service.api.admission import is_upload
 from handful.service.api.dependencies import service_of
 from handful.service.api.uploads import read_upload
 from handful.service.domain import commands
-from handful.service.domain.options import LogSetting, Options
+from handful.service.domain.options import LogSetting
 from handful.service.serving.fairness import in_thread
 
 THRESHOLDS = {"min_confidence", "min_in_scope", "target_precision"}

@@ -17,28 +17,25 @@ Reply = TypeVar("Reply", bound=BaseModel)
 
 HOW = {
     "held_out_heads": (
-        "Each example was scored by a head made without it, on features from before adaptation. "
-        "The overall figures are corrected for what adaptation adds; those per label are not."
+        "Each example was hidden in turn from a quick copy of the classifier, which then had to "
+        "label it. The overall figures allow for how the real one differs; those of each label are "
+        "plain counts."
     ),
     "held_out_examples": (
-        "A part of the examples was kept out of the training steps, and scored by the classifier "
-        "that serves."
+        "Some examples were set aside while the classifier practised on the rest, and it then had "
+        "to label them."
     ),
     "cross_validation": (
-        "The classifier was made again several times, adaptation included, each time without a "
-        "part of its examples, and scored on that part."
+        "The classifier was made again several times, each time without some of its examples, "
+        "which it then had to label."
     ),
 }
 UNTESTED = "The classifier is untested: it has no examples, so there are no figures."
-ASSUMPTION = "Every label counts alike, and new texts are taken to be like the examples."
-UNDER_SHARES = (
-    "The answers follow the label shares. Every label counts alike in the balanced accuracy, and "
-    "by its share in the other figures. New texts are taken to be like the examples."
-)
-TAGS_UNDER_SHARES = (
-    "The answers follow the label shares, but the figures count labels as often as the examples "
-    "have them. New texts are taken to be like the examples."
-)
+EVEN = "Every label counts alike."
+UNDER_SHARES = "Each label counts by its share, except in the balanced accuracy."
+TAGS = "Each label counts as often as the examples have it."
+TAGS_UNDER_SHARES = f"The answers follow the label shares. {TAGS}"
+ASSUMPTION = "Texts that are unlike the examples may do worse."
 
 
 def page(
@@ -71,12 +68,7 @@ def example(record: records.ExampleRecord) -> replies.ExampleReply:
 
 
 def definition(found: Definition) -> requests.StoredDefinition:
-    multi_label = found.options.multi_label
-    examples = [
-        {"id": x.id, "text": x.text, "text_pair": x.text_pair, "correction": x.correction}
-        | _labelling(x.labels, x.out_of_scope, multi_label)
-        for x in found.examples
-    ]
+    examples = [x.as_sent(found.options.multi_label) for x in found.examples]
     fields = {"name": found.name, "model": found.model, "descriptions": found.descriptions}
     options = {name: getattr(found.options, name) for name in requests.OptionFields.model_fields}
     texts = [
@@ -131,8 +123,8 @@ def evaluation(
 
 
 def report(name: str, record: ReportRecord) -> replies.Report:
-    shared = TAGS_UNDER_SHARES if record.multi_label else UNDER_SHARES
-    how = f"{HOW[record.basis]} {shared if record.shares else ASSUMPTION}"
+    plain, shared = (TAGS, TAGS_UNDER_SHARES) if record.multi_label else (EVEN, UNDER_SHARES)
+    how = f"{HOW[record.basis]} {shared if record.shares else plain} {ASSUMPTION}"
     return _reply(
         replies.Report,
         record,

@@ -6,13 +6,15 @@ from typing import Any, Generic, Literal, TypeVar
 from pydantic import BaseModel, ConfigDict, Field
 
 from handful.core.classifier.answers import Prediction
+from handful.core.options import LongText, MethodName
+from handful.core.saved.manifest import Basis
 from handful.core.trust.comparison import Score
 from handful.core.trust.quality import Quality, Threshold
 from handful.core.trust.suggestions import Reason
+from handful.service.domain.callers import Scope
 from handful.service.domain.jobs import JobKind, JobStatus
-from handful.service.domain.options import LogSetting, LongText, MethodName, Policy
+from handful.service.domain.options import LogSetting, Policy
 from handful.service.domain.records import Waiting
-from handful.service.domain.reports import Basis
 
 Item = TypeVar("Item")
 
@@ -210,6 +212,8 @@ class Report(Quality):
     multi_label: bool
     label_shares: Literal["even"] | dict[str, float]
     """Those that the figures follow."""
+    threshold: float | None
+    """When multi-label, the confidence from which the figures count a label as given."""
     basis: Basis
     how: str
     """How the figures were obtained."""
@@ -217,7 +221,7 @@ class Report(Quality):
     conflicts: list[list[ExampleReply]]
     """The same text with different labels."""
     suspects: list[Suspect]
-    """Probably mislabelled."""
+    """Probably mislabelled: the surest 100 that are not dismissed, with today's labels."""
     advice: list[str]
 
 
@@ -245,32 +249,17 @@ class Evaluation(Quality):
     warnings: list[str]
 
 
-class Preview(Reply):
-    columns: list[str]
-    rows: list[list[str]]
-    """The first few, with long cells cut."""
-    sheets: list[str] = []
-    sheet: str | None = None
-    """The one that was read."""
-    header_row: int | None = None
-    texts: int = 0
-    """How many would be stored, of a file that is not `labelled`."""
-    text_columns: list[str] = []
-    label_column: str | None = None
-    """The first of `label_columns`."""
-    label_columns: list[str] = []
-    descriptions: dict[str, str] = {}
-    """Of numbered labels, from a column of their names."""
-    multi_label: bool = False
-    examples: int = 0
-    labels: list[LabelCount] = []
-    warnings: list[str]
-    error: str | None = None
-    """Why no classifier could be made from it as it is."""
+class CallerReply(Reply):
+    tenant: str
+    scope: Scope
+    key_id: str | None
+    """As `handful keys list` shows it. Null on a server without keys."""
 
 
 class ModelReply(Reply):
     name: str
+    description: str | None
+    """What a packaged model is for."""
     checkpoint: str
     backbone: str
     methods: list[str]
@@ -280,6 +269,8 @@ class ModelReply(Reply):
     device: str
     runtime: str
     """What runs its predictions: `onnx-fp32`, `onnx-int8`, `torch` or `torch-bf16`."""
+    builds_in: str
+    """The precision in which a classifier adapts: `fp32` or `bf16`."""
 
 
 class Health(Reply):

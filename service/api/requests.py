@@ -12,6 +12,7 @@ from pydantic import (
 )
 
 from handful.core.data.tables.table import MAX_COLUMNS
+from handful.core.options import LongText, MethodName
 from handful.service.api.fields import (
     Cell,
     Count,
@@ -26,7 +27,7 @@ from handful.service.api.fields import (
     Stored,
     SuggestionCount,
 )
-from handful.service.domain.options import LongText, MethodName, Policy
+from handful.service.domain.options import Policy
 
 MAX_FIELDS = 32
 

@@ -2,7 +2,6 @@
 
 import json
 from codecs import BOM_UTF8
-from collections import Counter
 from collections.abc import AsyncIterator, Iterator, Mapping
 from contextlib import asynccontextmanager, contextmanager, suppress
 from dataclasses import asdict, dataclass
@@ -20,20 +19,17 @@ from starlette.exceptions import HTTPException
 from handful.core.data.tables.columns import choose_columns
 from handful.core.data.tables.examples import Examples, cut_note, read_examples
 from handful.core.data.tables.hints import Hints
-from handful.core.data.tables.spellings import lookalikes
-from handful.core.data.tables.table import Table, open_table, tidy
-from handful.core.data.tables.texts import read_texts
+from handful.core.data.tables.table import Table, open_table
 from handful.core.errors import InputError
+from handful.core.options import LongText, MethodName
 from handful.core.sharing import paced
 from handful.service.api.admission import is_upload, turn_to_read_file
 from handful.service.api.bodies import parse
 from handful.service.api.dependencies import service_of
 from handful.service.api.fields import MAX_INTEGER
 from handful.service.api.problems import explain_faults
-from handful.service.api.replies import LabelCount, Preview
 from handful.service.api.requests import Definition, OptionFields, Suggest
 from handful.service.domain.limits import check_characters
-from handful.service.domain.options import LongText, MethodName
 from handful.service.ops.settings import Settings
 
 Schema = TypeVar("Schema", bound=BaseModel)
@@ -41,16 +37,12 @@ Schema = TypeVar("Schema", bound=BaseModel)
 MAX_FIELDS, MAX_FIELD_BYTES = 120, 2**17
 REPEATABLE = ("text_column", "label_column", "labels")
 OPENING_BYTES = 64
+TABLES = "CSV, TSV, a workbook, JSON, JSON Lines, YAML or fastText, perhaps gzipped or zipped"
 SUGGESTION_SAMPLE = 1_000
-PREVIEWED_ROWS, PREVIEWED_CHARACTERS, PREVIEWED_LOOKALIKES = 8, 300, 10
 
 
 class ExamplesForm(Hints):
     multi_label: bool | None = None
-
-
-class PreviewForm(ExamplesForm):
-    labelled: bool = Field(True, description="If false, it is read as texts to store.")
 
 
 class CreateForm(ExamplesForm):
@@ -123,7 +115,7 @@ class Upload:
                 rows = islice(table.rows, self.settings.max_examples + 1)
                 body.setdefault("labels", table.beside.get("labels", []))
                 return _validate(kind, body | {"examples": [row for _, row in rows]}), []
-            found = self._examples(table, form, body.get("multi_label"))
+            found = self.examples(table, form, body.get("multi_label"))
         body |= {"multi_label": found.multi_label, "examples": _as_json(found)}
         body.setdefault("descriptions", found.descriptions)
         return _validate(kind, body), list(found.notes)
@@ -133,7 +125,7 @@ class Upload:
     ) -> tuple[Schema, list[str]]:
         """As `definition`, for a request that has only examples and the fields `beside` them."""
         with self.table(form, labelled=True) as table:
-            found = self._examples(table, form, form.multi_label)
+            found = self.examples(table, form, form.multi_label)
         return _validate(kind, {**beside, "examples": _as_json(found)}), list(found.notes)
 
     def _named_definition(self) -> dict[str, Any] | None:
@@ -166,39 +158,7 @@ class Upload:
             table.notes.append(cut_note(table.unit, cut, longest))
         return _validate(Suggest, body), table.notes
 
-    def preview(self) -> Preview:
-        """A table whose columns are in doubt is still shown, so that the caller can choose."""
-        form = self.form(PreviewForm)
-        with self.table(form, labelled=form.labelled) as table:
-            rows = [
-                [tidy(row.get(column))[:PREVIEWED_CHARACTERS] for column in table.columns]
-                for row in table.sample[:PREVIEWED_ROWS]
-            ]
-            shown = Preview(columns=table.columns, rows=rows, warnings=table.notes)
-            shown.sheets, shown.sheet = list(table.sheets), table.sheet
-            shown.header_row = table.header_row
-            try:
-                if not form.labelled:
-                    return self._with_texts(shown, table, form)
-                found = self._examples(table, form, form.multi_label)
-            except InputError as error:
-                return shown.model_copy(update={"error": str(error)})
-        counts = Counter(label for item in found.items for label in item.labels)
-        shown.text_columns = list(found.columns.text)
-        shown.label_columns = list(found.columns.labels.names)
-        shown.label_column, shown.descriptions = shown.label_columns[0], dict(found.descriptions)
-        shown.examples, shown.multi_label = len(found.items), found.multi_label
-        shown.labels = [LabelCount(name=name, examples=n) for name, n in counts.most_common()]
-        shown.warnings = [*found.notes, *islice(lookalikes(counts), PREVIEWED_LOOKALIKES)]
-        return shown
-
-    def _with_texts(self, shown: Preview, table: Table, hints: Hints) -> Preview:
-        shown.text_columns = list(choose_columns(table, hints, labelled=False).text)
-        shown.texts = sum(1 for _ in read_texts(table, hints, self.settings.max_text_characters))
-        shown.warnings = list(dict.fromkeys(table.notes))
-        return shown
-
-    def _examples(self, table: Table, hints: Hints, multi_label: bool | None) -> Examples:
+    def examples(self, table: Table, hints: Hints, multi_label: bool | None) -> Examples:
         settings = self.settings
         found = read_examples(
             table, hints, multi_label, settings.max_examples, settings.max_text_characters
@@ -236,10 +196,9 @@ async def read_upload(
                 yield Upload(file.file, file.filename or "", fields, settings)
 
 
-def form_schema(form: type[BaseModel]) -> dict[str, Any]:
+def form_schema(form: type[BaseModel], about: str = TABLES) -> dict[str, Any]:
     """A route's `openapi_extra`."""
     schema = form.model_json_schema()
-    about = "CSV, TSV, a workbook, JSON, JSON Lines, YAML or fastText, perhaps gzipped or zipped"
     schema["properties"]["file"] = {"type": "string", "format": "binary", "description": about}
     required = [] if form is CreateForm else ["file"]
     content = {"multipart/form-data": {"schema": schema | {"required": required}}}

@@ -1,8 +1,8 @@
 """What a classifier's owner should do next, given its report."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sized
 
-from handful.service.domain.reports import ReportRecord
+from handful.service.domain.reports import MAX_SHOWN, ReportRecord
 
 FEW_EXAMPLES, WIDE_INTERVAL, WEAK_F1, UNEVEN = 5, 0.2, 0.6, 2
 
@@ -48,11 +48,12 @@ def advise(report: ReportRecord) -> Iterator[str]:
         )
     if report.conflicts:
         yield (
-            f"Texts that appear with different labels: {len(report.conflicts)}. The classifier "
-            "learns from all of them, so keep one of each."
+            f"{_counted(report.conflicts, 'text appears', 'texts appear')} with different labels. "
+            "The classifier learns from all of them, so keep the right one."
         )
     if report.suspects:
-        yield f"Examples that look mislabelled: {len(report.suspects)}. Check them."
+        suspects = _counted(report.suspects, "example looks", "examples look")
+        yield f"{suspects} mislabelled. Relabel what is wrong, and dismiss what is right."
     if untested := [x.name for x in quality.labels if not x.tested]:
         yield f"These labels could not be tested: {_quoted(untested)}. Add examples of them."
     if few := [name for name, n in counts.items() if n < FEW_EXAMPLES and name not in untested]:
@@ -75,12 +76,18 @@ def advise(report: ReportRecord) -> Iterator[str]:
             "examples, or else to each label's share of it. That needs no rebuild."
         )
     if report.duplicates:
-        yield f"Texts that appear more than once: {len(report.duplicates)}. Copies add nothing."
+        copies = _counted(report.duplicates, "text appears", "texts appear")
+        yield f"{copies} more than once. Copies add nothing."
     if quality.accuracy.high - quality.accuracy.low > WIDE_INTERVAL:
         yield (
             f"With {quality.tested} examples tested, the estimate is rough. Label suggested texts, "
             "or evaluate on a test set."
         )
+
+
+def _counted(listed: Sized, one: str, several: str) -> str:
+    count = len(listed)
+    return f"{'At least ' if count >= MAX_SHOWN else ''}{count} {one if count == 1 else several}"
 
 
 def _quoted(names: Iterable[str], shown: int = 5) -> str:

@@ -2,10 +2,12 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Literal, Protocol
+from typing import Any, Literal, Protocol
 
 from handful.core.classifier.shares import LabelShares
-from handful.service.domain.options import LogSetting, Options, Policy
+from handful.core.options import Options
+from handful.core.saved.folder import Saved
+from handful.service.domain.options import LogSetting, Policy
 
 Cell = str | bool | int | float | None
 
@@ -32,6 +34,15 @@ class NewExample(Labelling):
     correction: bool = False
     """It counts as later than the examples that come with it."""
 
+    def as_sent(self, multi_label: bool) -> dict[str, Any]:
+        """As a request holds it."""
+        row: dict[str, Any] = {"id": self.id, "text": self.text, "text_pair": self.text_pair}
+        if self.out_of_scope:
+            row["out_of_scope"] = True
+        else:
+            row |= {"labels": list(self.labels)} if multi_label else {"label": self.labels[0]}
+        return row | {"correction": self.correction}
+
 
 @dataclass(frozen=True, slots=True)
 class NewText:
@@ -57,6 +68,10 @@ class Definition:
     labels: Sequence[str] = ()
     """Those that need no example."""
     texts: Sequence[NewText] = ()
+    thresholds: Mapping[str, float | None] = field(default_factory=dict)
+    """Only those to set, as in a change."""
+    saved: Saved | None = None
+    """A classifier that was built from all this elsewhere, and is to serve as it is."""
 
 
 @dataclass(frozen=True)

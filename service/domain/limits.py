@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 
 from handful.core.errors import InputError
+from handful.core.options import Options
 from handful.service.domain.commands import HasText, Labelling, NewExample, NewText
-from handful.service.domain.options import Options
 from handful.service.ops.settings import Settings
 
 

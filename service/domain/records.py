@@ -8,10 +8,11 @@ from typing import Generic, Literal, TypeVar
 from handful.core.classifier.answers import Prediction, Rules
 from handful.core.classifier.shares import LabelShares
 from handful.core.data.examples import Tagged
+from handful.core.options import Options
 from handful.core.trust.comparison import Score
 from handful.core.trust.quality import Quality, Threshold
 from handful.core.trust.suggestions import Reason
-from handful.service.domain.options import LogSetting, Options, Policy
+from handful.service.domain.options import LogSetting, Policy
 from handful.service.domain.target import entity_tag
 
 Item = TypeVar("Item")
@@ -119,6 +120,7 @@ class ExampleRecord:
 @dataclass(frozen=True)
 class ModelRecord:
     name: str
+    description: str | None
     checkpoint: str
     backbone: str
     methods: Sequence[str]
@@ -126,6 +128,7 @@ class ModelRecord:
     max_tokens: int
     device: str
     runtime: str
+    builds_in: str
 
 
 Neighbour = tuple[ExampleRecord, float]

@@ -2,19 +2,23 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any
 
 from pydantic import BaseModel
 from torch import Tensor
 
 from handful.core.data.examples import AnyExample
 from handful.core.data.support import Support
+from handful.core.saved.manifest import Basis
 from handful.core.trust.inspection import repeats, suspects
 from handful.core.trust.quality import Quality
 from handful.service.domain.records import ExampleRecord
 
 MAX_SHOWN, MAX_IN_GROUP = 100, 10
-Basis = Literal["held_out_heads", "held_out_examples", "cross_validation"]
+# More than are shown, so that others take the place of those that are dismissed.
+MAX_SUSPECTS = 2_000
+SuspectRecord = tuple[ExampleRecord, str, float]
+"""An example, the label that it probably should have, and that label's chance."""
 
 
 class StoredReport(BaseModel):
@@ -60,10 +64,10 @@ class StoredReport(BaseModel):
             quality=quality,
             duplicates=duplicates[:MAX_SHOWN],
             conflicts=conflicts[:MAX_SHOWN],
-            suspects=list({suspect[0]: suspect for suspect in doubted}.values())[:MAX_SHOWN],
+            suspects=list({suspect[0]: suspect for suspect in doubted}.values())[:MAX_SUSPECTS],
         )
 
-    def columns(self) -> dict[str, object]:
+    def columns(self) -> dict[str, Any]:
         report = self.model_dump(mode="json")
         return {"report": report, "thresholds": report["quality"]["thresholds"]}
 
@@ -83,8 +87,10 @@ class ReportRecord:
     """Whether its answers follow label shares."""
     shares: Mapping[str, float] | None
     """Those that the figures follow; None when even."""
+    threshold: float | None
+    """When multi-label, the one that the figures follow."""
     basis: Basis
     quality: Quality
     duplicates: Sequence[Sequence[ExampleRecord]]
     conflicts: Sequence[Sequence[ExampleRecord]]
-    suspects: Sequence[tuple[ExampleRecord, str, float]]
+    suspects: Sequence[SuspectRecord]

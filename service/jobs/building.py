@@ -11,37 +11,38 @@ from sqlalchemy.orm import Session
 from torch import Tensor
 
 from handful.core.classifier import codec
-from handful.core.classifier.parts import tensors_of
-from handful.core.data.tables.cells import listed
 from handful.core.data.tokens import Text
-from handful.core.errors import CheckpointError
-from handful.core.learning.build import Built
+from handful.core.learning.build import Built, check_finite
 from handful.core.learning.progress import Report
-from handful.core.trust.inspection import warnings_for
-from handful.service.domain.options import Options
+from handful.core.options import Options, plan_for
+from handful.core.saved.folder import Saved
+from handful.core.trust.inspection import untaught_warnings, warnings_for
 from handful.service.domain.records import ExampleRecord
 from handful.service.domain.reports import StoredReport
 from handful.service.errors import OverloadedError
+from handful.service.jobs.adopting import Adopted, adopt
 from handful.service.jobs.attempt import Attempt
 from handful.service.jobs.embedding import Embedder
 from handful.service.jobs.leases import AbandonedError
 from handful.service.jobs.scoring import OvertakenError, Scored, Scorer, check_current
 from handful.service.ops.settings import Settings
 from handful.service.serving.models import Models
-from handful.service.serving.plans import plan_for
 from handful.service.serving.tokenising import check_example_tokens
 from handful.service.serving.versions import LoadedVersion, LoadedVersions
 from handful.service.storage import (
     embeddings,
     examples,
+    file_parts,
     history,
     promotion,
     samples,
+    sent,
     shares,
     test_sets,
 )
 from handful.service.storage.database import Database
 from handful.service.storage.jobs import finish, queue, texts_job
+from handful.service.storage.suspects import with_dismissals
 from handful.service.storage.tables import Classifier, Job, Label, Version
 from handful.service.storage.trials import Trials
 
@@ -59,6 +60,8 @@ class Snapshot:
     embeddings: Mapping[Text, Tensor]
     built: bool
     """Whether an earlier job, which began after the last edit, has made its version."""
+    sent: Saved | None = None
+    """What was built from these examples elsewhere."""
 
     @classmethod
     def take(cls, database: Database, classifier_id: str) -> "Snapshot":
@@ -70,7 +73,7 @@ class Snapshot:
             known = {x.example.input: stored[x.id] for x in records if x.id in stored}
             labels = examples.labels_of(session, classifier_id)
             built = _has_version(session, classifier, classifier.content_revision)
-            return cls(classifier, records, labels, known, built)
+            return cls(classifier, records, labels, known, built, sent.read(session, classifier))
 
 
 def run_build(
@@ -138,22 +141,23 @@ def build_version(
     token_limit: int,
     progress: Report,
     texts: Tensor | None = None,
-) -> tuple[Built, dict[str, Any]]:
+) -> tuple[Built | Adopted, dict[str, Any]]:
     """The classifier, and the columns of its version."""
     classifier, records = snapshot.classifier, snapshot.records
-    model, options = (
-        models.by_hash(classifier.checkpoint),
-        Options(**classifier.options).for_build(),
-    )
+    model, saved = models.by_hash(classifier.checkpoint), snapshot.sent
+    options = saved.manifest.options if saved else Options(**classifier.options).for_build()
     given = [record.example for record in records]
     descriptions = {x.name: x.description for x in snapshot.labels if x.description}
     plan = replace(plan_for(model, options, descriptions), labels=[x.name for x in snapshot.labels])
     if plan.chunk:  # Otherwise the limits on examples and max_tokens bound it.
         check_example_tokens(model, plan, given, token_limit)
-    built = models.build(model, plan, given, snapshot.embeddings, progress, texts)
-    if not all(tensor.isfinite().all() for tensor in tensors_of(built.classifier)):
-        raise CheckpointError("Adaptation diverged. Use fewer steps, or another method.")
-    counts = Counter(name for record in records for name in record.example.labels)
+    built: Built | Adopted
+    if saved:
+        built, counts = adopt(models, model, plan, given, saved, progress), saved.manifest.counts
+    else:
+        built = models.build(model, plan, given, snapshot.embeddings, progress, texts)
+        counts = Counter(name for record in records for name in record.example.labels)
+    check_finite(built.classifier)
     ids = {label.name: label.id for label in snapshot.labels}
     report = StoredReport.of(
         built.examples,
@@ -167,11 +171,6 @@ def build_version(
     warnings = warnings_for(
         built.examples, built.support, model.backbone.tokenizer, plan.max_tokens, plan.prepare
     )
-    if untaught := built.support.untaught:
-        warnings.append(
-            f"These labels have no example: {listed(untaught)}. Until each has one, no text is "
-            "turned away as out of scope, unless it is marked so or cannot be read."
-        )
     return built, {
         "content_revision": classifier.content_revision,
         "edited": classifier.edited,
@@ -182,14 +181,14 @@ def build_version(
             {"id": x.id, "name": x.name, "description": x.description, "examples": counts[x.name]}
             for x in snapshot.labels
         ],
-        "warnings": warnings,
+        "warnings": [*warnings, *untaught_warnings(built.support)],
         "embedding_key": embeddings.key_of(classifier.checkpoint, options),
         "members": [
             [x.id, None if x.example.out_of_scope else [ids[name] for name in x.example.labels]]
             for x in records
         ],
         "weights": codec.to_bytes(built.classifier),
-        "format": codec.FORMAT_VERSION,
+        "format": codec.FORMAT_VERSION if built.classifier.memory else 1,
         "tested": built.tested.to_bytes(),
         **report.columns(),
     }
@@ -197,7 +196,7 @@ def build_version(
 
 def publish(
     snapshot: Snapshot,
-    built: Built,
+    built: Built | Adopted,
     columns: dict[str, object],
     keep_versions: int,
     scored: Scored,
@@ -214,6 +213,8 @@ def publish(
         shares.follow_checked(session, classifier)
         number = (classifier.latest_version or 0) + 1
         version = Version(classifier_id=classifier.id, number=number, **columns)
+        if previous:
+            version.report = with_dismissals(version.report, previous)
         shares.apply(classifier, examples.labels_of(session, classifier.id), version)
         session.add(version)
         if scored.trial:
@@ -236,6 +237,7 @@ def _has_version(session: Session, classifier: Classifier, content_revision: int
     return latest is not None and latest.content_revision >= content_revision
 
 
-def _succeed(_: Session, classifier: Classifier, job: Job) -> None:
+def _succeed(session: Session, classifier: Classifier, job: Job) -> None:
+    file_parts.erase(session, job.id)  # Those of a classifier that was sent.
     job.version = classifier.latest_version
     finish(job, "succeeded")

@@ -1,30 +1,27 @@
 """The job that measures a version by making it again, whole, without each part of its examples."""
 
-from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
 import torch
 from sqlalchemy.orm import Session
-from torch import Tensor
 
 from handful.core.classifier.answers import Outputs, score
-from handful.core.data.examples import Tagged, canonical
-from handful.core.data.tokens import Text
+from handful.core.data.examples import canonical
 from handful.core.errors import InputError
 from handful.core.learning.run import Run
+from handful.core.options import Options, plan_for
 from handful.core.trust.folds import folds
 from handful.core.trust.tested import Tested
-from handful.service.domain.options import Options
-from handful.service.domain.records import ExampleRecord
 from handful.service.domain.reports import StoredReport
 from handful.service.jobs.attempt import Attempt
 from handful.service.jobs.leases import AbandonedError
 from handful.service.serving.models import Models
-from handful.service.serving.plans import plan_for
-from handful.service.storage import embeddings, examples, samples, shares
+from handful.service.storage import embeddings, history, samples, shares
 from handful.service.storage.database import Database
 from handful.service.storage.jobs import finish
+from handful.service.storage.suspects import with_dismissals
 from handful.service.storage.tables import Classifier, Job, Version
 
 FOLDS = 5
@@ -35,7 +32,9 @@ def run_cross_validation(database: Database, models: Models, attempt: Attempt) -
     with database.read() as session:
         if (version := session.get(Version, key)) is None:
             raise AbandonedError
-        records, known = _as_it_was(session, version)
+        records = history.examples_of(session, version)
+        stored = embeddings.read(session, version.classifier_id, version.embedding_key)
+    known = {x.example.input: stored[x.id] for x in records if x.id in stored}
     model = models.by_hash(version.checkpoint)
     with database.read() as session:
         texts = samples.learned_from(
@@ -83,7 +82,9 @@ def run_cross_validation(database: Database, models: Models, attempt: Attempt) -
 
     def publish(session: Session, owner: Classifier, job: Job) -> None:
         stored = session.get_one(Version, key)
-        for name, value in (report.columns() | {"tested": content}).items():
+        columns: dict[str, Any] = report.columns() | {"tested": content}
+        columns["report"] = with_dismissals(columns["report"], stored)
+        for name, value in columns.items():
             setattr(stored, name, value)
         shares.update_thresholds(owner, stored)
         job.done = len(splits)
@@ -94,21 +95,3 @@ def run_cross_validation(database: Database, models: Models, attempt: Attempt) -
 
 def _count(done: int, total: int, _: Session, __: Classifier, job: Job) -> None:
     job.done, job.total = done, total
-
-
-def _as_it_was(
-    session: Session, version: Version
-) -> tuple[list[ExampleRecord], Mapping[Text, Tensor]]:
-    """The version's examples that are still stored, with the labels that they had then."""
-    names, members = {x["id"]: x["name"] for x in version.labels}, dict(version.members)
-    records = []
-    for record in examples.read(session, session.get_one(Classifier, version.classifier_id)):
-        if record.id in members:
-            ids, now = members[record.id], record.example
-            labels = tuple(sorted(names[key] for key in ids or ()))
-            then = Tagged(
-                now.text, labels, now.text_pair, out_of_scope=ids is None, checked=now.checked
-            )
-            records.append(replace(record, example=then))
-    stored = embeddings.read(session, version.classifier_id, version.embedding_key)
-    return records, {x.example.input: stored[x.id] for x in records if x.id in stored}

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from torch import Tensor
 
 from handful.core.data.tokens import Text
-from handful.service.domain.options import Options
+from handful.core.options import Options
 from handful.service.jobs.attempt import Attempt
 from handful.service.serving.models import Models
 from handful.service.storage import embeddings, samples, texts

@@ -11,11 +11,11 @@ from sqlalchemy.orm import Session
 from handful.core.classifier.answers import Prediction, Rules, answer
 from handful.core.data.tables.results.cells import count_guarded
 from handful.core.data.tokens import Text
+from handful.core.options import plan_for
 from handful.service.jobs.attempt import Attempt
 from handful.service.jobs.leases import AbandonedError, GivingWayError
 from handful.service.ops.settings import Settings
 from handful.service.serving.batcher import Batcher
-from handful.service.serving.plans import plan_for
 from handful.service.serving.versions import LoadedVersion, LoadedVersions
 from handful.service.storage import file_parts
 from handful.service.storage.database import Database

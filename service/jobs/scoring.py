@@ -9,11 +9,11 @@ from sqlalchemy.orm import Session
 
 from handful.core.classifier.answers import Outputs, score
 from handful.core.devices import memory_errors
+from handful.core.options import plan_for
 from handful.core.trust.trial import Trial
 from handful.service.jobs.attempt import Attempt
 from handful.service.jobs.embedding import TEXTS_AT_ONCE
 from handful.service.jobs.leases import AbandonedError, GivingWayError
-from handful.service.serving.plans import plan_for
 from handful.service.serving.versions import LoadedVersion, LoadedVersions
 from handful.service.storage import promotion, test_sets
 from handful.service.storage.database import Database

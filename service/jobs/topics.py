@@ -10,8 +10,8 @@ from sqlalchemy.orm import Session
 
 from handful.core.data.tokens import Text, digest
 from handful.core.errors import InputError
+from handful.core.options import Options
 from handful.core.trust.topics import LEAST_TEXTS, Group, group
-from handful.service.domain.options import Options
 from handful.service.jobs.attempt import Attempt
 from handful.service.jobs.embedding import TEXTS_AT_ONCE, Embedder
 from handful.service.jobs.leases import AbandonedError

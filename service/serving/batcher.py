@@ -60,8 +60,6 @@ class Batcher:
         budget = encoder.engine.token_budget
         if len(chunks) > 1 and len(chunks) * max(map(len, chunks)) > budget:
             call.groups = list(by_length(chunks, budget))
-        if self.quiet_tenants.several:  # Now, rather than in the middle of a flood.
-            encoder.engine.expect_sharing()
         with self._lock:
             if self._closed:
                 raise UnavailableError("This replica is shutting down.")

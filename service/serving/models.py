@@ -1,12 +1,13 @@
 """The models that the operator names, and those that stored classifiers still use.
 
-Every named model is checked at start. Only `default` is kept in memory before its first use.
+The operator's own models are checked at start, and the optional ones downloaded on first use.
+Only `default` is kept in memory before its first use.
 """
 
 import threading
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 
 import torch
@@ -19,25 +20,28 @@ from handful.core.data.tokens import Text
 from handful.core.devices import choose_device, choose_precision, memory_errors, usable_cores
 from handful.core.errors import CheckpointError, InputError
 from handful.core.learning.build import Built, build
-from handful.core.learning.checkpoint import SHIPPED, Checkpoint
-from handful.core.learning.inputs import encode_in_torch
+from handful.core.learning.checkpoint import OPTIONAL, SHIPPED, Checkpoint
 from handful.core.learning.methods import METHODS, untrained
 from handful.core.learning.model import Model
 from handful.core.learning.plan import Plan
 from handful.core.learning.progress import Report
+from handful.core.options import DEFAULT_MODEL, Options, token_limit
 from handful.core.runtime.base import CompiledEncoder
 from handful.core.runtime.engines import Engines
 from handful.core.specs import BackboneSpec, ModelSpec
-from handful.service.domain.options import Options
 from handful.service.domain.records import ModelRecord
 from handful.service.errors import SetupError
 from handful.service.ops.settings import Settings
-from handful.service.serving.tokenising import token_limit
 from handful.service.storage import checkpoints
 from handful.service.storage.database import Database
 
-DEFAULT = "default"
-MULTILINGUAL = BackboneSpec(name="sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2")
+PRECISION_NAMES = {torch.float32: "fp32", torch.bfloat16: "bf16"}
+OPTIONAL_MAX_TOKENS = 512
+DESCRIPTIONS = {
+    SHIPPED: "For English.",
+    OPTIONAL["multilingual"]: "For about 50 languages. Its first use downloads 480 MB.",
+    OPTIONAL["large"]: "For English, at four times the cost. Its first use downloads 440 MB.",
+}
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,28 +59,49 @@ class Models:
             raise SetupError("HANDFUL_PRECISION=int8 is for the CPU. On a GPU, use fast.")
         on_cpu, rough = self.device.type == "cpu", settings.precision != "fp32"
         self._precision = choose_precision("auto" if rough and not on_cpu else "fp32", self.device)
-        self._engines = Engines(self.threads, int8=rough and on_cpu)
+        self._exact = Engines(self.threads)
+        self._engines = Engines(self.threads, int8=True) if rough and on_cpu else self._exact
+        fast = settings.precision == "fast"
+        self._for_building: Callable[[Model], Model] = cache(Model.quickest) if fast else _same
         self._database = database
         self._backbones: dict[BackboneSpec, Model] = {}
         self._loaded: dict[str, Model] = {}
-        self._loading = threading.Lock()
-        sources: dict[str, Path | BackboneSpec] = {DEFAULT: SHIPPED}
-        sources |= {"multilingual": MULTILINGUAL} if settings.multilingual else {}
+        self._loading: dict[str, threading.Lock] = {}
+        sources: dict[str, Path | BackboneSpec] = {DEFAULT_MODEL: SHIPPED}
+        sources |= {"multilingual": OPTIONAL["multilingual"]} if settings.multilingual else {}
         sources |= settings.models
         self._named = {name: self._check(name, source) for name, source in sources.items()}
-        self.named(DEFAULT)
+        offered = set(settings.optional_models) - sources.keys()
+        self._unchecked = {name: path for name, path in OPTIONAL.items() if name in offered}
+        self._named |= {name: Checkpoint.load(path) for name, path in self._unchecked.items()}
+        self._sources = sources | self._unchecked
+        self.named(DEFAULT_MODEL)
 
     def named(self, name: str) -> NamedModel:
-        """Its first use takes seconds."""
+        """Its first use takes seconds, or as long as its download."""
         if (checkpoint := self._named.get(name)) is None:
-            raise InputError(f"model: {name!r} is not one of {', '.join(self._named)}.")
+            reason = " Whoever runs this server has turned it off." * (name in OPTIONAL)
+            raise InputError(f"model: {name!r} is not one of {', '.join(self._named)}.{reason}")
         return NamedModel(name, checkpoint, self.by_hash(checkpoint.hash))
+
+    def holding(self, checkpoint: str, name: str) -> NamedModel | None:
+        """A checkpoint that the operator names, or once named. `name` is its name elsewhere."""
+        names = [x for x, found in self._named.items() if found.hash == checkpoint]
+        if not names:
+            with self._database.read() as session:
+                if not checkpoints.is_kept(session, checkpoint):
+                    return None
+        names = names or list(self._named)
+        name = name if name in names else names[0]
+        return NamedModel(name, self._find(checkpoint), self.by_hash(checkpoint))
 
     def by_hash(self, checkpoint: str) -> Model:
         if checkpoint not in self._loaded:
-            with self._loading:
+            found = self._find(checkpoint)
+            # A lock for each backbone, so that no model waits for another's download.
+            with self._loading.setdefault(found.read()[0].backbone.name, threading.Lock()):
                 if checkpoint not in self._loaded:
-                    self._loaded[checkpoint] = self._load(self._find(checkpoint))
+                    self._loaded[checkpoint] = self._load(found)
         return self._loaded[checkpoint]
 
     def build(
@@ -89,10 +114,10 @@ class Models:
         texts: Tensor | None = None,
     ) -> Built:
         """It encodes on the caller's thread, since in the batcher predictions would wait for it."""
-        quick = self.exact(model)
+        first_stage, model = self.exact(model), self._for_building(model)
         with memory_errors():
             return build(
-                model, plan, examples, embeddings, texts=texts, encode=quick, report=report
+                model, plan, examples, embeddings, texts=texts, encode=first_stage, report=report
             )
 
     def embed(
@@ -103,13 +128,12 @@ class Models:
         prepared = [options.preparation(text, tokenizer) for text in texts]
         chunk = options.long_text == "chunk"
         tokens = tokenizer(prepared, token_limit(model, options), chunk=chunk)
-        encode = self.exact(model) or partial(encode_in_torch, model)
-        with memory_errors(), torch.no_grad():
-            return encode(tokens, lambda _: interrupt()).half().cpu()
+        with memory_errors():
+            return self.exact(model)(tokens, lambda _: interrupt()).half().cpu()
 
-    def exact(self, model: Model) -> CompiledEncoder | None:
-        """`base`, unless it runs in int8. What is stored stays fp32."""
-        return None if self._engines.int8 else self.base(model)
+    def exact(self, model: Model) -> CompiledEncoder:
+        """`base`, but never in int8, so that replicas of any precision can share what is stored."""
+        return self._exact.base(model)
 
     def base(self, model: Model) -> CompiledEncoder:
         """The encoder from before any adaptation, on its engine."""
@@ -122,27 +146,33 @@ class Models:
         return self._engines.compile(model, encoder)
 
     def describe(self) -> list[ModelRecord]:
-        """This loads them all, since only a loaded model has an engine to name."""
-        return [
-            ModelRecord(
-                name=entry.name,
-                checkpoint=entry.checkpoint.hash,
-                backbone=entry.model.spec.backbone.name,
-                methods=[method for method in METHODS if method in entry.model.parts],
-                steps=entry.model.spec.leopard.steps if "leopard" in entry.model.parts else None,
-                max_tokens=entry.model.backbone.tokenizer.max_tokens,
-                device=str(self.device),
-                runtime=self.base(entry.model).engine.name,
-            )
-            for entry in map(self.named, self._named)
-        ]
+        return [self._describe(name) for name in self._named]
+
+    def _describe(self, name: str) -> ModelRecord:
+        """Only a loaded model has an engine to name, so `default` speaks for one not downloaded."""
+        checkpoint, source = self._named[name], self._sources[name]
+        waits = name in self._unchecked and checkpoint.hash not in self._loaded
+        model = self.named(DEFAULT_MODEL if waits else name).model
+        spec, parts = checkpoint.read() if waits else (model.spec, model.parts)
+        return ModelRecord(
+            name=name,
+            description=DESCRIPTIONS.get(source) if isinstance(source, Path) else None,
+            checkpoint=checkpoint.hash,
+            backbone=spec.backbone.name,
+            methods=[method for method in METHODS if method in parts],
+            steps=spec.leopard.steps if "leopard" in parts else None,
+            max_tokens=OPTIONAL_MAX_TOKENS if waits else model.backbone.tokenizer.max_tokens,
+            device=str(self.device),
+            runtime=self.base(model).engine.name,
+            builds_in=PRECISION_NAMES[self._for_building(model).precision],
+        )
 
     def _check(self, name: str, source: Path | BackboneSpec) -> Checkpoint:
         """Download and read all that the model needs, so that a fault stops the start."""
-        bare = partial(self._bare, keep=name == DEFAULT)
+        bare = partial(self._bare, keep=name == DEFAULT_MODEL)
         if not isinstance(source, Path):
             return untrained(bare(ModelSpec(backbone=source))).checkpoint()
-        checkpoint = Checkpoint.load(source)
+        checkpoint = Checkpoint.find(source)
         try:
             _assemble(checkpoint, bare)
         except CheckpointError as error:
@@ -168,6 +198,10 @@ class Models:
             if keep:
                 self._backbones[spec.backbone] = self._backbones[model.spec.backbone] = model
         return model.beside(spec)
+
+
+def _same(model: Model) -> Model:
+    return model
 
 
 def _assemble(checkpoint: Checkpoint, bare: Callable[[ModelSpec], Model]) -> Model:

@@ -14,10 +14,9 @@ from handful.core.data.examples import Tagged
 from handful.core.data.tokens import Text, digest
 from handful.core.devices import memory_errors
 from handful.core.learning.pool import Pool
-from handful.service.domain.options import Options
+from handful.core.options import Options, plan_for
 from handful.service.errors import NotReadyError
 from handful.service.serving.models import Models
-from handful.service.serving.plans import plan_for
 from handful.service.serving.versions import LoadedVersion
 from handful.service.storage import embeddings, examples, samples, shares
 from handful.service.storage.samples import Sampled

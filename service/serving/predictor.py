@@ -13,6 +13,7 @@ from torch import Tensor
 
 from handful.core.classifier.answers import Outputs
 from handful.core.data.tokens import MIN_TOKENS, Text, Tokens
+from handful.core.options import DEFAULT_MODEL
 from handful.core.runtime.base import CompiledEncoder
 from handful.core.runtime.readout import Readout
 from handful.service.domain import limits
@@ -25,7 +26,7 @@ from handful.service.ops.settings import Settings
 from handful.service.serving.batcher import Batcher
 from handful.service.serving.fairness import in_thread
 from handful.service.serving.mirror import Mirror
-from handful.service.serving.models import DEFAULT, Models
+from handful.service.serving.models import Models
 from handful.service.serving.places import SMALL_CHARACTERS, SMALL_INPUTS, Places
 from handful.service.serving.tokenising import tokenise
 from handful.service.serving.versions import LoadedVersion, LoadedVersions
@@ -129,7 +130,7 @@ class Predictor:
         Anyone may ask, so a success stands for a few seconds.
         """
         if time.monotonic() > self._probed_at + PROBE_SECONDS:
-            model = self._models.named(DEFAULT).model
+            model = self._models.named(DEFAULT_MODEL).model
             texts = model.backbone.tokenizer([Text("ready")], MIN_TOKENS)
             try:
                 features = self._batcher.submit(self._models.base(model), texts).result().features

@@ -32,11 +32,6 @@ class QuietTenants:
         finally:
             self._count(tenant, -weight)
 
-    @property
-    def several(self) -> bool:
-        """Whether more than one tenant has ever called."""
-        return len(self._in_hand) > 1
-
     def beside(self, tenant: str) -> bool:
         """Whether another tenant has called lately, and only quietly."""
         since = self._clock() - MEMORY_SECONDS

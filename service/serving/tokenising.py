@@ -5,15 +5,11 @@ from collections.abc import Sequence
 from handful.core.data.tokens import Text, Tokens
 from handful.core.errors import InputError
 from handful.core.learning.model import Model
-from handful.core.learning.plan import DEFAULT_MAX_TOKENS, Plan
+from handful.core.learning.plan import Plan
+from handful.core.options import Options, token_limit
 from handful.service.domain.commands import HasText
-from handful.service.domain.options import Options
 
 TOKENISE_AT_ONCE = 64
-
-
-def token_limit(model: Model, options: Options) -> int:
-    return options.max_tokens or min(DEFAULT_MAX_TOKENS, model.backbone.tokenizer.max_tokens)
 
 
 def check_example_tokens(model: Model, plan: Plan, examples: Sequence[HasText], limit: int) -> None:

@@ -11,9 +11,9 @@ from handful.core.classifier.parts import Adapters, Classifier, mapped, tensors_
 from handful.core.devices import memory_errors
 from handful.core.errors import DeviceError
 from handful.core.learning.model import Model
+from handful.core.options import Options
 from handful.core.runtime.base import CompiledEncoder
 from handful.core.runtime.readout import Readout
-from handful.service.domain.options import Options
 from handful.service.serving.cache import Cache
 from handful.service.serving.coordinator import Coordinator
 from handful.service.serving.models import Models

@@ -8,8 +8,12 @@ from handful.service.storage.database import insert_if_absent
 from handful.service.storage.tables import StoredCheckpoint
 
 
+def is_kept(session: Session, checkpoint: str) -> bool:
+    return bool(session.scalar(select(StoredCheckpoint.hash).filter_by(hash=checkpoint)))
+
+
 def keep(session: Session, checkpoint: Checkpoint) -> None:
-    if not session.scalar(select(StoredCheckpoint.hash).filter_by(hash=checkpoint.hash)):
+    if not is_kept(session, checkpoint.hash):
         files = {"manifest": checkpoint.manifest, "weights": checkpoint.weights}
         insert_if_absent(session, StoredCheckpoint, hash=checkpoint.hash, **files)
 

@@ -7,9 +7,9 @@ from sqlalchemy import case, func, select, tuple_
 from sqlalchemy.orm import Session
 
 from handful.core.classifier.answers import DEFAULT_MIN_IN_SCOPE, Rules
+from handful.core.options import Options
 from handful.core.trust.comparison import Score
 from handful.core.trust.quality import Threshold, for_precision
-from handful.service.domain.options import Options
 from handful.service.domain.promotion import UNCHECKED
 from handful.service.domain.records import (
     ClassifierRecord,

@@ -7,7 +7,7 @@ from sqlalchemy import delete, insert, select
 from sqlalchemy.orm import Session
 from torch import Tensor
 
-from handful.service.domain.options import Options
+from handful.core.options import Options
 from handful.service.storage.tables import Classifier, Embedding, StoredExample, Version
 
 

@@ -195,6 +195,19 @@ def labels_of(session: Session, classifier_id: str) -> list[Label]:
     return sorted(found, key=lambda label: label.name)
 
 
+def heirs(labels: Sequence[Label]) -> dict[int, Label]:
+    """By each label's id, and by those of the labels that were merged into it."""
+    return {key: label for label in labels for key in (label.id, *(label.merged or ()))}
+
+
+def heirs_of_version(labels: Sequence[Label], version: Version) -> list[Label | None]:
+    """What each of a version's labels is today, after renames and merges."""
+    by_id = heirs(labels)
+    traced = {by_id.get(x["id"]) for x in version.labels}
+    by_name = {label.name: label for label in labels if label not in traced}
+    return [by_id.get(x["id"]) or by_name.get(x["name"]) for x in version.labels]
+
+
 def describe_labels(session: Session, classifier_id: str, descriptions: Mapping[str, str]) -> None:
     for label in labels_of(session, classifier_id):
         label.description = descriptions.get(label.name)

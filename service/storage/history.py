@@ -1,14 +1,33 @@
-"""Which versions outlast a run of edits. Writers hold the classifier's lock."""
+"""What versions were built from, and which outlast a run of edits.
 
+Writers hold the classifier's lock.
+"""
+
+from dataclasses import replace
 from datetime import datetime, timedelta
 
 from sqlalchemy import delete, select
 from sqlalchemy.orm import Session
 
+from handful.service.domain.records import ExampleRecord
+from handful.service.storage import examples
 from handful.service.storage.tables import Classifier, Job, Version
 
 PAUSE = timedelta(minutes=10)
 """Edits that are further apart belong to different runs."""
+
+
+def examples_of(session: Session, version: Version) -> list[ExampleRecord]:
+    """The version's examples that are still stored, with the labels that they had then."""
+    names, members = {x["id"]: x["name"] for x in version.labels}, dict(version.members)
+    records = []
+    for record in examples.read(session, session.get_one(Classifier, version.classifier_id)):
+        if record.id in members:
+            ids = members[record.id]
+            labels = tuple(sorted(names[key] for key in ids or ()))
+            then = replace(record.example, labels=labels, out_of_scope=ids is None)
+            records.append(replace(record, example=then))
+    return records
 
 
 def mark_run(previous: Version, version: Version, asked_at: datetime) -> None:

@@ -21,7 +21,7 @@ from handful.core.classifier.shares import (
 )
 from handful.core.trust.quality import Quality
 from handful.core.trust.tested import Tested
-from handful.service.storage.examples import labels_of
+from handful.service.storage.examples import heirs_of_version, labels_of
 from handful.service.storage.tables import Classifier, Label, Version
 from handful.service.storage.texts import checked_by_label
 from handful.service.storage.traffic import random_feedback
@@ -107,12 +107,14 @@ def shares_of(stored: dict[str, Any] | None) -> Shares | None:
     return Shares(tuple(stored["values"]), tuple(stored["offsets"])) if stored else None
 
 
-def quality_of(version: Version) -> Quality:
-    """Under the version's shares, if it has the held-out probabilities that this takes."""
-    if version.shares and version.tested:
-        names = [label["name"] for label in version.labels]
-        return Tested.from_bytes(version.tested).quality(names, shares_of(version.shares))
+def quality_of(version: Version, threshold: float | None = None) -> Quality:
+    """Under the version's shares and a multi-label threshold, if it has the held-out
+    probabilities that this takes."""
     quality = Quality.model_validate(version.report["quality"])
+    incomplete = any(x.expected_precision is None for x in quality.thresholds)
+    if (version.shares or threshold is not None or incomplete) and version.tested:
+        names, shares = [label["name"] for label in version.labels], shares_of(version.shares)
+        return Tested.from_bytes(version.tested).quality(names, shares, threshold)
     if quality.plain_accuracy or version.shares or version.options["multi_label"]:
         return quality
     return quality.model_copy(update={"plain_accuracy": quality.accuracy})  # From format 1.
@@ -125,16 +127,13 @@ def _versions(session: Session, classifier: Classifier) -> Sequence[Version]:
 def _weights_then(labels: Sequence[Label], version: Version) -> dict[str, float]:
     """Labels that were merged since divide their heir's weight as their examples do. One that
     was removed is taken to be as rare as the rarest."""
-    by_id = {key: label for label in labels for key in (label.id, *(label.merged or ()))}
-    traced = {by_id.get(x["id"]) for x in version.labels}
-    by_name = {label.name: label for label in labels if label not in traced}
-    heirs = [(x, by_id.get(x["id"]) or by_name.get(x["name"])) for x in version.labels]
+    pairs = list(zip(version.labels, heirs_of_version(labels, version), strict=True))
     examples = Counter[Label | None]()
-    for x, heir in heirs:
+    for x, heir in pairs:
         examples[heir] += x["examples"] or 1
     default = rarest([label.weight or 0 for label in labels])
     weights = {
         x["name"]: (heir.weight or 0) * ((x["examples"] or 1) / examples[heir]) if heir else default
-        for x, heir in heirs
+        for x, heir in pairs
     }
     return weights if any(weights.values()) else dict.fromkeys(weights, 1.0)

@@ -266,7 +266,7 @@ class FilePart(Table):
 
 
 class WorkbookBlock(Table):
-    """Some bytes of an uploaded workbook, from which its result is made."""
+    """Some bytes that came with a job: of a workbook to label, or of a saved classifier."""
 
     __tablename__ = "workbook_blocks"
 

@@ -1,6 +1,5 @@
 """A classifier's unlabelled texts. Writers hold the classifier's lock."""
 
-import hashlib
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from itertools import islice
@@ -9,6 +8,7 @@ from typing import Any, TypeVar
 from sqlalchemy import delete, exists, func, insert, select, update
 from sqlalchemy.orm import Session
 
+from handful.core.data.ranking import made_up_id, rank
 from handful.core.data.tables.cells import check_width
 from handful.core.data.tokens import Text, digest
 from handful.service.domain.commands import NewText
@@ -42,7 +42,7 @@ def add(session: Session, classifier: Classifier, new: Iterable[NewText], *, app
     def made_up(key: int) -> str:
         while True:
             copies[key] += 1
-            if (found := f"{key % 2**64:016x}-{copies[key]}") not in stored or not append:
+            if (found := made_up_id(key, copies[key])) not in stored or not append:
                 return found
 
     for chunk in in_chunks(new):
@@ -64,12 +64,11 @@ def add(session: Session, classifier: Classifier, new: Iterable[NewText], *, app
 
 
 def _row(classifier: Classifier, text: NewText, public_id: str, key: int) -> dict[str, Any]:
-    rank = hashlib.blake2b(f"{key}/{public_id}".encode(), digest_size=8).digest()
     return {
         "classifier_id": classifier.id,
         "public_id": public_id,
         "digest": key,
-        "rank": int.from_bytes(rank, signed=True),
+        "rank": rank(key, public_id),
         "drawn": text.drawn,
         "skipped": False,
         "cells": dict(text.columns),

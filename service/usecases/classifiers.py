@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
 from typing import Literal
@@ -11,24 +12,24 @@ from sqlalchemy.orm import Session
 
 from handful.core.classifier.shares import check_shares
 from handful.core.errors import InputError
+from handful.core.options import Options, check_options, token_limit
 from handful.service.domain import limits
 from handful.service.domain.commands import ClassifierChange, Definition
 from handful.service.domain.jobs import Deliver
-from handful.service.domain.options import Options
 from handful.service.domain.records import ClassifierRecord, PageRecord
 from handful.service.domain.target import Target
 from handful.service.errors import ChangedError, ConflictError, NotFoundError
 from handful.service.ops.settings import Settings
 from handful.service.serving.mirror import Mirror
 from handful.service.serving.models import Models, NamedModel
-from handful.service.serving.plans import check_options
-from handful.service.serving.tokenising import token_limit, tokenise
+from handful.service.serving.tokenising import tokenise
 from handful.service.serving.versions import LoadedVersions
-from handful.service.storage import checkpoints, examples, log, promotion, shares, texts
+from handful.service.storage import checkpoints, examples, log, promotion, sent, shares, texts
 from handful.service.storage.classifiers import describe, find, lock, page, revise
 from handful.service.storage.database import Database, insert_if_absent
 from handful.service.storage.jobs import find_job, queue_build
 from handful.service.storage.tables import Classifier, Job, Tenant, Version, new_id
+from handful.service.usecases.saved import check_sent
 
 
 @dataclass(frozen=True)
@@ -65,9 +66,11 @@ class Classifiers:
                     f"Choose another name, or replace it with PUT /v1/classifiers/{target.name}."
                 )
             alike = not new and _but_shares(classifier.request_digest) == _but_shares(digest)
-            if alike and (taken == "refuse" or not classifier.edited):
+            if alike and (taken == "refuse" or not (classifier.edited or definition.thresholds)):
                 if session.get_one(Job, classifier.job).error:
                     queue_build(session, classifier, self.settings)
+                    if not classifier.edited:
+                        sent.attach(session, classifier, definition.saved)
                 classifier.request_digest = digest
                 changed = taken == "replace" and shares.choose(
                     session, classifier, definition.label_shares
@@ -77,6 +80,8 @@ class Classifiers:
                 for column, value in settled.items():
                     setattr(classifier, column, value)
                 queue_build(session, classifier, self.settings)
+                sent.attach(session, classifier, definition.saved)
+                _set_thresholds(classifier, definition.thresholds)
                 examples.remove_all(session, classifier.id)
                 examples.add(session, classifier.id, definition.examples)
                 examples.declare_labels(session, classifier.id, set(definition.labels))
@@ -119,7 +124,7 @@ class Classifiers:
                 queue_build(session, classifier, self.settings)
             if change.log:
                 log.choose(classifier, None if change.log == "off" else change.log)
-            _set_thresholds(classifier, change)
+            _set_thresholds(classifier, change.thresholds)
             reshared = change.label_shares is not None and shares.choose(
                 session, classifier, change.label_shares
             )
@@ -178,7 +183,10 @@ class Classifiers:
                 raise InputError(f"{field}: no example has this label. Add one, or remove it.")
             limits.check_characters(field, description, self.settings.max_text_characters)
         check_shares(definition.label_shares, labels, texts=True)
-        named = self.models.named(definition.model)
+        if definition.saved:
+            named = check_sent(definition.saved, self.models, self.settings)
+        else:
+            named = self.models.named(definition.model)
         limit = token_limit(named.model, definition.options)
         options = replace(definition.options, max_tokens=limit)
         check_options(named.model, options)
@@ -187,8 +195,7 @@ class Classifiers:
         return named, options
 
 
-def _set_thresholds(classifier: Classifier, change: ClassifierChange) -> None:
-    given = change.thresholds
+def _set_thresholds(classifier: Classifier, given: Mapping[str, float | None]) -> None:
     if given.get("min_confidence") is not None or given.get("target_precision") is not None:
         classifier.min_confidence = classifier.target_precision = None  # Each replaces the other.
     for name, value in given.items():
@@ -223,6 +230,9 @@ def _digest(definition: Definition, options: Options) -> str:
             sorted(set(definition.labels)),
             sorted(_hash(asdict(x)) for x in definition.texts),
         ]
+    if definition.thresholds:
+        weights = hashlib.sha256(definition.saved.weights if definition.saved else b"").hexdigest()
+        content += [definition.thresholds, weights]
     digest = _hash(content)
     given = definition.label_shares
     return digest if given == "even" else f"{digest}.{_hash(given)}"

@@ -7,10 +7,10 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from handful.core.data.tokens import digest
+from handful.core.options import Options
 from handful.service.domain import limits
 from handful.service.domain.commands import Definition, LabelChange, Labelling, NewExample, NewText
 from handful.service.domain.jobs import Deliver
-from handful.service.domain.options import Options
 from handful.service.domain.records import ClassifierRecord, ExampleRecord, PageRecord
 from handful.service.domain.target import Target
 from handful.service.ops.settings import Settings
@@ -51,7 +51,7 @@ class Examples:
             name=classifier.name,
             model=classifier.model,
             options=Options(**classifier.options),
-            examples=_as_new(records),
+            examples=as_new(records),
             descriptions={x.name: x.description for x in labels if x.description},
             label_shares=shares.setting(classifier, labels),
             labels=[x.name for x in labels if x.declared],
@@ -151,7 +151,7 @@ class Examples:
         return record
 
 
-def _as_new(records: Sequence[ExampleRecord]) -> list[NewExample]:
+def as_new(records: Sequence[ExampleRecord]) -> list[NewExample]:
     """A request's order means nothing, so the examples that overrule others are marked."""
     groups: dict[int, list[ExampleRecord]] = {}
     for record in records:

@@ -9,8 +9,8 @@ import anyio
 from anyio import to_thread
 
 from handful.core.classifier import codec
+from handful.core.options import Options
 from handful.core.runtime.export.bundle import write_bundle
-from handful.service.domain.options import Options
 from handful.service.domain.target import Target
 from handful.service.serving.fairness import Pool, turns
 from handful.service.serving.models import Models

@@ -9,10 +9,10 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from handful.core.errors import InputError
+from handful.core.options import Options
 from handful.service.domain import limits
 from handful.service.domain.commands import NewExample
 from handful.service.domain.log import Feedback, time_of
-from handful.service.domain.options import Options
 from handful.service.domain.records import ClassifierRecord
 from handful.service.domain.target import Target
 from handful.service.errors import NotFoundError
@@ -119,12 +119,11 @@ def _names_today(
     session: Session, classifier: Classifier, versions: Collection[int]
 ) -> dict[tuple[int, str], str]:
     """(version, a label's name then) -> its name now, so that a rename makes no answer wrong."""
-    labels = examples.labels_of(session, classifier.id)
-    names = {key: label.name for label in labels for key in (label.id, *(label.merged or ()))}
+    heirs = examples.heirs(examples.labels_of(session, classifier.id))
     kept = select(Version.number, Version.labels).filter_by(classifier_id=classifier.id)
     return {
-        (number, x["name"]): names[x["id"]]
+        (number, x["name"]): heirs[x["id"]].name
         for number, then in session.execute(kept.where(Version.number.in_(versions)))
         for x in then
-        if x["id"] in names
+        if x["id"] in heirs
     }

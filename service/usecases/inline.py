@@ -7,14 +7,13 @@ import anyio
 from anyio import to_thread
 
 from handful.core.data.examples import Tagged, canonical_key
+from handful.core.options import DEFAULT_MODEL, Options, plan_for
 from handful.service.domain import limits
 from handful.service.domain.commands import NewExample
-from handful.service.domain.options import Options
 from handful.service.ops.settings import Settings
 from handful.service.serving.cache import Cache
 from handful.service.serving.fairness import in_thread, turns
-from handful.service.serving.models import DEFAULT, Models
-from handful.service.serving.plans import plan_for
+from handful.service.serving.models import Models
 from handful.service.serving.tokenising import tokenise
 from handful.service.serving.versions import LoadedVersion
 
@@ -47,7 +46,7 @@ class Inline:
         if warm := self._warm(key):
             return warm
         model, options = (
-            self._models.named(DEFAULT).model,
+            self._models.named(DEFAULT_MODEL).model,
             Options(method="prototype", name_symbols=True),
         )
         tokenise("examples", examples, model, options, self._settings.max_predict_tokens)

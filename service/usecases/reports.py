@@ -6,13 +6,14 @@ from itertools import chain
 
 from sqlalchemy import select
 
+from handful.core.classifier.answers import Rules
 from handful.service.domain.jobs import Deliver, JobRecord
 from handful.service.domain.records import ExampleRecord
 from handful.service.domain.reports import ReportRecord, StoredReport
 from handful.service.domain.target import Target
 from handful.service.ops.settings import Settings
-from handful.service.storage import examples, shares
-from handful.service.storage.classifiers import find, find_version, lock
+from handful.service.storage import examples, shares, suspects
+from handful.service.storage.classifiers import find, find_version, lock, rules_of
 from handful.service.storage.database import Database
 from handful.service.storage.jobs import job_record, queue
 from handful.service.storage.tables import Job
@@ -29,32 +30,39 @@ class Reports:
             classifier = find(session, target)
             version = find_version(session, classifier, number)
             stored = StoredReport.model_validate(version.report)
-            ids = chain(*stored.duplicates, *stored.conflicts, (x[0] for x in stored.suspects))
-            found = examples.by_id(session, classifier, set(ids))
-            quality = shares.quality_of(version)
+            groups = [*stored.duplicates, *stored.conflicts]
+            found = examples.by_id(session, classifier, set(chain(*groups)))
+            doubted = suspects.still_open(session, classifier, version, stored)
+            multi_label, threshold = version.options["multi_label"], None
+            if multi_label and version.tested:
+                threshold = rules_of(classifier, version).min_confidence
+            quality = shares.quality_of(version, threshold)
             followed = version.shares if version.shares and version.tested else None
         counts = {label["name"]: label["examples"] for label in version.labels}
-
-        def still_there(groups: Sequence[Sequence[int]]) -> list[list[ExampleRecord]]:
-            kept = ([found[key] for key in group if key in found] for group in groups)
-            return [group for group in kept if len(group) > 1]
-
+        repeats = [[found[key] for key in group if key in found] for group in groups]
         return ReportRecord(
             version=version.number,
-            multi_label=version.options["multi_label"],
+            multi_label=multi_label,
             counts=counts,
             model=classifier.model,
             outdated=version.format == 1,
             has_shares=version.shares is not None,
             shares=dict(zip(counts, followed["values"], strict=True)) if followed else None,
+            threshold=Rules(threshold).threshold(multi_label) if multi_label else None,
             basis=stored.basis,
             quality=quality,
-            duplicates=still_there(stored.duplicates),
-            conflicts=still_there(stored.conflicts),
-            suspects=[
-                (found[x], label, chance) for x, label, chance in stored.suspects if x in found
-            ],
+            duplicates=[group for group in repeats if len(group) > 1 and _agree(group)],
+            conflicts=[group for group in repeats if not _agree(group)],
+            suspects=doubted,
         )
+
+    def dismiss(self, target: Target, example_id: str, *, dismissed: bool) -> None:
+        """No answer changes, so there is no build."""
+        with self.database.write() as session:
+            classifier = lock(session, target)
+            find_version(session, classifier, None)
+            example = examples.find(session, classifier, example_id)
+            suspects.set_dismissed(session, classifier, example, dismissed)
 
     def cross_validate(self, target: Target, number: int | None) -> JobRecord:
         """Asking again while it runs gives the same job."""
@@ -69,3 +77,8 @@ class Reports:
             )
         self.deliver(job.id)
         return job_record(job, classifier, self.settings)
+
+
+def _agree(group: Sequence[ExampleRecord]) -> bool:
+    """By today's labels, which may not be the version's."""
+    return len({(x.example.labels, x.example.out_of_scope) for x in group}) <= 1

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from handful.core.data.tables.cells import listed
+from handful.core.options import Options
 from handful.service.domain import limits
 from handful.service.domain.commands import NewExample
 from handful.service.domain.jobs import Deliver
-from handful.service.domain.options import Options
 from handful.service.domain.promotion import StoredTestSet
 from handful.service.domain.records import PageRecord
 from handful.service.domain.target import Target

@@ -10,10 +10,10 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from handful.core.errors import InputError
+from handful.core.options import Options
 from handful.service.domain import limits
 from handful.service.domain.commands import NewExample, NewText
 from handful.service.domain.jobs import Deliver
-from handful.service.domain.options import Options
 from handful.service.domain.records import ClassifierRecord
 from handful.service.domain.target import Target
 from handful.service.domain.texts import TextQuery, TextsRecord, Verdict

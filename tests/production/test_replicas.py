@@ -74,7 +74,7 @@ def test_a_freshly_trained_checkpoint_is_served_by_a_replica_that_does_not_list_
     deployment, checkpoint, trained, method
 ):
     lister = deployment.replica(models={"default": checkpoint, "ours": trained})
-    [_, listed] = lister.get("/v1/models").json()["items"]
+    listed = lister.get("/v1/models").json()["items"][1]
     created = create(lister, definition(model="ours", method=method))
     assert (created["status"], created["checkpoint"]) == ("ready", listed["checkpoint"])
     assert answers(deployment.replica()) == answers(lister)

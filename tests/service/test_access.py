@@ -5,6 +5,7 @@ from handful.service.storage.tables import Key
 from handful.service.usecases.keys import create_key, list_keys, revoke_key
 from tests.deployments import CLASSIFIERS, answers, assert_problem, create, definition, predict
 
+SENDING = "send_classifier"
 REPLACING = "create_or_replace_classifier"
 OPEN = {"/", "/static/app.js", "/docs", "/openapi.json", "/healthz", "/readyz"}
 BODIES = {
@@ -89,12 +90,21 @@ def test_no_route_reaches_across_tenants(deployment):
     # Last, since it rightly gives the stranger a classifier of that name.
     routes = sorted(every_route(client, **ids), key=lambda route: route[0] == REPLACING)
     for name, verb, path in routes:
+        if name == SENDING:
+            continue
         response = call(client, name, verb, path, stranger)
         assert not any(x in response.text for x in (ours["id"], ours["job"], example["text"]))
         if name == REPLACING:
             assert response.status_code == 201
         elif "tickets" in path or "jobs" in path or name in PREDICTING:
             assert response.status_code == 404, name
+    # Sending replaces the stranger's own classifier of that name, and not the owner's.
+    saved = f"{CLASSIFIERS}/tickets/saved"
+    form = {
+        "files": {"file": client.get(saved, headers=stranger).content},
+        "data": {"replace": True},
+    }
+    assert client.put(saved, headers=stranger, **form).status_code == 200
     assert client.get(f"{CLASSIFIERS}/tickets", headers=owner).json() == ours
     assert answers(client, headers=owner) == before != answers(client, headers=stranger)
 
@@ -108,10 +118,19 @@ def test_scopes_on_every_route(embedded):
             for scope, key in keys.items()
             if call(client, name, verb, path, key).status_code == 403
         }
-        if path in OPEN or name in PREDICTING:
+        if path in OPEN or name in {*PREDICTING, "show_caller"}:
             assert not refused
         else:
             assert refused == ({"predict", "write"} if name == "metrics" else {"predict"}), name
+
+
+def test_a_caller_is_told_its_own_tenant_and_scope(embedded):
+    anyone = {"tenant": "default", "scope": "admin", "key_id": None}
+    assert embedded.replica().get("/v1/caller").json() == anyone
+    key = embedded.key("acme", "predict")
+    [stored] = list_keys(embedded.database)
+    found = embedded.replica().get("/v1/caller", headers=key).json()
+    assert found == {"tenant": "acme", "scope": "predict", "key_id": stored.id}
 
 
 def test_a_predict_key_can_neither_read_examples_nor_make_a_classifier(embedded):

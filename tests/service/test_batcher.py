@@ -139,7 +139,6 @@ def test_a_busy_tenants_batches_make_way_while_another_calls_quietly(rig, caller
 
 def test_bulk_work_that_makes_way_runs_apart_and_gives_the_same_answers(rig):
     rig.batcher.quiet_tenants = QuietTenants(clock=lambda: 0)
-    rig.base.engine.sessions.narrow().result(60)
     with rig.batcher.quiet_tenants.calling("quiet", small=True):
         [features] = rig.finish([rig.batcher.submit(rig.base, rig.texts)])
     assert rig.threads == {"batcher", "batcher-behind_0"}

@@ -9,6 +9,7 @@ import pytest
 
 from handful.core.sharing import must_make_way
 from handful.service.api import admission, long_replies
+from handful.service.api.routes import files
 from handful.service.api.uploads import Upload
 from handful.service.domain import limits
 from handful.service.errors import OverloadedError
@@ -140,7 +141,7 @@ def test_predictions_of_one_tenant_take_neither_all_places_nor_all_threads(two_t
             {"json": {"inputs": ["w1"]}},
         ),
         (
-            Upload,
+            files,
             "preview",
             admission.FILES_READ_AT_ONCE,
             "POST",

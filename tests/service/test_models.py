@@ -34,7 +34,11 @@ def test_a_bare_encoder_of_another_family_can_be_listed(embedded, checkpoint, tm
     bare = {"name": str(tmp_path / "encoder")}
     client = embedded.replica(models={"default": checkpoint, "multilingual": bare})
     listed = client.get("/v1/models").json()["items"]
-    assert [(x["name"], len(x["methods"])) for x in listed] == [("default", 3), ("multilingual", 3)]
+    assert (listed[1]["name"], len(listed[1]["methods"]), listed[1]["description"]) == (
+        "multilingual",
+        3,
+        None,
+    )
     assert create(client, definition(model="multilingual"))["checkpoint"] == listed[1]["checkpoint"]
     assert [x["label"] for x in answers(client)] == ["refund", "crash"]
 
@@ -73,3 +77,26 @@ def test_a_method_that_the_checkpoint_lacks_is_refused(embedded, backbone, tmp_p
     assert_problem(client.post(CLASSIFIERS, json=definition()), 422, "prototype, grad2task, not")
     assert create(client, definition(method="grad2task"))["status"] == "ready"
     assert answers(client)
+
+
+def test_an_optional_model_is_listed_but_fetched_only_by_its_first_use(
+    embedded, tmp_path, monkeypatch
+):
+    (tmp_path / "backbones/intfloat/e5-base-v2").mkdir(parents=True)
+    monkeypatch.setenv("HANDFUL_BACKBONE_DIR", str(tmp_path / "backbones"))
+    client = embedded.replica()
+    listed = {x["name"]: x for x in client.get("/v1/models").json()["items"]}
+    assert list(listed) == ["default", "multilingual", "large"]
+    assert listed["large"]["backbone"] == "intfloat/e5-base-v2"
+    assert_problem(client.post(CLASSIFIERS, json=definition(model="large")), 503, "lacks config")
+    assert create(client)["status"] == "ready"
+    assert_problem(client.patch(URL, json={"model": "large"}), 503, "lacks config")
+    assert client.get(URL).json()["model"] == "default"
+
+
+def test_the_operator_can_forbid_the_optional_models(embedded):
+    client = embedded.replica(optional_models=[])
+    assert [x["name"] for x in client.get("/v1/models").json()["items"]] == ["default"]
+    assert_problem(
+        client.post(CLASSIFIERS, json=definition(model="multilingual")), 422, "turned it off"
+    )

@@ -1,7 +1,6 @@
 import pytest
 from sqlalchemy import event
 
-from handful.core.runtime.engines import OnnxEngine
 from tests import tiny
 from tests.deployments import answers, assert_problem, create, definition, predict
 
@@ -31,7 +30,8 @@ def test_the_shape_of_an_answer(client):
 
 
 def test_an_answer_does_not_depend_on_its_batch(client, monkeypatch):
-    monkeypatch.setattr(OnnxEngine, "token_budget", 64)
+    models = client.service.models
+    monkeypatch.setattr(models.base(models.named("default").model).engine, "token_budget", 64)
     inputs = [example.text for example in tiny.examples(each=5, seed=7, noise=30)]
     for text, together in zip(inputs, answers(client, inputs=inputs), strict=True):
         assert answers(client, inputs=text)[0]["scores"] == pytest.approx(

@@ -9,7 +9,6 @@ import pytest
 from handful.core import sharing
 from handful.core.data.tables.examples import read_examples
 from handful.core.data.tables.table import open_table
-from handful.core.runtime.sessions import Sessions
 from handful.service.serving.quiet import MEMORY_SECONDS, QUIET_CALLS, QuietTenants
 
 
@@ -59,21 +58,3 @@ def test_a_file_is_read_to_its_end_with_rests_for_another_tenant(clock, rests, r
     with tenants.ahead_of(reader), open_table(file, "file") as table:
         assert len(read_examples(table).items) == 50
     assert rests.called == makes_way
-
-
-def test_half_the_threads_are_opened_once_and_only_for_work_that_makes_way():
-    open_on = Mock(side_effect=lambda threads: threads)
-    sessions = Sessions(open_on, 4)
-    assert (sessions.current(), open_on.call_count) == (4, 1)
-    with sharing.making_way(lambda: True):
-        sessions.current()
-        sessions.narrow().result(60)
-        assert sessions.current() == 2
-    assert (sessions.current(), open_on.call_count) == (4, 2)
-
-
-def test_work_goes_on_if_the_second_session_cannot_be_opened():
-    sessions = Sessions(Mock(side_effect=["wide", MemoryError]), 2)
-    assert sessions.narrow().exception(60)
-    with sharing.making_way(lambda: True):
-        assert sessions.current() == "wide"

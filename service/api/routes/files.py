@@ -9,9 +9,10 @@ from handful.core.data.tables.results.writing import MEDIA_TYPES, Format
 from handful.service.api import presenting
 from handful.service.api.bodies import GuardedRoute
 from handful.service.api.dependencies import JobId, Named, Tenant, TheService, VersionNumber
-from handful.service.api.replies import JobReply, Preview
+from handful.service.api.previews import Preview, PreviewForm, preview
+from handful.service.api.replies import JobReply
 from handful.service.api.requests import StoredDefinition
-from handful.service.api.uploads import BatchForm, PreviewForm, form_schema, read_upload
+from handful.service.api.uploads import BatchForm, form_schema, read_upload
 from handful.service.domain.jobs import BatchOptions, JobRecord
 from handful.service.serving.fairness import each_in_thread, in_thread
 
@@ -42,7 +43,7 @@ def attachment(name: str, content: Iterator[bytes], media_type: str) -> Streamin
 async def preview_file(service: TheService, request: Request) -> Preview:
     """How a file of examples, or of texts, would be read. Nothing is stored."""
     async with read_upload(request, service.settings) as upload:
-        return await in_thread(upload.preview)
+        return await in_thread(lambda: preview(upload))
 
 
 @router.post(

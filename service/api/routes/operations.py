@@ -1,11 +1,11 @@
-from fastapi import APIRouter, Response
+from fastapi import APIRouter, Request, Response
 from fastapi.responses import PlainTextResponse
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 
 from handful.service.api import presenting
 from handful.service.api.bodies import GuardedRoute
 from handful.service.api.dependencies import TheService, needs
-from handful.service.api.replies import Health, ModelReply, Page
+from handful.service.api.replies import CallerReply, Health, ModelReply, Page
 from handful.service.errors import UnavailableError
 
 router = APIRouter(tags=["operations"], route_class=GuardedRoute)
@@ -15,6 +15,12 @@ open_router = APIRouter(tags=["operations"])
 @router.get("/v1/models")
 def list_models(service: TheService) -> Page[ModelReply]:
     return Page(items=list(map(presenting.model, service.models.describe())), next_cursor=None)
+
+
+@router.get("/v1/caller", openapi_extra=needs("predict"))
+async def show_caller(request: Request) -> CallerReply:
+    """Whose key this is, and what it may do."""
+    return CallerReply.model_validate(request.scope["caller"], from_attributes=True)
 
 
 @router.get("/metrics", response_class=PlainTextResponse, openapi_extra=needs("admin"))

@@ -1,10 +1,11 @@
 from typing import Annotated
 
-from fastapi import APIRouter, Query, Request, Response
+from fastapi import APIRouter, Path, Query, Request, Response
 
 from handful.service.api import labelled, parsing, presenting
 from handful.service.api.bodies import GuardedRoute
 from handful.service.api.dependencies import Limit, Named, TheService, VersionNumber
+from handful.service.api.fields import ExampleId
 from handful.service.api.parsing import NO_JSON, SuggestBody
 from handful.service.api.replies import Evaluation, JobReply, Report, Suggestions
 from handful.service.api.requests import Evaluate
@@ -27,6 +28,18 @@ def cross_validate(
     job = service.reports.cross_validate(target, version)
     response.headers["Location"] = f"/v1/jobs/{job.id}"
     return presenting.job(job)
+
+
+@router.put("/report/dismissed/{id:path}", status_code=204)
+def dismiss_suspect(service: TheService, target: Named, id: Annotated[ExampleId, Path()]) -> None:
+    """Say that an example is labelled rightly. No report suspects it until it is relabelled."""
+    service.reports.dismiss(target, id, dismissed=True)
+
+
+@router.delete("/report/dismissed/{id:path}", status_code=204)
+def restore_suspect(service: TheService, target: Named, id: Annotated[ExampleId, Path()]) -> None:
+    """Let reports suspect it again."""
+    service.reports.dismiss(target, id, dismissed=False)
 
 
 @router.post("/evaluate", openapi_extra=form_schema(labelled.EvaluateForm))

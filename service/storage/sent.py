@@ -1,0 +1,38 @@
+"""A saved classifier that was sent, kept beside its build's job until that has made a version."""
+
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from handful.core.saved.folder import Saved
+from handful.core.saved.manifest import Manifest
+from handful.service.storage import file_parts
+from handful.service.storage.tables import Classifier, Job, WorkbookBlock
+
+SENT_AT = "sent_at_revision"
+"""In a job's details. An edit that comes later shares the job, but must be built."""
+
+
+def attach(session: Session, classifier: Classifier, saved: Saved | None) -> None:
+    """To the build that has just been queued, in place of any that it had."""
+    job = session.get_one(Job, classifier.job)
+    if SENT_AT in job.details:
+        file_parts.erase(session, job.id)
+    if saved is None:
+        return
+    job.details = {SENT_AT: classifier.content_revision}
+    # Its texts are stored as examples and texts, where they can be erased.
+    manifest = saved.changed(examples=[], texts=[], warnings=[], targets=None).manifest
+    for number, part in enumerate(
+        (manifest.model_dump_json().encode(), saved.weights, saved.held_out)
+    ):
+        session.add(WorkbookBlock(job_id=job.id, number=number, content=part))
+
+
+def read(session: Session, classifier: Classifier) -> Saved | None:
+    job = session.get_one(Job, classifier.job)
+    if job.details.get(SENT_AT) != classifier.content_revision:
+        return None
+    query = select(WorkbookBlock.content).filter_by(job_id=job.id).order_by(WorkbookBlock.number)
+    if not (parts := session.scalars(query).all()):
+        return None
+    return Saved(Manifest.model_validate_json(parts[0]), parts[1], parts[2])
