@@ -1,7 +1,10 @@
-"""A typed client for a Handful server."""
+"""A typed client for a Handful server.
 
-from handful.client.client import Client
-from handful.client.errors import (
+Its modules import each other relatively, since `handful-client` installs them under another name.
+"""
+
+from .client import AsyncClient, Client
+from .errors import (
     AuthError,
     BuildError,
     ClientError,
@@ -12,8 +15,8 @@ from handful.client.errors import (
     UnavailableError,
     UnreachableError,
 )
-from handful.client.monitoring import LoggedPrediction, Statistics
-from handful.client.replies import (
+from .monitoring import LoggedPrediction, Statistics
+from .replies import (
     Classifier,
     Counts,
     Example,
@@ -23,13 +26,17 @@ from handful.client.replies import (
     Report,
     StoredText,
     Suggestion,
+    Suspect,
     Topic,
 )
-from handful.client.versions import Comparison, StoredTestSet, Version
+from .server import Caller, Model, Preview
+from .versions import Comparison, StoredTestSet, Version
 
 __all__ = [
+    "AsyncClient",
     "AuthError",
     "BuildError",
+    "Caller",
     "Classifier",
     "Client",
     "ClientError",
@@ -41,14 +48,17 @@ __all__ = [
     "Job",
     "LoggedPrediction",
     "Mistake",
+    "Model",
     "NotFoundError",
     "Prediction",
+    "Preview",
     "RefusedError",
     "Report",
     "Statistics",
     "StoredTestSet",
     "StoredText",
     "Suggestion",
+    "Suspect",
     "Topic",
     "UnavailableError",
     "UnreachableError",

@@ -5,14 +5,26 @@ import json
 import os
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol
 from urllib.parse import quote
 
-from handful.client.errors import InvalidError
+from .errors import InvalidError
+from .frames import read_texts
+from .values import is_several, label_name, native, plain
 
-Input = str | Mapping[str, str]
-"""A text, or a mapping with `text` and `text_pair`."""
-NewExample = tuple[str, str] | Mapping[str, Any]
+
+class Table(Protocol):
+    """A frame, a column, an array or a data set."""
+
+    @property
+    def shape(self) -> Any: ...
+
+
+Label = str | int | float
+
+Input = str | tuple[str, str] | Mapping[str, Any]
+"""A text, a (text, text_pair), or a mapping with those names."""
+NewExample = tuple[str, Label | Iterable[Label]] | Mapping[str, Any]
 """(text, label), or a mapping with the API's fields."""
 NewText = str | Mapping[str, Any]
 """A text, or a mapping with `text` and perhaps `text_pair`, `id` and `columns`."""
@@ -46,14 +58,35 @@ def in_parts(
 
 def path_of(*parts: str) -> str:
     # A part that is "." or ".." would otherwise climb the path.
-    return "/v1/classifiers/" + "/".join(quote(x, safe="").replace(".", "%2E") for x in parts)
+    quoted = (quote(label_name(x), safe="").replace(".", "%2E") for x in parts)
+    return "/v1/classifiers/" + "/".join(quoted)
 
 
-def as_examples(examples: Iterable[NewExample]) -> list[dict[str, Any]]:
-    return [dict(x) if isinstance(x, Mapping) else {"text": x[0], "label": x[1]} for x in examples]
+def compact(rows: Iterable[Mapping[str, Any]]) -> list[Input]:
+    return [row["text"] if len(row) == 1 else row for row in rows]
+
+
+def as_ids(ids: Any, field: str) -> list[str]:
+    given = plain(ids, field)
+    return list(map(label_name, given if isinstance(given, list) else [given]))
+
+
+def as_options(given: Mapping[str, Any]) -> dict[str, Any]:
+    options = dict(given)
+    if options.get("texts") is not None and not isinstance(options["texts"], str):
+        options["texts"] = compact(read_texts(options["texts"]))
+    for name in ("label_shares", "descriptions"):
+        if hasattr(options.get(name), "to_dict"):  # A Series, whose index holds the labels.
+            options[name] = options[name].to_dict()
+    if is_several(native(options.get("labels"))):
+        options["labels"] = list(map(label_name, plain(options["labels"], "labels")))
+    if options.get("label") is not None:
+        options["label"] = label_name(options["label"])
+    return dict(plain(options))
 
 
 def as_form(fields: Mapping[str, Any]) -> dict[str, Any]:
+    fields = as_options(fields)
     if isinstance(shares := fields.get("label_shares"), Mapping):
         fields = {**fields, "label_shares": json.dumps(dict(shares))}
     if nested := [name for name, value in fields.items() if isinstance(value, Mapping)]:

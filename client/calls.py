@@ -1,140 +1,140 @@
 """What all of the client's methods stand on: requests, pages, jobs and downloads."""
 
-import os
-from collections.abc import Iterator, Mapping
-from contextlib import closing, contextmanager
+from asyncio import CancelledError
+from collections.abc import AsyncIterator, Callable, Mapping
+from contextlib import asynccontextmanager, suppress
 from pathlib import Path
-from typing import Any, Self, TypeVar
+from typing import Any, BinaryIO, TypeVar
 from urllib.parse import quote
 from uuid import uuid4
 
-import httpx
-
-from handful.client.arguments import (
+from .arguments import (
     File,
     as_form,
     check_writable,
     path_of,
 )
-from handful.client.errors import BuildError, RefusedError
-from handful.client.replies import (
+from .errors import BuildError, ClientError, RefusedError
+from .replies import (
     Classifier,
     Job,
     Reply,
 )
-from handful.client.transport import Transport
-from handful.client.waiting import Watcher, finished
+from .transport import Transport
+from .waiting import Watcher, finished
 
 Parsed = TypeVar("Parsed", bound=Reply)
+Result = TypeVar("Result")
 
-DEFAULT_URL = "http://127.0.0.1:8000"
+SECONDS_TO_TIDY = 5
 RESULT_FORMATS = {".xlsx": "xlsx", ".jsonl": "jsonl", ".ndjson": "jsonl"}
 
 
 class Calls:
-    def __init__(
-        self,
-        url: str | None = None,
-        key: str | None = None,
-        *,
-        timeout: float = 120,
-        retries: int = 3,
-    ) -> None:
-        url = url or os.environ.get("HANDFUL_URL") or DEFAULT_URL
-        self._transport = Transport(url, key or os.environ.get("HANDFUL_API_KEY"), timeout, retries)
-        self._timeout, self._wait = timeout, {"wait": min(60, timeout / 2)}
+    """Each method is written once, as a coroutine, and awaits only what its transport gives.
 
-    def __enter__(self) -> Self:
-        return self
+    So it suspends on `AsyncClient`'s transport and runs straight through on `Client`'s.
+    """
 
-    def __exit__(self, *_: object) -> None:
-        self.close()
+    def __init__(self, transport: Transport) -> None:
+        self._transport, self._timeout = transport, transport.timeout
+        self._wait = {"wait": min(60, transport.timeout / 2)}
 
-    def close(self) -> None:
-        self._transport.close()
+    async def close(self) -> None:
+        await self._transport.close()
 
-    def show(self, name: str) -> Classifier:
-        return Classifier(**self._json("GET", path_of(name)))
+    async def show(self, name: str) -> Classifier:
+        return Classifier(**await self._json("GET", path_of(name)))
 
-    def job(self, job_id: str) -> Job:
-        return Job(**self._json("GET", f"/v1/jobs/{quote(job_id, safe='')}"))
+    async def job(self, job_id: str) -> Job:
+        return Job(**await self._json("GET", f"/v1/jobs/{quote(job_id, safe='')}"))
 
-    def cancel(self, job_id: str) -> Job:
+    async def cancel(self, job_id: str) -> Job:
         """A classifier's `job` names its newest build. The old version serves on."""
-        return Job(**self._json("DELETE", f"/v1/jobs/{quote(job_id, safe='')}"))
+        return Job(**await self._json("DELETE", f"/v1/jobs/{quote(job_id, safe='')}"))
 
-    def _json(self, verb: str, path: str, **request: Any) -> Any:
-        response = self._transport.send(verb, path, **request)
+    async def _aside(self, work: Callable[..., Result], *arguments: Any) -> Result:
+        """For whatever touches a file or reads all of a caller's rows."""
+        return await self._transport.aside(lambda: work(*arguments))
+
+    async def _open(self, file: File) -> BinaryIO:
+        return await self._aside(lambda: Path(file).open("rb"))
+
+    async def _json(self, verb: str, path: str, **request: Any) -> Any:
+        response = await self._transport.send(verb, path, **request)
         try:
             return response.json()
         except ValueError as error:
             detail = "The answer is not JSON. Check that the address is a Handful server's."
             raise RefusedError(detail, response.status_code) from error
 
-    def _change(self, verb: str, path: str, watch: Watcher | None, **request: Any) -> Classifier:
+    async def _change(
+        self, verb: str, path: str, watch: Watcher | None, **request: Any
+    ) -> Classifier:
         # A watcher hears nothing while the server holds the request.
         wait = {"wait": min(self._wait["wait"], 1)} if watch else self._wait
-        return self._built(Classifier(**self._json(verb, path, params=wait, **request)), watch)
+        request["params"] = {**request.get("params", {}), **wait}
+        return await self._built(Classifier(**await self._json(verb, path, **request)), watch)
 
-    def _built(self, classifier: Classifier, watch: Watcher | None) -> Classifier:
+    async def _built(self, classifier: Classifier, watch: Watcher | None) -> Classifier:
         if classifier.status == "failed":
             raise BuildError(classifier.error)
         if classifier.status == "ready":
             return classifier
-        self._finished(classifier.job, watch)
-        return self.show(classifier.name)
+        await self._finished(classifier.job, watch)
+        return await self.show(classifier.name)
 
-    def _finished(self, job_id: str, watch: Watcher | None) -> Job:
-        return finished(lambda: self.job(job_id), watch, self._timeout)
+    async def _finished(self, job_id: str, watch: Watcher | None) -> Job:
+        return await finished(lambda: self.job(job_id), watch, self._timeout, self._transport.sleep)
 
-    def _pages(
+    async def _pages(
         self,
         kind: type[Parsed],
         path: str,
         field: str = "items",
         body: Any = None,
         query: Mapping[str, Any] | None = None,
-    ) -> Iterator[Parsed]:
+    ) -> AsyncIterator[Parsed]:
         query = {"limit": 1000, **(query or {})}
         while query.get("cursor", "first"):
-            page = self._json("POST" if body else "GET", path, params=query, json=body)
-            yield from map(kind.model_validate, page[field])
+            page = await self._json("POST" if body else "GET", path, params=query, json=body)
+            for item in page[field]:
+                yield kind.model_validate(item)
             query["cursor"] = page["next_cursor"]
 
-    def _download(self, path: str, target: File, **query: Any) -> None:
+    async def _download(self, path: str, target: File, **query: Any) -> None:
         """A broken download leaves any earlier file as it was."""
-        check_writable(target)
+        await self._aside(check_writable, target)
         partial = Path(target).with_name(f".{Path(target).name}.{uuid4().hex[:8]}")
         try:
-            with (
-                closing(self._transport.send("GET", path, stream=True, params=query)) as response,
-                partial.open("wb") as file,
-            ):
-                file.writelines(response.iter_bytes())
-            partial.replace(target)
-        except httpx.RequestError as error:
-            raise self._transport.unreachable(error) from error
+            with partial.open("wb") as file:  # Not aside: a cancelled call could leave it behind.
+                await self._transport.send("GET", path, into=file, params=query)
+            await self._aside(partial.replace, target)
         finally:
             partial.unlink(missing_ok=True)
 
-    @contextmanager
-    def _result_of(self, job: Job, watch: Watcher | None) -> Iterator[Job]:
-        """The finished job. The server's copy is deleted after the block, or on Ctrl-C."""
+    @asynccontextmanager
+    async def _result_of(self, job: Job, watch: Watcher | None) -> AsyncIterator[Job]:
+        """The finished job. The server's copy is deleted after the block, or on an interruption."""
         try:
-            job = self._finished(job.id, watch)
-        except KeyboardInterrupt:
-            self.cancel(job.id)
+            job = await self._finished(job.id, watch)
+        except (KeyboardInterrupt, CancelledError):
+            with suppress(ClientError):
+                path = f"/v1/jobs/{job.id}"
+                await self._transport.send("DELETE", path, retries=0, timeout=SECONDS_TO_TIDY)
             raise
         yield job
-        self.cancel(job.id)
+        await self.cancel(job.id)
 
-    def _start_batch(self, name: str, source: File, options: Mapping[str, Any]) -> Job:
-        with Path(source).open("rb") as file:
+    async def _start_batch(self, name: str, source: File, options: Mapping[str, Any]) -> Job:
+        with await self._open(source) as file:
             form: dict[str, Any] = {"files": {"file": file}, "data": as_form(options)}
-            return Job(**self._json("POST", path_of(name, "batches"), repeatable=False, **form))
+            return Job(
+                **await self._json("POST", path_of(name, "batches"), repeatable=False, **form)
+            )
 
-    def _save_result(self, job: Job, result: File, guard: bool, watch: Watcher | None) -> Job:
+    async def _save_result(self, job: Job, result: File, guard: bool, watch: Watcher | None) -> Job:
         kind = RESULT_FORMATS.get(Path(result).suffix.lower(), "csv")
-        with self._result_of(job, watch) as job:
-            self._download(f"/v1/jobs/{job.id}/result", result, format=kind, guard=guard)
+        async with self._result_of(job, watch) as job:
+            await self._download(f"/v1/jobs/{job.id}/result", result, format=kind, guard=guard)
         return job

@@ -1,154 +1,130 @@
-import os
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from pathlib import Path
-from typing import Any
-from uuid import uuid4
+"""The two clients. A new method is a coroutine in one of the `Calls`, and a line in `Client`."""
 
-from handful.client.arguments import (
-    File,
-    Input,
-    NewExample,
-    as_examples,
-    as_form,
-    check_writable,
-    in_parts,
-    path_of,
-)
-from handful.client.monitoring import MonitoringCalls
-from handful.client.replies import (
-    Classifier,
-    Example,
-    Job,
-    Prediction,
-    Suggestion,
-)
-from handful.client.texts import TextCalls
-from handful.client.versions import VersionCalls
-from handful.client.waiting import Watcher
+from typing import Self
+
+from .blocking import blocking, iterating
+from .calls import Calls
+from .classifiers import ClassifierCalls
+from .monitoring import MonitoringCalls
+from .saved import SavedCalls
+from .server import ServerCalls
+from .texts import TextCalls
+from .transport import AsyncTransport, BlockingTransport
+from .versions import VersionCalls
 
 
-class Client(TextCalls, MonitoringCalls, VersionCalls):
+class AllCalls(ClassifierCalls, TextCalls, MonitoringCalls, VersionCalls, SavedCalls, ServerCalls):
+    pass
+
+
+class AsyncClient(AllCalls):
+    """`Client` for asyncio. Use it in an `async with` block, or await `close`.
+
+    The tasks of one event loop may share one. Cancelling a call leaves its build running.
+    """
+
+    def __init__(
+        self,
+        url: str | None = None,
+        key: str | None = None,
+        *,
+        timeout: float = 120,
+        retries: int = 3,
+    ) -> None:
+        super().__init__(AsyncTransport(url, key, timeout, retries))
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self.close()
+
+
+class Client:
     """Use it in a `with` block, or call `close`. Threads may share one.
 
     A change returns once its new version is ready. `timeout` bounds each request, not that wait.
     Its `watch` is shown the job's progress meanwhile.
     """
 
-    def create(
+    def __init__(
         self,
-        name: str,
-        examples: Iterable[NewExample] | File = (),
+        url: str | None = None,
+        key: str | None = None,
         *,
-        replace: bool = False,
-        watch: Watcher | None = None,
-        **options: Any,
-    ) -> Classifier:
-        """From examples, a file of them, or only the names in `labels`. `options` are the API's,
-        such as `method` and `texts`."""
-        verb, path = ("PUT", path_of(name)) if replace else ("POST", "/v1/classifiers")
-        if not isinstance(examples, str | os.PathLike):
-            return self._change(
-                verb, path, watch, json={"name": name, "examples": as_examples(examples), **options}
-            )
-        with Path(examples).open("rb") as file:
-            form = {"files": {"file": file}, "data": as_form({"name": name, **options})}
-            return self._change(verb, path, watch, **form)
+        timeout: float = 120,
+        retries: int = 3,
+    ) -> None:
+        self._calls = AllCalls(BlockingTransport(url, key, timeout, retries))
 
-    def predict(
-        self, name: str, inputs: Input | Iterable[Input], **options: Any
-    ) -> list[Prediction]:
-        """Any number of inputs, all by one version. `options` are such as `top_k` and `explain`."""
-        found: list[Prediction] = []
-        for part in in_parts([inputs] if isinstance(inputs, str | Mapping) else inputs):
-            reply = self._json("POST", path_of(name, "predict"), json={"inputs": part, **options})
-            options = {**options, "version": reply["version"]}
-            found += map(Prediction.model_validate, reply["predictions"])
-        return found
+    def __enter__(self) -> Self:
+        return self
 
-    def classifiers(self) -> Iterator[Classifier]:
-        return self._pages(Classifier, "/v1/classifiers")
+    def __exit__(self, *_: object) -> None:
+        self.close()
 
-    def update(self, name: str, *, watch: Watcher | None = None, **changes: Any) -> Classifier:
-        """Set thresholds, `label_shares`, `log`, `promote`, `model`, `clean` or `version`."""
-        if changes.keys() & {"model", "clean"}:
-            return self._change("PATCH", path_of(name), watch, json=changes)
-        return Classifier(**self._json("PATCH", path_of(name), json=changes))
+    close = blocking(Calls.close)
+    show = blocking(Calls.show)
+    job = blocking(Calls.job)
+    cancel = blocking(Calls.cancel)
 
-    def rebuild(
-        self, name: str, *, clean: bool | None = None, watch: Watcher | None = None
-    ) -> Classifier:
-        """Make a new version of the same examples, on what its `model` means today."""
-        return self.update(name, watch=watch, model=self.show(name).model, clean=clean)
+    create = blocking(ClassifierCalls.create)
+    predict = blocking(ClassifierCalls.predict)
+    predict_frame = blocking(ClassifierCalls.predict_frame)
+    classifiers = iterating(ClassifierCalls.classifiers)
+    update = blocking(ClassifierCalls.update)
+    rebuild = blocking(ClassifierCalls.rebuild)
+    wait = blocking(ClassifierCalls.wait)
+    delete = blocking(ClassifierCalls.delete)
+    examples = iterating(ClassifierCalls.examples)
+    add_examples = blocking(ClassifierCalls.add_examples)
+    relabel = blocking(ClassifierCalls.relabel)
+    remove_example = blocking(ClassifierCalls.remove_example)
+    add_label = blocking(ClassifierCalls.add_label)
+    change_label = blocking(ClassifierCalls.change_label)
+    remove_label = blocking(ClassifierCalls.remove_label)
+    suggest = blocking(ClassifierCalls.suggest)
+    label_file = blocking(ClassifierCalls.label_file)
+    export = blocking(ClassifierCalls.export)
+    export_examples = blocking(ClassifierCalls.export_examples)
 
-    def wait(self, name: str, *, watch: Watcher | None = None) -> Classifier:
-        """For a build that is under way, if there is one."""
-        return self._built(self.show(name), watch)
+    add_texts = blocking(TextCalls.add_texts)
+    texts = iterating(TextCalls.texts)
+    label_texts = blocking(TextCalls.label_texts)
+    remove_texts = blocking(TextCalls.remove_texts)
+    download_texts = blocking(TextCalls.download_texts)
+    counts = blocking(TextCalls.counts)
+    count_file = blocking(TextCalls.count_file)
+    topics = blocking(TextCalls.topics)
+    missing_topics = blocking(TextCalls.missing_topics)
 
-    def delete(self, name: str) -> None:
-        self._transport.send("DELETE", path_of(name), repeatable=False)
+    predictions = iterating(MonitoringCalls.predictions)
+    erase_predictions = blocking(MonitoringCalls.erase_predictions)
+    store_logged_texts = blocking(MonitoringCalls.store_logged_texts)
+    review = blocking(MonitoringCalls.review)
+    feedback = blocking(MonitoringCalls.feedback)
+    stats = blocking(MonitoringCalls.stats)
 
-    def examples(self, name: str) -> Iterator[Example]:
-        return self._pages(Example, path_of(name, "examples"))
+    report = blocking(VersionCalls.report)
+    cross_validate = blocking(VersionCalls.cross_validate)
+    dismiss_suspect = blocking(VersionCalls.dismiss_suspect)
+    evaluate = blocking(VersionCalls.evaluate)
+    mistakes = iterating(VersionCalls.mistakes)
+    store_test_set = blocking(VersionCalls.store_test_set)
+    test_set = blocking(VersionCalls.test_set)
+    test_examples = iterating(VersionCalls.test_examples)
+    delete_test_set = blocking(VersionCalls.delete_test_set)
+    versions = blocking(VersionCalls.versions)
+    keep = blocking(VersionCalls.keep)
+    promote = blocking(VersionCalls.promote)
+    compare = blocking(VersionCalls.compare)
 
-    def add_examples(
-        self, name: str, examples: Iterable[NewExample], *, watch: Watcher | None = None
-    ) -> Classifier:
-        # With ids, a repeated request replaces what the first one added.
-        body = [{**x, "id": x.get("id", uuid4().hex)} for x in as_examples(examples)]
-        return self._change("POST", path_of(name, "examples"), watch, json={"examples": body})
+    caller = blocking(ServerCalls.caller)
+    models = blocking(ServerCalls.models)
+    preview = blocking(ServerCalls.preview)
+    metrics = blocking(ServerCalls.metrics)
+    is_alive = blocking(ServerCalls.is_alive)
+    is_ready = blocking(ServerCalls.is_ready)
 
-    def relabel(
-        self,
-        name: str,
-        example_id: str,
-        label: str | Sequence[str],
-        *,
-        watch: Watcher | None = None,
-    ) -> Classifier:
-        body = {"label": label} if isinstance(label, str) else {"labels": list(label)}
-        return self._change("PATCH", path_of(name, "examples", example_id), watch, json=body)
-
-    def remove_example(
-        self, name: str, example_id: str, *, watch: Watcher | None = None
-    ) -> Classifier:
-        return self._change(
-            "DELETE", path_of(name, "examples", example_id), watch, repeatable=False
-        )
-
-    def add_label(
-        self, name: str, label: str, description: str | None = None, *, watch: Watcher | None = None
-    ) -> Classifier:
-        body = {"label": label, "description": description}
-        return self._change("POST", path_of(name, "labels"), watch, json=body)
-
-    def suggest(
-        self, name: str, inputs: Iterable[Input] | None = None, count: int = 10, **options: Any
-    ) -> list[Suggestion]:
-        """Without `inputs`, of the stored texts, for which `options` are `label` and `exclude`."""
-        body = {"count": count, **options} | ({} if inputs is None else {"inputs": list(inputs)})
-        reply = self._json("POST", path_of(name, "suggestions"), json=body)
-        return list(map(Suggestion.model_validate, reply["suggestions"]))
-
-    def label_file(
-        self,
-        name: str,
-        source: File,
-        result: File,
-        *,
-        guard: bool = True,
-        watch: Watcher | None = None,
-        **options: Any,
-    ) -> Job:
-        """`result`'s suffix chooses xlsx or JSON Lines over CSV. The server's copies are then
-        deleted, as they are if the wait is interrupted. Without `guard`, CSV keeps even the cells
-        that a spreadsheet would run as formulas."""
-        check_writable(result)
-        return self._save_result(self._start_batch(name, source, options), result, guard, watch)
-
-    def export(self, name: str, bundle: File, version: int | None = None) -> None:
-        """Save a zip archive that predicts without the service."""
-        self._download(path_of(name, "export"), bundle, **({"version": version} if version else {}))
-
-    def export_examples(self, name: str, file: File) -> None:
-        """Save a JSON file from which `create` makes the same classifier."""
-        self._download(path_of(name, "definition"), file)
+    send = blocking(SavedCalls.send)
+    fetch = blocking(SavedCalls.fetch)

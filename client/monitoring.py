@@ -1,15 +1,17 @@
 """The client's methods for the prediction log, feedback and statistics, and their answers."""
 
-from collections.abc import Iterable, Iterator, Mapping
-from datetime import date, datetime
+from collections.abc import AsyncIterator, Iterable, Mapping
+from datetime import datetime
 from typing import Any
 
-from handful.client.arguments import path_of
-from handful.client.calls import Calls
-from handful.client.replies import Classifier, Estimate, Reply
-from handful.client.waiting import Watcher
+from .arguments import Table, as_form, as_ids, path_of
+from .calls import Calls
+from .frames import read_verdicts
+from .replies import Classifier, Estimate, Reply
+from .waiting import Watcher
 
 FEEDBACK_AT_ONCE = 1_000
+FEEDBACK_FIELDS = ("prediction", "label", "labels", "out_of_scope", "undo", "learn")
 
 
 class Verdict(Reply):
@@ -73,51 +75,54 @@ class Statistics(Reply):
 class MonitoringCalls(Calls):
     """`filters` are the API's, such as `since`, `label` and `feedback`. A time may be a date."""
 
-    def predictions(self, name: str, **filters: Any) -> Iterator[LoggedPrediction]:
+    def predictions(self, /, name: str, **filters: Any) -> AsyncIterator[LoggedPrediction]:
         """The log, newest first."""
-        return self._pages(LoggedPrediction, path_of(name, "predictions"), query=_query(filters))
+        return self._pages(LoggedPrediction, path_of(name, "predictions"), query=as_form(filters))
 
-    def erase_predictions(self, name: str, *, all: bool = False, **filters: Any) -> int:
+    async def erase_predictions(self, /, name: str, *, all: bool = False, **filters: Any) -> int:
         """Returns how many were erased."""
-        query = _query(filters | {"all": all})
-        return int(self._json("DELETE", path_of(name, "predictions"), params=query)["erased"])
+        query = as_form(filters | {"all": all})
+        reply = await self._json("DELETE", path_of(name, "predictions"), params=query)
+        return int(reply["erased"])
 
-    def store_logged_texts(
-        self, name: str, count: int = 1000, *, watch: Watcher | None = None, **filters: Any
+    async def store_logged_texts(
+        self, /, name: str, count: int = 1000, *, watch: Watcher | None = None, **filters: Any
     ) -> Classifier:
         """Copy about so many, drawn at random, to the stored texts."""
-        path, query = path_of(name, "predictions", "texts"), _query(filters | {"count": count})
-        return self._built(
-            Classifier(**self._json("POST", path, params=query | {"wait": 0})), watch
+        path, query = path_of(name, "predictions", "texts"), as_form(filters | {"count": count})
+        return await self._built(
+            Classifier(**await self._json("POST", path, params=query | {"wait": 0})), watch
         )
 
-    def review(
+    async def review(
         self, name: str, count: int = 20, exclude: Iterable[str] = ()
     ) -> list[LoggedPrediction]:
         """The predictions that most need feedback, and some at random."""
-        body = {"count": count, "exclude": list(exclude)}
-        reply = self._json("POST", path_of(name, "review"), json=body)
+        body = {"count": count, "exclude": as_ids(exclude, "exclude")}
+        reply = await self._json("POST", path_of(name, "review"), json=body)
         return list(map(LoggedPrediction.model_validate, reply["items"]))
 
-    def feedback(
-        self, name: str, feedback: Iterable[Mapping[str, Any]], *, watch: Watcher | None = None
+    async def feedback(
+        self,
+        name: str,
+        feedback: Iterable[Mapping[str, Any]] | Table,
+        *,
+        watch: Watcher | None = None,
     ) -> None:
         """Each has a `prediction`, one of `label`, `labels`, `out_of_scope` and `undo`, and
         perhaps `learn`, whose build it waits for."""
-        given, job = list(map(dict, feedback)), None
+        given = await self._aside(read_verdicts, feedback, "feedback", *FEEDBACK_FIELDS)
+        job = None
         for start in range(0, len(given), FEEDBACK_AT_ONCE):
             body = {"feedback": given[start : start + FEEDBACK_AT_ONCE]}
-            reply = self._json("POST", path_of(name, "feedback"), params={"wait": 0}, json=body)
+            reply = await self._json(
+                "POST", path_of(name, "feedback"), params={"wait": 0}, json=body
+            )
             job = reply["job"] or job
         if job:
-            self._finished(job, watch)
+            await self._finished(job, watch)
 
-    def stats(self, name: str, by: str = "day", **filters: Any) -> Statistics:
+    async def stats(self, /, name: str, by: str = "day", **filters: Any) -> Statistics:
         """By `hour`, `day` or `week`. Its filters are `since`, `until` and `version`."""
-        query = _query(filters | {"by": by})
-        return Statistics(**self._json("GET", path_of(name, "stats"), params=query))
-
-
-def _query(filters: Mapping[str, Any]) -> dict[str, Any]:
-    given = {name: x for name, x in filters.items() if x is not None}
-    return {name: x.isoformat() if isinstance(x, date) else x for name, x in given.items()}
+        query = as_form(filters | {"by": by})
+        return Statistics(**await self._json("GET", path_of(name, "stats"), params=query))

@@ -152,6 +152,11 @@ class LabelQuality(Reply):
     f1: float | None
 
 
+class Suspect(Example):
+    predicted: str
+    confidence: float
+
+
 class Report(Reply):
     """Of a version's own examples, or of a test set."""
 
@@ -166,6 +171,8 @@ class Report(Reply):
     label_shares: str | dict[str, float] = "even"
     macro_f1: Estimate | None
     labels: list[LabelQuality]
+    suspects: list[Suspect] = []
+    """The examples that are probably mislabelled."""
     advice: list[str] = []
 
 

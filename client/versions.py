@@ -1,20 +1,20 @@
 """The client's methods for test sets and versions, and their answers."""
 
 import os
-from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import AsyncIterator, Iterable, Mapping
+from contextlib import asynccontextmanager
 from datetime import datetime
-from itertools import chain
-from pathlib import Path
 from typing import Any
 
-from handful.client.arguments import File, NewExample, as_examples, as_form, path_of
-from handful.client.calls import Calls
-from handful.client.errors import ConflictError
-from handful.client.replies import Classifier, Estimate, Example, Label, Mistake, Reply, Report
-from handful.client.waiting import Watcher
+from .arguments import File, NewExample, Table, as_form, path_of
+from .calls import Calls
+from .errors import ConflictError
+from .frames import read_examples
+from .replies import Classifier, Estimate, Example, Job, Label, Mistake, Reply, Report
+from .values import label_name
+from .waiting import Watcher
 
-Rows = Iterable[NewExample] | File
+Rows = Iterable[NewExample] | Table | File
 
 
 class Score(Reply):
@@ -78,83 +78,108 @@ class Comparison(Reply):
 class VersionCalls(Calls):
     """Where labelled rows come as a file, `options` say how to read it."""
 
-    def report(self, name: str, *, version: int | None = None) -> Report:
+    async def report(self, name: str, *, version: int | None = None) -> Report:
         query = as_form({"version": version})
-        return Report(**self._json("GET", path_of(name, "report"), params=query))
+        return Report(**await self._json("GET", path_of(name, "report"), params=query))
 
-    def evaluate(
-        self, name: str, examples: Rows, *, version: int | None = None, **options: Any
+    async def cross_validate(
+        self, name: str, *, version: int | None = None, watch: Watcher | None = None
     ) -> Report:
-        with _request(examples, {"version": version, **options}) as request:
-            return Report(**self._json("POST", path_of(name, "evaluate"), **request))
+        """Replace the report's figures with a full cross-validation's. It takes five builds."""
+        version = version or (await self.show(name)).version
+        query = as_form({"version": version})
+        job = Job(
+            **await self._json("POST", path_of(name, "report"), params=query, repeatable=False)
+        )
+        await self._finished(job.id, watch)
+        return await self.report(name, version=version)
 
-    def mistakes(
-        self, name: str, examples: Rows, *, version: int | None = None, **options: Any
-    ) -> Iterator[Mistake]:
+    async def dismiss_suspect(self, name: str, example_id: str, *, undo: bool = False) -> None:
+        """Say that an example is labelled rightly, so that reports stop suspecting it."""
+        path = path_of(name, "report", "dismissed", example_id)
+        await self._transport.send("DELETE" if undo else "PUT", path)
+
+    async def evaluate(
+        self, /, name: str, examples: Rows, *, version: int | None = None, **options: Any
+    ) -> Report:
+        async with self._labelled(examples, {"version": version, **options}) as request:
+            return Report(**await self._json("POST", path_of(name, "evaluate"), **request))
+
+    async def mistakes(
+        self, /, name: str, examples: Rows, *, version: int | None = None, **options: Any
+    ) -> AsyncIterator[Mistake]:
         """All those of which `evaluate` lists the first hundred."""
         query: dict[str, Any] = {"limit": 1000}
-        with _request(examples, {"version": version, **options}) as request:
+        async with self._labelled(examples, {"version": version, **options}) as request:
             while query.get("cursor", "first"):
-                page = self._json("POST", path_of(name, "evaluate"), params=query, **request)
-                yield from map(Mistake.model_validate, page["mistakes"])
+                page = await self._json("POST", path_of(name, "evaluate"), params=query, **request)
+                for item in page["mistakes"]:
+                    yield Mistake.model_validate(item)
                 query["cursor"] = page["next_cursor"]
 
-    def store_test_set(
-        self, name: str, examples: Rows, *, watch: Watcher | None = None, **options: Any
+    async def store_test_set(
+        self, /, name: str, examples: Rows, *, watch: Watcher | None = None, **options: Any
     ) -> StoredTestSet:
         """It replaces the stored one, and returns once every version has been scored."""
-        with _request(examples, options) as request:
-            reply = self._json("PUT", path_of(name, "test-set"), params={"wait": 0}, **request)
+        async with self._labelled(examples, options) as request:
+            reply = await self._json(
+                "PUT", path_of(name, "test-set"), params={"wait": 0}, **request
+            )
         if reply["job"]:
-            self._finished(reply["job"], watch)
+            await self._finished(reply["job"], watch)
         return _summary(reply | {"job": None})
 
-    def test_set(self, name: str) -> StoredTestSet:
-        return _summary(self._json("GET", path_of(name, "test-set"), params={"limit": 1}))
+    async def test_set(self, name: str) -> StoredTestSet:
+        return _summary(await self._json("GET", path_of(name, "test-set"), params={"limit": 1}))
 
-    def test_examples(self, name: str) -> Iterator[Example]:
+    def test_examples(self, name: str) -> AsyncIterator[Example]:
         return self._pages(Example, path_of(name, "test-set"))
 
-    def delete_test_set(self, name: str) -> None:
-        self._transport.send("DELETE", path_of(name, "test-set"))
+    async def delete_test_set(self, name: str) -> None:
+        await self._transport.send("DELETE", path_of(name, "test-set"))
 
-    def versions(self, name: str) -> list[Version]:
+    async def versions(self, name: str) -> list[Version]:
         """Newest first."""
-        return list(self._pages(Version, path_of(name, "versions")))
+        return [x async for x in self._pages(Version, path_of(name, "versions"))]
 
-    def keep(self, name: str, version: int, kept: bool = True) -> Version:
+    async def keep(self, name: str, version: int, kept: bool = True) -> Version:
         """A kept version is never pruned."""
-        path = path_of(name, "versions", str(version))
-        return Version(**self._json("PATCH", path, json={"kept": kept}))
+        path = path_of(name, "versions", label_name(version))
+        return Version(**await self._json("PATCH", path, json={"kept": kept}))
 
-    def promote(self, name: str, version: int | None = None) -> Classifier:
+    async def promote(self, name: str, version: int | None = None) -> Classifier:
         """Serve this version, or the newest, whatever held it back."""
-        return Classifier(**self._json("POST", path_of(name, "promote"), json={"version": version}))
+        return Classifier(
+            **await self._json("POST", path_of(name, "promote"), json={"version": version})
+        )
 
-    def compare(
+    async def compare(
         self, name: str, a: int | None = None, b: int | None = None, *, watch: Watcher | None = None
     ) -> Comparison:
         """By default `b` is the newest, and `a` the one that serves or else the one before `b`."""
         path, query = path_of(name, "comparison"), as_form({"a": a, "b": b, **self._wait})
         try:
-            page = self._json("GET", path, params=query)
+            page = await self._json("GET", path, params=query)
         except ConflictError:
-            if not (job := self.test_set(name).job):
+            if not (job := (await self.test_set(name)).job):
                 raise
-            self._finished(job, watch)
-            page = self._json("GET", path, params=query)
-        cursor = page.pop("next_cursor")
-        rest = self._pages(Changed, path, "changed", query={"cursor": cursor}) if cursor else ()
-        return Comparison(**page | {"changed": list(chain(page["changed"], rest))})
+            await self._finished(job, watch)
+            page = await self._json("GET", path, params=query)
+        if cursor := page.pop("next_cursor"):
+            rest = self._pages(Changed, path, "changed", query={"cursor": cursor})
+            page["changed"] += [x async for x in rest]
+        return Comparison(**page)
 
-
-@contextmanager
-def _request(examples: Rows, fields: Mapping[str, Any]) -> Iterator[dict[str, Any]]:
-    if isinstance(examples, str | os.PathLike):
-        with Path(examples).open("rb") as file:
-            yield {"files": {"file": file}, "data": as_form(fields)}
-    else:
-        yield {"json": {"examples": as_examples(examples), **as_form(fields)}}
+    @asynccontextmanager
+    async def _labelled(
+        self, examples: Rows, fields: Mapping[str, Any]
+    ) -> AsyncIterator[dict[str, Any]]:
+        if isinstance(examples, str | os.PathLike):
+            with await self._open(examples) as file:
+                yield {"files": {"file": file}, "data": as_form(fields)}
+        else:
+            rows = await self._aside(read_examples, examples)
+            yield {"json": {"examples": rows, **as_form(fields)}}
 
 
 def _summary(reply: Mapping[str, Any]) -> StoredTestSet:

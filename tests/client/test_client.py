@@ -1,3 +1,4 @@
+import asyncio
 import json
 import threading
 from concurrent.futures import ThreadPoolExecutor
@@ -50,7 +51,7 @@ def test_the_life_of_a_classifier(client, tmp_path):
 
 
 def test_a_build_is_awaited_beyond_one_requests_wait(client):
-    client._wait = {"wait": 0}
+    client._calls._wait = {"wait": 0}
     assert client.create("awaited", slow_definition()["examples"], steps=50).status == "ready"
 
 
@@ -101,20 +102,22 @@ def test_a_build_is_watched_followed_into_a_newer_one_and_cancelled(stalled):
 
 
 def test_waiting_lasts_for_hours_and_sits_out_a_restart_but_not_an_outage(monkeypatch):
-    def sleep(seconds):
+    async def sleep(seconds):
         clock.now += seconds
 
-    def look():
+    async def look():
         if 3600 < clock.now < 3700:
             raise handful.UnreachableError
         return SimpleNamespace(error=None, status="succeeded" if clock.now > 7200 else "running")
 
-    clock = SimpleNamespace(now=0, sleep=sleep, monotonic=lambda: clock.now)
+    clock = SimpleNamespace(now=0, monotonic=lambda: clock.now)
     monkeypatch.setattr(waiting, "time", clock)
     with pytest.raises(handful.UnreachableError):
-        waiting.finished(look, None, patience=60)
+        asyncio.run(waiting.finished(look, None, patience=60, sleep=sleep))
     clock.now = 0
-    assert waiting.finished(look, None, patience=120).status == "succeeded"
+    assert (
+        asyncio.run(waiting.finished(look, None, patience=120, sleep=sleep)).status == "succeeded"
+    )
 
 
 def test_errors_are_of_one_tree_and_carry_the_servers_words(client, server):

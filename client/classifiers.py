@@ -1,0 +1,219 @@
+"""The client's methods for classifiers, their examples and labels, and predictions."""
+
+import os
+from collections.abc import AsyncIterator, Iterable
+from typing import TYPE_CHECKING, Any
+from uuid import uuid4
+
+from .arguments import (
+    File,
+    Input,
+    Label,
+    NewExample,
+    Table,
+    as_form,
+    as_options,
+    check_writable,
+    compact,
+    in_parts,
+    path_of,
+)
+from .calls import Calls
+from .frames import as_frame, read_examples, read_inputs, read_verdicts
+from .replies import (
+    Classifier,
+    Example,
+    Job,
+    Prediction,
+    Suggestion,
+)
+from .waiting import Watcher
+
+if TYPE_CHECKING:
+    import pandas
+
+
+class ClassifierCalls(Calls):
+    async def create(
+        self,
+        /,
+        name: str,
+        examples: Iterable[NewExample] | Table | File = (),
+        *,
+        replace: bool = False,
+        watch: Watcher | None = None,
+        **options: Any,
+    ) -> Classifier:
+        """From examples, a file of them, or only the names in `labels`. `options` are the API's,
+        such as `method` and `texts`."""
+        verb, path = ("PUT", path_of(name)) if replace else ("POST", "/v1/classifiers")
+        options = await self._aside(as_options, options)
+        if not isinstance(examples, str | os.PathLike):
+            rows = await self._aside(read_examples, examples)
+            if any(len(x["labels"]) > 1 for x in rows if "labels" in x):
+                options.setdefault("multi_label", True)
+            body = {"name": name, "examples": rows, **options}
+            return await self._change(verb, path, watch, json=body)
+        with await self._open(examples) as file:
+            form = {"files": {"file": file}, "data": as_form({"name": name, **options})}
+            return await self._change(verb, path, watch, **form)
+
+    async def predict(
+        self, /, name: str, inputs: Input | Iterable[Input] | Table, **options: Any
+    ) -> list[Prediction]:
+        """Any number of inputs, all by one version. `options` are such as `top_k` and `explain`."""
+        found: list[Prediction] = []
+        options = as_options(options)
+        for part in await self._aside(lambda: list(in_parts(compact(read_inputs(inputs))))):
+            reply = await self._json(
+                "POST", path_of(name, "predict"), json={"inputs": part, **options}
+            )
+            options = {**options, "version": reply["version"]}
+            found += map(Prediction.model_validate, reply["predictions"])
+        return found
+
+    async def predict_frame(
+        self, /, name: str, inputs: Input | Iterable[Input] | Table, **options: Any
+    ) -> "pandas.DataFrame":
+        """As `predict`, with a row for each input, under the inputs' own index if they have one."""
+        await self._aside(as_frame, [])  # Without pandas, fail before the work.
+        found = await self.predict(name, inputs, **options)
+        return await self._aside(lambda: as_frame([x.model_dump() for x in found], inputs))
+
+    def classifiers(self) -> AsyncIterator[Classifier]:
+        return self._pages(Classifier, "/v1/classifiers")
+
+    async def update(
+        self, /, name: str, *, watch: Watcher | None = None, **changes: Any
+    ) -> Classifier:
+        """Set thresholds, `label_shares`, `log`, `promote`, `model`, `clean` or `version`."""
+        changes = as_options(changes)
+        if changes.keys() & {"model", "clean"}:
+            return await self._change("PATCH", path_of(name), watch, json=changes)
+        return Classifier(**await self._json("PATCH", path_of(name), json=changes))
+
+    async def rebuild(
+        self,
+        name: str,
+        *,
+        model: str | None = None,
+        clean: bool | None = None,
+        watch: Watcher | None = None,
+    ) -> Classifier:
+        """Make a new version of the same examples, on `model` or on what its own means today."""
+        model = model or (await self.show(name)).model
+        return await self.update(name, watch=watch, model=model, clean=clean)
+
+    async def wait(self, name: str, *, watch: Watcher | None = None) -> Classifier:
+        """For a build that is under way, if there is one."""
+        return await self._built(await self.show(name), watch)
+
+    async def delete(self, name: str) -> None:
+        await self._transport.send("DELETE", path_of(name), repeatable=False)
+
+    def examples(self, name: str) -> AsyncIterator[Example]:
+        return self._pages(Example, path_of(name, "examples"))
+
+    async def add_examples(
+        self, name: str, examples: Iterable[NewExample] | Table, *, watch: Watcher | None = None
+    ) -> Classifier:
+        # With ids, a repeated request replaces what the first one added.
+        body = await self._aside(
+            lambda: [{"id": uuid4().hex, **x} for x in read_examples(examples)]
+        )
+        return await self._change("POST", path_of(name, "examples"), watch, json={"examples": body})
+
+    async def relabel(
+        self,
+        name: str,
+        example_id: str,
+        label: Label | Iterable[Label],
+        *,
+        watch: Watcher | None = None,
+    ) -> Classifier:
+        [body] = read_verdicts([{"label": label}], "label")
+        return await self._change("PATCH", path_of(name, "examples", example_id), watch, json=body)
+
+    async def remove_example(
+        self, name: str, example_id: str, *, watch: Watcher | None = None
+    ) -> Classifier:
+        return await self._change(
+            "DELETE", path_of(name, "examples", example_id), watch, repeatable=False
+        )
+
+    async def add_label(
+        self,
+        name: str,
+        label: Label,
+        description: str | None = None,
+        *,
+        watch: Watcher | None = None,
+    ) -> Classifier:
+        body = {"label": label, "description": description}
+        return await self._change("POST", path_of(name, "labels"), watch, json=body)
+
+    async def change_label(
+        self,
+        name: str,
+        label: Label,
+        *,
+        rename: Label | None = None,
+        description: str | None = None,
+        watch: Watcher | None = None,
+    ) -> Classifier:
+        """Renaming it to another label merges the two. An empty `description` removes that."""
+        body = as_form({"label": label, "name": rename, "description": description})
+        return await self._change(
+            "PATCH", path_of(name, "labels"), watch, json=body, repeatable=False
+        )
+
+    async def remove_label(
+        self, name: str, label: Label, *, watch: Watcher | None = None
+    ) -> Classifier:
+        """Its examples go with it, except from a multi-label classifier."""
+        path, query = path_of(name, "labels"), as_options({"label": label})
+        return await self._change("DELETE", path, watch, params=query, repeatable=False)
+
+    async def suggest(
+        self,
+        /,
+        name: str,
+        inputs: Iterable[Input] | Table | None = None,
+        count: int = 10,
+        **options: Any,
+    ) -> list[Suggestion]:
+        """Without `inputs`, of the stored texts, for which `options` are `label` and `exclude`."""
+        body = as_options({"count": count, **options})
+        if inputs is not None:
+            body["inputs"] = await self._aside(lambda: compact(read_inputs(inputs)))
+        reply = await self._json("POST", path_of(name, "suggestions"), json=body)
+        return list(map(Suggestion.model_validate, reply["suggestions"]))
+
+    async def label_file(
+        self,
+        /,
+        name: str,
+        source: File,
+        result: File,
+        *,
+        guard: bool = True,
+        watch: Watcher | None = None,
+        **options: Any,
+    ) -> Job:
+        """`result`'s suffix chooses xlsx or JSON Lines over CSV. The server's copies are then
+        deleted, as they are if the wait is interrupted. Without `guard`, CSV keeps even the cells
+        that a spreadsheet would run as formulas."""
+        await self._aside(check_writable, result)
+        return await self._save_result(
+            await self._start_batch(name, source, options), result, guard, watch
+        )
+
+    async def export(self, name: str, bundle: File, version: int | None = None) -> None:
+        """Save a zip archive that predicts without the service."""
+        await self._download(
+            path_of(name, "export"), bundle, **({"version": version} if version else {})
+        )
+
+    async def export_examples(self, name: str, file: File) -> None:
+        """Save a JSON file from which `create` makes the same classifier."""
+        await self._download(path_of(name, "definition"), file)

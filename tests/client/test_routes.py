@@ -1,0 +1,152 @@
+"""Both clients do everything once, on a real server, and must reach every route that it lists."""
+
+import asyncio
+import inspect
+import json
+import re
+from collections.abc import AsyncIterator, Iterator
+
+import pytest
+
+from handful.client import AsyncClient, Client
+from handful.client.transport import Transport
+from handful.service.usecases.keys import create_key
+from tests import tiny
+from tests.unlabelled import pile
+
+# Other vendors' clients call these. The page's own routes are not in the document.
+NOT_OURS = {("POST", "/v1/classify"), ("POST", "/hf/{name}")}
+PAIRS = [(x.text, x.label) for x in tiny.examples()]
+
+
+def methods(kind):
+    return {name: x for name, x in inspect.getmembers(kind) if not name.startswith("_")}
+
+
+class Driven:
+    """Either client, called alike, with each iterator run to its end."""
+
+    def __init__(self, client, runner):
+        self.client, self.runner = client, runner
+
+    def __getattr__(self, name):
+        return lambda *args, **kwargs: self.finish(getattr(self.client, name)(*args, **kwargs))
+
+    def finish(self, result):
+        if isinstance(self.client, Client):
+            return list(result) if isinstance(result, Iterator) else result
+
+        async def gathered():
+            return [x async for x in result]
+
+        return self.runner.run(gathered() if isinstance(result, AsyncIterator) else result)
+
+
+def tour_of_the_server(client, name, file):
+    assert client.is_alive()
+    assert client.is_ready()
+    assert "handful_" in client.metrics()
+    assert client.caller().scope == "admin"
+    assert "prototype" in client.models()[0].methods
+    assert client.preview(file).examples == len(PAIRS)
+    assert client.topics(pile(), count=3).groups
+
+
+def tour_of_a_classifier(client, name, file):
+    client.create(name, file, method="prototype")
+    created = client.create(name, PAIRS[1:], method="prototype", replace=True)
+    assert client.job(created.job).status == "succeeded"
+    assert name in [x.name for x in client.classifiers()]
+    client.add_examples(name, [{"id": "a", "text": "golf", "label": "golf"}])
+    client.dismiss_suspect(name, "a")
+    client.dismiss_suspect(name, "a", undo=True)
+    client.relabel(name, "a", "tennis")
+    assert len(client.remove_example(name, "a").labels) == 3
+    client.add_label(name, "golf", "a game")
+    renamed = client.change_label(name, "golf", rename="tennis").labels
+    assert {x.name: x.description for x in renamed}["tennis"] == "a game"
+    assert len(client.remove_label(name, "tennis").labels) == 3
+    assert len(client.examples(name)) == len(PAIRS) - 1
+    assert client.cross_validate(name).version == client.wait(name).version
+    client.export(name, file.with_name("bundle.zip"))
+    client.export_examples(name, file.with_name("definition.json"))
+    client.fetch(name, saved := file.with_name("saved"))
+    assert client.send(f"{name}-sent", saved).version == 1
+
+
+def tour_of_texts(client, name, file):
+    client.add_texts(name, pile())
+    client.label_texts(name, [{"id": client.suggest(name)[0].id, "skip": True}])
+    assert len(client.texts(name)) == client.counts(name).texts
+    client.missing_topics(name)
+    client.download_texts(name, file.with_name("texts.csv"))
+    client.label_file(name, file, result := file.with_name("labelled.jsonl"))
+    assert len(result.read_text().splitlines()) == client.count_file(name, file).texts
+    client.remove_texts(name, all=True)
+
+
+def tour_of_the_log(client, name, file):
+    client.update(name, log={"share": 1})
+    [answer] = client.predict(name, "refund w1 w2")
+    client.feedback(name, [{"prediction": answer.id, "label": "refund"}])
+    assert [x.id for x in client.predictions(name)] == [answer.id]
+    client.review(name)
+    client.stats(name)
+    client.store_logged_texts(name)
+    assert client.erase_predictions(name, all=True) == 1
+
+
+def tour_of_versions(client, name, file):
+    assert client.store_test_set(name, file).count == len(client.test_examples(name))
+    assert len(client.mistakes(name, file)) == client.evaluate(name, PAIRS).mistake_count
+    newest = client.rebuild(name).version
+    assert client.compare(name).b == client.versions(name)[0].version == newest
+    assert client.keep(name, newest).kept
+    client.promote(name)
+    client.delete_test_set(name)
+    client.delete(name)
+
+
+TOURS = [tour_of_the_server, tour_of_a_classifier, tour_of_texts, tour_of_the_log, tour_of_versions]
+
+
+def unreached(document, sent):
+    """A request counts for one route only: of those that it fits, the one with fewest variables."""
+    routes = {(verb.upper(), path) for path, verbs in document["paths"].items() for verb in verbs}
+
+    def route_of(verb, path):
+        fitting = [
+            x for v, x in routes if v == verb and re.fullmatch(re.sub("{.*?}", "[^/]+", x), path)
+        ]
+        return verb, min(fitting, key=lambda x: x.count("{"))
+
+    return routes - {route_of(*x) for x in sent}
+
+
+@pytest.mark.parametrize("kind", [Client, AsyncClient])
+def test_every_route_has_a_method(kind, server, tmp_path, monkeypatch):
+    sent, send = set(), Transport.send
+
+    async def recording(self, verb, path, **request):
+        response = await send(self, verb, path, **request)
+        sent.add((response.request.method, response.request.url.path))
+        return response
+
+    monkeypatch.setattr(Transport, "send", recording)
+    file = tmp_path / "examples.json"
+    file.write_text(json.dumps([{"text": text, "label": label} for text, label in PAIRS]))
+    with asyncio.Runner() as runner:
+        client = Driven(kind(server.url, create_key(server.database, "tourist", "admin")), runner)
+        for tour in TOURS:
+            tour(client, f"toured-by-{kind.__name__}", file)
+        client.close()
+    assert unreached(server.client.get("/openapi.json").json(), sent) == NOT_OURS
+
+
+def test_the_clients_have_the_same_methods():
+    def parameters(kind):
+        return {name: inspect.signature(x).parameters for name, x in methods(kind).items()}
+
+    assert parameters(Client) == parameters(AsyncClient)
+    assert inspect.signature(Client) == inspect.signature(AsyncClient)
+    assert all(x.__wrapped__.__name__ == name for name, x in methods(Client).items())
