@@ -12,7 +12,7 @@ install: .venv/installed
 test: .venv/installed-dev
 	$(BIN)/pytest -m "not large" --numprocesses 2 --dist loadfile
 
-# The papers' recipes on BERT-base, and the multilingual model: 1.4 GB of downloads.
+# The papers' recipes on BERT-base, and the optional models: 1.8 GB of downloads.
 test-large: .venv/installed-dev
 	$(BIN)/pytest -m large
 

@@ -1,4 +1,7 @@
-"""Do the README's job with an installed `handful`, away from the checkout."""
+"""Do the README's job with an installed `handful`, away from the checkout.
+
+Any further arguments are Pythons that have only `handful-client`, each of which then does it too.
+"""
 
 import json
 import os
@@ -9,7 +12,8 @@ from pathlib import Path
 
 import httpx
 
-EXAMPLE = json.loads((Path(__file__).parents[1] / "examples" / "tickets.json").read_text())
+HERE = Path(__file__).resolve().parent
+EXAMPLE = json.loads((HERE.parent / "examples" / "tickets.json").read_text())
 
 
 def check(url: str) -> None:
@@ -20,6 +24,8 @@ def check(url: str) -> None:
             inputs = {"inputs": "Why are there two payments on my card?"}
             answer = client.post(f"/classifiers/{method}/predict", json=inputs).raise_for_status()
             assert answer.json()["predictions"][0]["label"] == "billing", answer.text
+    for python in sys.argv[2:]:
+        subprocess.run([python, "-I", HERE / "check_client.py", url], check=True)
 
 
 # The tests run meanwhile, and would starve a build that stands back or waits for a second core.

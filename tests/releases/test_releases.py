@@ -6,7 +6,7 @@ from zipfile import ZipFile
 
 import pytest
 
-from tests.deployments import CLASSIFIERS, Deployment, answers, create, definition
+from tests.deployments import CLASSIFIERS, Deployment, answers, assert_alike, create, definition
 
 ARCHIVES = sorted(Path(__file__).parent.glob("*.zip"))
 FREE_TO_CHANGE = {"advice", "how", "note", "warnings", "estimate", "expires_at"}
@@ -42,6 +42,11 @@ def test_a_stored_folder_gives_its_answers_and_can_be_edited(
         client.headers.update(recorded["headers"])
         for verb, path, body, reply in recorded["calls"]:
             assert_holds(client.request(verb, path, json=body).json(), reply, path)
+        for name in (x["name"] for x in client.get(CLASSIFIERS).json()["items"]):
+            saved = {"file": client.get(f"{CLASSIFIERS}/{name}/saved").content}
+            assert client.put(f"{CLASSIFIERS}/{name}-2/saved", files=saved).status_code == 201
+            twins = (answers(client, x, inputs=["refund w1", "w2"]) for x in (name, f"{name}-2"))
+            assert_alike(*twins)
         edit = {"examples": [{"text": "snow snow", "label": "snow"}]}
         assert client.post(f"{CLASSIFIERS}/prototype/examples", json=edit).json()["version"] == 2
         assert answers(client, "prototype", inputs="snow snow")[0]["label"] == "snow"

@@ -21,6 +21,7 @@ from pydantic import BaseModel, TypeAdapter
 
 import handful.client
 import handful.core.errors
+import handful.local
 from handful.core.local import LocalClassifier
 from tests import tiny
 from tests.deployments import CLASSIFIERS, Deployment, create, multi_label_definition
@@ -53,6 +54,7 @@ def surface(checkpoint, folder):
         *trainer_config(),
         *client_names(),
         *local_classifier(checkpoint),
+        *estimator(checkpoint),
         *errors(),
         *bundle(archive, folder / "bundle"),
     }
@@ -112,6 +114,7 @@ def client_names():
             yield from _fields(subject, value)
     refusal = handful.client.RefusedError("why")
     yield from objects.members(("handful.client.RefusedError",), refusal)
+    yield from objects.members(("handful.client.AsyncClient",), handful.client.AsyncClient())
     with handful.client.Client() as client:  # It sends nothing.
         yield from objects.members(("handful.client.Client",), client)
         for name, method in inspect.getmembers(client, inspect.ismethod):
@@ -130,6 +133,15 @@ def local_classifier(checkpoint):
         yield from _fields((*subject, name), type(getattr(classifier, name)))
     [prediction] = classifier.predict("refund w1")
     yield from _fields((*subject, "predict", "returns", "[]"), type(prediction))
+
+
+def estimator(checkpoint):
+    for name in handful.local.__all__:
+        yield (f"handful.local.{name}",), "exists"
+    yield from objects.error(("handful.local.DataError",), handful.local.DataError)
+    texts, labels = zip(*((x.text, x.label) for x in tiny.examples()), strict=True)
+    fitted = handful.local.HandfulClassifier("prototype", model=checkpoint, device="cpu")
+    yield from objects.members(("handful.local.HandfulClassifier",), fitted.fit(texts, labels))
 
 
 def errors():

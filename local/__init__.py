@@ -1,0 +1,7 @@
+"""Handful in a notebook: a scikit-learn estimator that runs the service's own code."""
+
+from handful.local.errors import DataError
+from handful.local.estimator import HandfulClassifier
+from handful.local.report import Report
+
+__all__ = ["DataError", "HandfulClassifier", "Report"]
