@@ -14,6 +14,8 @@ app = typer.Typer()
 
 SHARES_HELP = "How common the labels are in traffic: even, examples, checked, or each LABEL=WEIGHT."
 CLEAN_HELP = "Read texts as messages, without markup, quoted replies and signatures."
+DISMISS_HELP = "An example that is labelled rightly, and should not be listed again."
+RESTORE_HELP = "An example that was dismissed by mistake."
 
 
 @app.command()
@@ -30,8 +32,38 @@ def shares(
 
 
 @app.command()
+def suspects(
+    name: Name,
+    dismiss: Annotated[list[str] | None, typer.Option(metavar="ID", help=DISMISS_HELP)] = None,
+    restore: Annotated[list[str] | None, typer.Option(metavar="ID", help=RESTORE_HELP)] = None,
+    url: Url = None,
+    as_json: AsJson = False,
+) -> None:
+    """List the examples that look mislabelled."""
+    with connect(url) as client:
+        for example_id in dismiss or ():
+            client.dismiss_suspect(name, example_id)
+        for example_id in restore or ():
+            client.dismiss_suspect(name, example_id, undo=True)
+        found = client.report(name).suspects
+    if as_json:
+        display.show_json(found)
+        return
+    rows = (
+        [x.id, x.label or ", ".join(x.labels or ()), x.predicted, x.text, x.text_pair]
+        for x in found
+    )
+    paired = any(x.text_pair for x in found)
+    header = ["id", "labelled", "looks like", "text", *(["second text"] if paired else [])]
+    display.show_table(header, (row[: len(header)] for row in rows))
+
+
+@app.command()
 def rebuild(
     name: Name,
+    model: Annotated[
+        str | None, typer.Option(help="One of `handful models`.", show_default="its own")
+    ] = None,
     clean: Annotated[bool | None, typer.Option(help=CLEAN_HELP, show_default="as it is")] = None,
     url: Url = None,
     as_json: AsJson = False,
@@ -39,7 +71,7 @@ def rebuild(
     """Make a new version from the same examples."""
     with connect(url) as client:
         with display.building(name) as watch:
-            classifier = client.rebuild(name, clean=clean, watch=watch)
+            classifier = client.rebuild(name, model=model, clean=clean, watch=watch)
         display.show_state(client, classifier, as_json)
 
 

@@ -186,6 +186,27 @@ def list_(url: Url = None, as_json: AsJson = False) -> None:
 
 
 @app.command()
+def models(url: Url = None, as_json: AsJson = False) -> None:
+    """List the models that a classifier can be made on."""
+    with connect(url) as client:
+        found = client.models()
+    if as_json:
+        display.show_json(found)
+    else:
+        rows = ((x.name, x.backbone, ", ".join(x.methods), x.description or "") for x in found)
+        display.show_table(["name", "backbone", "methods", "description"], rows)
+
+
+@app.command()
+def whoami(url: Url = None) -> None:
+    """Show the tenant and the scope of the key in HANDFUL_API_KEY."""
+    with connect(url) as client:
+        caller = client.caller()
+    key = f"key {caller.key_id}" if caller.key_id else "no key needed"
+    typer.echo(f"Tenant {caller.tenant}, scope {caller.scope}, {key}.")
+
+
+@app.command()
 def show(name: Name, url: Url = None, as_json: AsJson = False) -> None:
     """Show a classifier, how good it is, and what would improve it."""
     with connect(url) as client:

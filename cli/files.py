@@ -22,7 +22,7 @@ TextColumns = Annotated[
 LabelColumns = Annotated[
     list[str] | None, typer.Option(help="By name or number; repeat it for several columns.")
 ]
-Column = Annotated[str | None, typer.Option(help="By name or number.")]
+Column = Annotated[str | None, typer.Option(help="By name or number, or none.")]
 Separator = Annotated[
     str | None,
     typer.Option(help="Between a cell's labels, such as # or space.", show_default="worked out"),
@@ -36,6 +36,16 @@ Header = Annotated[
 ]
 Worked = Annotated[str | None, typer.Option(show_default="worked out")]
 STANDARD_STREAM = Path("-")
+READING = (
+    *("text_column", "label_column", "label_separator", "pair_column"),
+    *("header", "header_row", "delimiter", "quote", "encoding", "sheet"),
+)
+
+
+def reading(context: typer.Context) -> dict[str, Any]:
+    """Those of the command's options for reading a table that were given."""
+    given = {name: context.params.get(name) for name in READING}
+    return {name: value for name, value in given.items() if value not in (None, (), [])}
 
 
 @contextmanager

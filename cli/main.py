@@ -5,7 +5,17 @@ import sys
 
 import typer
 
-from handful.cli import changes, classifiers, keys, monitoring, service, texts, trainer, versions
+from handful.cli import (
+    changes,
+    classifiers,
+    keys,
+    monitoring,
+    saved,
+    service,
+    texts,
+    trainer,
+    versions,
+)
 from handful.core.errors import HandfulError
 
 app = typer.Typer(
@@ -20,6 +30,7 @@ app.add_typer(changes.app)
 app.add_typer(texts.app)
 app.add_typer(monitoring.app)
 app.add_typer(versions.app)
+app.add_typer(saved.app)
 app.add_typer(keys.app, name="keys")
 app.add_typer(trainer.app)
 

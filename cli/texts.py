@@ -20,16 +20,6 @@ app = typer.Typer()
 TextFile = Annotated[
     Path | None, typer.Argument(help="A table, or one text a line; - for standard input.")
 ]
-READING = (
-    "text_column",
-    "pair_column",
-    "header",
-    "header_row",
-    "delimiter",
-    "quote",
-    "encoding",
-    "sheet",
-)
 TYPICAL_SHOWN, CHARACTERS_SHOWN = 3, 200
 
 
@@ -204,7 +194,7 @@ def count(
 
 
 def _reading(context: typer.Context, file: Path | None) -> dict[str, Any]:
-    given = {x: context.params[x] for x in READING if context.params[x] not in (None, (), [])}
+    given = files.reading(context)
     if given and not file:
         raise InputError("The options for reading a table need a FILE.")
     return given

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
+from handful.cli.connection import Url
 from handful.core.errors import InputError
 
 if TYPE_CHECKING:
@@ -17,7 +18,9 @@ if TYPE_CHECKING:
 
 app = typer.Typer()
 
-Config = Annotated[str, typer.Argument(help="A TOML file, or a packaged recipe such as `shipped`.")]
+CONFIG = "A TOML file, or a packaged recipe such as `shipped`."
+CHECKPOINT = "A folder, or `shipped`, `multilingual` or `large`."
+Config = Annotated[str, typer.Argument(help=CONFIG)]
 Folders = Annotated[
     list[Path] | None, typer.Option("--tasks", help="A folder of tasks, in place of the config's.")
 ]
@@ -28,23 +31,39 @@ Shots = Annotated[list[int], typer.Option("--k", min=1, help="Examples a label; 
 
 @app.command()
 def train(
-    config: Config,
+    config: Annotated[
+        str | None, typer.Argument(help=f"{CONFIG} With --from, `continued`.")
+    ] = None,
     tasks: Folders = None,
+    parent: Annotated[
+        str | None, typer.Option("--from", help=f"Continue from this checkpoint. {CHECKPOINT}")
+    ] = None,
+    classifiers: Annotated[
+        list[str] | None,
+        typer.Option(help="Also train on the server's classifiers that match, such as '*'."),
+    ] = None,
+    url: Url = None,
     output: Output = None,
     stage: Annotated[list[str] | None, typer.Option(help="Run only this stage.")] = None,
     device: Device = None,
 ) -> None:
     """Meta-train a checkpoint, and print its folder. Run it again to resume."""
+    if not (config or parent):
+        raise InputError("Name a config, or a checkpoint to continue from, as in --from shipped.")
     _prepare()
+    from handful.cli.stored_tasks import stored_tasks
     from handful.trainer.train import train
 
-    typer.echo(train(_config(config, tasks, output, device), stage or ()))
+    run = _config(config or "continued", tasks, output, device, parent)
+    typer.echo(train(run, stage or (), stored_tasks(url, classifiers) if classifiers else ()))
 
 
 @app.command()
 def evaluate(
     tasks: Annotated[Path, typer.Option(help="A folder of tasks.")],
-    checkpoint: Annotated[Path | None, typer.Option(show_default="the shipped one")] = None,
+    checkpoint: Annotated[
+        Path | None, typer.Option(help=CHECKPOINT, show_default="shipped")
+    ] = None,
     method: Annotated[
         list[str], typer.Option(help="May be repeated; the first is compared with the others.")
     ] = ["leopard", "grad2task", "prototype"],  # noqa: B006
@@ -54,6 +73,9 @@ def evaluate(
     validation_of: Annotated[
         str | None, typer.Option(help="Score this config's validation tasks, as it cuts them.")
     ] = None,
+    support: Annotated[
+        str, typer.Option(help="The name of each task's file of support sets, without its ending.")
+    ] = "support",
     test_rows: Annotated[int, typer.Option(min=1, help="At most, for each task.")] = 1000,
     max_tokens: int = 128,
     label_names: Annotated[bool, typer.Option(help="Let methods read the labels' names.")] = True,
@@ -61,7 +83,10 @@ def evaluate(
     output: Annotated[Path, typer.Option(help="Run again with it to resume.")] = Path(
         "runs/results"
     ),
-    precision: Literal["fp32", "bf16", "int8", "auto"] = "fp32",
+    precision: Annotated[
+        Literal["fp32", "bf16", "int8", "fast", "auto"],
+        typer.Option(help="int8 and fast are the service's, on a CPU. bf16 is used throughout."),
+    ] = "fp32",
     device: Device = None,
     growth: Annotated[
         Literal["more", "suggested", "names", "guided", "counts", "topics", "alerts"] | None,
@@ -87,7 +112,8 @@ def evaluate(
     from handful.trainer.evaluation.results import read_published
     from handful.trainer.experiments.growth import MANY
 
-    protocol = run.Protocol(max_tokens, label_names, precision == "int8", draws, test_rows)
+    int8, fast = precision in ("int8", "fast"), precision == "fast"
+    protocol = run.Protocol(max_tokens, label_names, int8, fast, draws, test_rows)
     k = [MANY] if growth == "more" else k
     if validation_of and only:
         raise InputError("--only and --validation-of both choose the tasks. Give one.")
@@ -105,12 +131,14 @@ def evaluate(
         config = _config(validation_of, [tasks], None, None)
         splits = {shots: load_validation(config, shots=shots, draws=draws) for shots in k}
     else:
-        splits = {shots: run.load_splits(tasks, only or (), shots, protocol) for shots in k}
+        splits = {
+            shots: run.load_splits(tasks, only or (), shots, protocol, support) for shots in k
+        }
     figures = read_published(published) if published else []
-    weights, place = Checkpoint.load(checkpoint or SHIPPED), choose_device(device or "auto")
-    if precision == "int8" and place.type != "cpu":
-        raise InputError("--precision int8 is for the CPU. Add --device cpu.")
-    fitting = choose_precision("fp32" if precision == "int8" else precision, place)
+    weights, place = Checkpoint.find(checkpoint or SHIPPED), choose_device(device or "auto")
+    if int8 and place.type != "cpu":
+        raise InputError(f"--precision {precision} is for the CPU. Add --device cpu.")
+    fitting = choose_precision("fp32" if precision in ("int8", "fast") else precision, place)
     model = Model.load(weights, place, fitting)
     if growth:
         typer.echo(run.growth_table(model, method[0], splits[k[0]], protocol, growth))
@@ -162,11 +190,15 @@ def _prepare() -> None:
 
 
 def _config(
-    source: str, folders: list[Path] | None, output: Path | None, device: str | None
+    source: str,
+    folders: list[Path] | None,
+    output: Path | None,
+    device: str | None,
+    parent: str | None = None,
 ) -> "TrainConfig":
     from handful.trainer.config import load_config
 
-    config = load_config(source)
+    config = load_config(source, parent)
     tasks = config.tasks
     if folders:
         tasks = tasks.model_copy(update={"folders": tuple(folders), "hub": ()})

@@ -1,7 +1,7 @@
 """Commands that test, compare and promote a classifier's versions."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
@@ -17,10 +17,6 @@ if TYPE_CHECKING:
 app = typer.Typer()
 
 FILE_HELP = "Labelled texts, read as examples are; - for standard input."
-READING = (
-    *("text_column", "label_column", "label_separator", "pair_column"),
-    *("header", "header_row", "delimiter", "quote", "encoding", "sheet"),
-)
 ROWS_SHOWN = 20
 
 
@@ -45,7 +41,7 @@ def evaluate(
 ) -> None:
     """Score a classifier on a labelled file, and list its mistakes. Nothing is stored."""
     with connect(url) as client, files.readable(file) as source:
-        found = client.evaluate(name, source, version=version, **_reading(context))
+        found = client.evaluate(name, source, version=version, **files.reading(context))
     if as_json:
         display.show_json(found)
     else:
@@ -79,7 +75,7 @@ def store_test_set(
             client.delete_test_set(name)
         if file:
             with files.readable(file) as source, display.progress("Scoring") as watch:
-                found = client.store_test_set(name, source, watch=watch, **_reading(context))
+                found = client.store_test_set(name, source, watch=watch, **files.reading(context))
         else:
             found = client.test_set(name)
     if as_json:
@@ -167,11 +163,6 @@ def promote(
     with connect(url) as client:
         found = client.update(name, promote=policy) if policy else client.promote(name, version)
         display.show_state(client, found, as_json)
-
-
-def _reading(context: typer.Context) -> dict[str, Any]:
-    given = {name: context.params[name] for name in READING}
-    return {name: value for name, value in given.items() if value not in (None, (), [])}
 
 
 def _cells(row: "Changed") -> list[str]:

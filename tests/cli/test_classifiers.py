@@ -89,3 +89,12 @@ def test_cleaning_is_chosen_at_creation_and_at_a_rebuild(run):
     states = [made, *(run("rebuild", "cli-clean", "--json", *x) for x in ([], ["--no-clean"]))]
     found = [(x["clean"], x["version"]) for x in (json.loads(x.stdout) for x in states)]
     assert found == [(True, 1), (True, 2), (False, 3)]
+
+
+def test_a_suspect_is_listed_and_dismissed(run, server):
+    body = definition("cli-suspects", each=12, method="prototype")
+    body["examples"].append({"id": "odd", "text": "crash crash crash", "label": "refund"})
+    create(server.client, body)
+    assert "odd" not in run("suspects", "cli-suspects", "--dismiss", "odd").stdout
+    listed = run("suspects", "cli-suspects", "--restore", "odd").stdout
+    assert listed.splitlines()[1].split()[:3] == ["odd", "refund", "crash"]

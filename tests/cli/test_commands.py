@@ -28,6 +28,11 @@ def test_keys_are_created_listed_and_revoked(embedded):
     assert "no such key" in handful("keys", "revoke", "typo", *where, status=1).stderr
 
 
+def test_whoami_names_the_keys_tenant_and_scope(server):
+    said = handful("whoami", "--url", server.url, HANDFUL_API_KEY=server.key).stdout
+    assert said.startswith("Tenant acme, scope write, key ")
+
+
 def test_without_keys_it_will_not_listen_beyond_loopback(tmp_path):
     refused = handful("serve", "--host", "0.0.0.0", cwd=tmp_path, status=1)
     assert "handful keys create" in refused.stderr
