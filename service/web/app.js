@@ -1,62 +1,62 @@
 // Which view the address shows.
 
-import { key } from "./api.js";
+import { forgetCaller, keyPrompt, mayWrite } from "./account.js";
 import { classifierView } from "./classifier.js";
-import { createView } from "./create.js";
-import { button, card, failure, field, fill, h, working } from "./dom.js";
+import { createView } from "./create/create.js";
+import { savedView } from "./create/saved.js";
+import { button, card, failure, fill, h, working } from "./dom.js";
 import { startView } from "./guide/start.js";
 import { homeView } from "./home.js";
 import { edits } from "./shared/edits.js";
+import { messageOf } from "./shared/wording.js";
 
-const main = document.querySelector("main");
+const main = /** @type {HTMLElement} */ (document.querySelector("main"));
 let visit = new AbortController();
 
 async function show() {
   visit.abort();
-  const { signal } = (visit = new AbortController());
+  visit = new AbortController();
+  const { signal } = visit;
   const [, section, name, tab, step] = location.hash.split("/");
   const tabsHadFocus = document.activeElement?.closest(".tabs");
   const slow = setTimeout(() => signal.aborted || fill(main, working("Loading…")), 200);
+  if (main.querySelector(".key-prompt")) fill(main);
   let view;
   try {
     await edits.leaveView();
-    if (section === "c") view = await classifierView(name, tab, step, signal);
+    if (!(await mayWrite())) askForKey();
+    else if (section === "c") view = await classifierView(name, tab, step, signal);
     else if (section === "start") view = await startView(name);
+    else if (section === "saved") view = await savedView();
     else view = await (section === "new" ? createView() : homeView());
   } catch (error) {
     const ways = h("div.row", button("", "Try again", show), h("a", { href: "#/" }, "All classifiers"));
-    view = card("This could not be shown", failure(error.message), ways);
+    view = card("This could not be shown", failure(messageOf(error)), ways);
   }
   clearTimeout(slow);
   if (signal.aborted) return;
   document.title = section === "c" ? `${name} · Handful` : "Handful";
   fill(main, view);
-  ((tabsHadFocus && main.querySelector(".tabs [aria-current]")) || main).focus({ preventScroll: true });
+  /** @type {HTMLElement | null} */
+  const currentTab = tabsHadFocus ? main.querySelector(".tabs [aria-current]") : null;
+  (currentTab ?? main).focus({ preventScroll: true });
 }
 
 function askForKey() {
   visit.abort();
-  const input = h("input", { type: "password", required: true, pattern: "\\s*[!-~]+\\s*", autocomplete: "off" });
-  function onsubmit(event) {
-    event.preventDefault();
-    key.set(input.value.trim());
-    show();
-  }
-  const asking = card(
-    "This server needs a key",
-    h("p.soft", "Ask whoever runs it for one with the scope “write”. It is kept until you close this tab."),
-    key.get() && failure("That key is unknown or revoked."),
-    h("form.row.fields", { onsubmit }, field("Key", input), h("button.primary", "Continue")),
-  );
-  fill(main, asking);
-  input.focus();
+  // Several requests may be refused in turn, and none should wipe a key that is being typed.
+  if (!main.querySelector(".key-prompt")) fill(main, keyPrompt()).querySelector("input").focus();
 }
 
 main.after(edits.bar);
 addEventListener("hashchange", show);
-addEventListener("needskey", askForKey);
+addEventListener("newkey", show);
+addEventListener("needskey", () => {
+  forgetCaller();
+  askForKey();
+});
 // A file dropped beside its target would otherwise replace the page.
-for (const kind of ["dragover", "drop"]) {
+for (const kind of /** @type {const} */ (["dragover", "drop"])) {
   addEventListener(kind, (event) => event.dataTransfer?.types.includes("Files") && event.preventDefault());
 }
 show();

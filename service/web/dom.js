@@ -1,9 +1,17 @@
-// @ts-nocheck
 // Building blocks. Strings only ever become text nodes, so users' text is never markup.
+
+import { messageOf } from "./shared/wording.js";
+
+/** @typedef {{id?: string, status?: string, progress?: number, seconds_left?: number | null, unreachable?: boolean}} Pace */
 
 const SVG_TAGS = new Set(["svg", "line", "polyline", "circle", "text"]);
 
-/** `h("p.soft", {title: "…", onclick}, child, …)`; the attributes may be left out. */
+/**
+ * `h("p.soft", {title: "…", onclick}, child, …)`; the attributes may be left out.
+ * @param {string} selector
+ * @param {any[]} rest
+ * @returns {any} The kind of element that the selector names.
+ */
 export function h(selector, ...rest) {
   const [tag, ...classes] = selector.split(".");
   const element = SVG_TAGS.has(tag)
@@ -19,30 +27,45 @@ export function h(selector, ...rest) {
   return fill(element, rest);
 }
 
+/** @param {any} element @param {any[]} children */
 export function fill(element, ...children) {
-  const shown = (child) => child != null && child !== false && child !== "";
-  element.replaceChildren(...children.flat(Infinity).filter(shown));
+  element.replaceChildren(
+    ...children.flat(Infinity).filter((child) => child != null && child !== false && child !== ""),
+  );
   return element;
 }
 
+/** @param {number | null | undefined} share */
 export const percent = (share) => (share == null ? "–" : `${Math.round(100 * share)}%`);
+/** @param {number} count @param {string} noun */
 export const counted = (count, noun) => `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
+/** @param {string | number | Date} iso */
 export const moment = (iso) => new Date(iso).toLocaleString([], { dateStyle: "medium", timeStyle: "short" });
+/** @param {unknown} title @param {unknown[]} children */
 export const card = (title, ...children) => h("section.card", title && h("h2", title), children);
+/** @param {unknown} title @param {unknown} control */
 export const field = (title, control) => h("label.grow", title, control);
+/** @param {unknown} text */
 export const note = (text) => h("p.note", text);
+/** @param {unknown} text */
 export const failure = (text) => h("p.note.error", { role: "alert" }, text);
+/** @param {string} text */
 export const working = (text) => h("div", { role: "status" }, h("p.soft", text), h("progress", { "aria-label": text }));
 
-function howFar({ status, progress, seconds_left: left }) {
+/** @param {Pace} job */
+function howFar({ status, progress = 0, seconds_left: left, unreachable }) {
+  const done = `${Math.floor(100 * progress)}% done`;
+  if (unreachable) return `${progress ? `${done}. ` : ""}The server does not answer. Still trying…`;
   if (status === "queued" && !progress) return "Waiting for its turn.";
+  if (left == null) return `${done}.`;
   const time = left >= 90 ? counted(Math.round(left / 60), "minute") : counted(Math.ceil(left), "second");
-  return `${Math.floor(100 * progress)}% done${left == null ? "" : `, about ${time} left`}.`;
+  return `${done}, about ${time} left.`;
 }
 
-/** A bar and the time left, which `show(job)` changes in place so that nothing loses focus. */
+/** A bar and the time left, which `show(job)` changes in place so that nothing loses focus. @param {string} title */
 export function meter(title) {
   const [bar, words] = [h("progress", { "aria-label": title }), h("p.soft")];
+  /** @param {Pace | null} job */
   function show(job) {
     if (job?.progress) bar.value = job.progress;
     else bar.removeAttribute("value");
@@ -51,23 +74,40 @@ export function meter(title) {
   return Object.assign(h("div", bar, words), { show });
 }
 
+/** @param {unknown[]} header @param {unknown[][]} rows */
 export function table(header, rows) {
-  const head = h("thead", h("tr", header.map((name) => h("th", { scope: "col" }, name))));
-  const body = h("tbody", rows.map((row) => h("tr", row.map((cell) => h("td", cell)))));
+  const head = h(
+    "thead",
+    h(
+      "tr",
+      header.map((name) => h("th", { scope: "col" }, name)),
+    ),
+  );
+  const body = h(
+    "tbody",
+    rows.map((row) =>
+      h(
+        "tr",
+        row.map((cell) => h("td", cell)),
+      ),
+    ),
+  );
   return h("div.scroll", { tabindex: 0 }, h("table", head, body));
 }
 
+/** @type {number | undefined} */
 let announcement;
+/** @param {string} text */
 export function announce(text) {
   const announcer = fill(document.getElementById("announcer"), text);
   clearTimeout(announcement);
   announcement = setTimeout(() => fill(announcer), 4000);
 }
 
-/** A handler that runs once at a time, and shows its failure in the card of whatever fired it. */
+/** A handler that runs once at a time, and shows its failure in the card of whatever fired it. @param {(event: any) => unknown} work */
 export function guarded(work) {
   let busy = false;
-  return async (event) => {
+  return async (/** @type {any} */ event = undefined) => {
     event?.preventDefault();
     if (busy) return;
     const control = event?.submitter ?? event?.currentTarget;
@@ -78,7 +118,7 @@ export function guarded(work) {
     try {
       await work(event);
     } catch (error) {
-      place.appendChild(failure(error.message)).scrollIntoView({ block: "nearest" });
+      place.appendChild(failure(messageOf(error))).scrollIntoView({ block: "nearest" });
     } finally {
       busy = false;
       control?.removeAttribute?.("aria-disabled");
@@ -86,24 +126,29 @@ export function guarded(work) {
   };
 }
 
+/** @param {string} kind @param {unknown} title @param {(event: any) => unknown} work */
 export function button(kind, title, work, attributes = {}) {
   return h(`button${kind}`, { type: "button", onclick: guarded(work), ...attributes }, title);
 }
 
-export function dropZone(title, take) {
+/** @param {string} title @param {(file: File) => unknown} take */
+export function dropZone(title, take, kinds = "CSV, Excel or JSON") {
   const input = h("input", { type: "file" });
-  const zone = h("label.drop", h("strong", title), h("span.soft", "CSV, Excel or JSON. Or click to choose."), input);
-  const receive = guarded(async (event) => {
-    const [file] = event.dataTransfer?.files ?? input.files;
+  const zone = h("label.drop", h("strong", title), h("span.soft", `${kinds}. Or click to choose.`), input);
+  /** @param {DragEvent} event */
+  function receive(event) {
+    event.preventDefault();
+    const [file, ...others] = event.dataTransfer?.files ?? input.files;
     zone.classList.remove("over");
     // A copy, since the input is cleared so that the same file can be chosen again.
     const copy = file && new File([file], file.name);
     input.value = "";
-    if (copy) await take(copy);
-  });
+    if (others.length) announce(`One file at a time: only ${file.name} was taken.`);
+    if (copy) guarded(() => take(copy))(event);
+  }
   input.addEventListener("change", receive);
   zone.addEventListener("drop", receive);
-  zone.addEventListener("dragover", (event) => {
+  zone.addEventListener("dragover", (/** @type {DragEvent} */ event) => {
     event.preventDefault();
     zone.classList.add("over");
   });

@@ -1,25 +1,48 @@
 // The list of classifiers.
 
-import { call } from "./api.js";
-import { createView } from "./create.js";
-import { card, counted, h, moment, table } from "./dom.js";
+import { allClassifiers } from "./api.js";
+import { createView } from "./create/create.js";
+import { card, counted, fill, h, moment } from "./dom.js";
 import { gist } from "./shared/wording.js";
 
+/** @import { Classifier } from "./shared/types.js" */
+
+const LABELS_SHOWN = 6;
+const SEARCHED_FROM = 8;
+const STATES = { adapting: "Learning", ready: "Ready", failed: "Build failed" };
+
+/** @param {Classifier & {updated_at: string}} classifier */
+function entry({ name, status, version, labels, waiting, updated_at }) {
+  const names = labels.slice(0, LABELS_SHOWN).map((label) => label.name);
+  const more = labels.length - names.length;
+  return h(
+    "li",
+    h(
+      "div.row",
+      h("a", { href: `#/c/${name}` }, name),
+      h(`span.badge.${status}`, STATES[status]),
+      h("span.soft.changed", version && `Version ${version} · `, moment(updated_at)),
+    ),
+    h("p.soft", `${counted(labels.length, "label")}: ${names.join(", ")}`, more > 0 && ` and ${more} more`),
+    waiting && h("p.soft", h("span.badge.held", `${waiting.version} is not served`), " ", gist(waiting.reason)),
+  );
+}
+
 export async function homeView() {
-  const found = [];
-  for (let cursor = ""; cursor != null; ) {
-    const page = await call("GET", `v1/classifiers?limit=1000${cursor && `&cursor=${cursor}`}`);
-    found.push(...page.items);
-    cursor = page.next_cursor;
-  }
+  const found = await allClassifiers();
   if (!found.length) return createView();
-  const rows = found.map((x) => [
-    h("a", { href: `#/c/${x.name}` }, x.name),
-    [x.status, h("p.soft", counted(x.labels.length, "label"))],
-    [x.version ?? "–", x.waiting && h("p", h("span.badge.held", `${x.waiting.version} is not served`), " ", h("span.soft", gist(x.waiting.reason))), h("p.soft", moment(x.updated_at))],
-  ]);
-  return [
-    h("div.row.spread", h("h1", "Classifiers"), h("div.row", h("a.button", { href: "#/start" }, "Start from unlabelled texts"), h("a.button.primary", { href: "#/new" }, "New classifier"))),
-    card(null, table(["Name", "Status", "Version"], rows)),
-  ];
+  const list = h("ul.classifiers");
+  const title = "Find a classifier";
+  const search = h("input", { type: "search", "aria-label": title, placeholder: title, oninput: draw });
+  function draw() {
+    const matching = found.filter(({ name }) => name.toLowerCase().includes(search.value.trim().toLowerCase()));
+    fill(list, matching.length ? matching.map(entry) : h("li.soft", "None has such a name."));
+  }
+  draw();
+  const ways = h(
+    "div.row",
+    h("a.button", { href: "#/start" }, "Start from unlabelled texts"),
+    h("a.button.primary", { href: "#/new" }, "New classifier"),
+  );
+  return [h("div.row.spread", h("h1", "Classifiers"), ways), card(null, found.length >= SEARCHED_FROM && search, list)];
 }

@@ -2,6 +2,7 @@
 
 from playwright.sync_api import expect
 
+from tests.web.editing import AT_ONCE
 from tests.web.guided import (
     ANSWERS,
     LABELS,
@@ -15,10 +16,6 @@ from tests.web.guided import (
     with_texts,
 )
 from tests.web.test_page import drop, press, shows
-
-# In one task, so that no time passes between them however busy the machine is.
-AT_ONCE = """(keys) => keys.forEach((key) =>
-  document.activeElement.dispatchEvent(new KeyboardEvent("keydown", {key, bubbles: true})))"""
 
 
 def confirming(page, server, name):

@@ -1,10 +1,9 @@
 import csv
 
-import pytest
 from playwright.sync_api import expect
 
 from tests import tiny
-from tests.deployments import CLASSIFIERS, create, definition, multi_label_definition
+from tests.deployments import CLASSIFIERS, create, definition
 
 MARKUP = "<img src=x onerror=alert(1)><b>&amp;"
 TABS = ("Try", "Understand", "Improve", "Examples", "Versions", "Use", "Monitor")
@@ -18,6 +17,10 @@ TRANSFER = """([name, content]) => {
 def drop(page, name, content):
     transfer = page.evaluate_handle(TRANSFER, [name, content])
     page.locator(".drop").dispatch_event("drop", {"dataTransfer": transfer})
+
+
+def column(page, kind, name):
+    return page.get_by_role("group", name=f"{kind} columns").get_by_label(name, exact=True)
 
 
 def press(page, name):
@@ -52,14 +55,14 @@ def test_from_a_dropped_file_to_a_corrected_rolled_back_classifier_and_a_result(
     expect(page.get_by_role("heading", name=f"{MARKUP}.csv")).to_be_visible()
     shows(page, "25 examples with 4 labels")
     shows(page, "Skipped for having no label: row 28.")
-    expect(page.get_by_label("Label column")).to_have_value("Queue")
+    expect(column(page, "Label", "Queue")).to_be_checked()
     page.get_by_label("Name", exact=True).fill("walk")
     assert server.client.get(f"{CLASSIFIERS}/walk").status_code == 404
     press(page, "Create")
 
     classify(page, "crash crash w1")
     expect(page.get_by_role("heading", name="crash", exact=True)).to_be_visible()
-    press(page, f"It is {MARKUP}")
+    press(page, MARKUP)
     shows(page, "Version 2;")
     assert (stored(server, "walk")[-1]["text"], stored(server, "walk")[-1]["label"]) == (
         "crash crash w1",
@@ -74,6 +77,7 @@ def test_from_a_dropped_file_to_a_corrected_rolled_back_classifier_and_a_result(
 
     open_tab(page, "Use")
     drop(page, f"{MARKUP}.csv", "id,text\n=1,refund refund w2\n2,invoice invoice w3\n")
+    press(page, "Label this file")
     shows(page, f"{MARKUP}.csv: 2 rows labelled.")
     with page.expect_download() as started:
         press(page, "Download CSV")
@@ -110,34 +114,8 @@ def test_the_sample_typed_examples_and_a_doubtful_file_are_previewed(signed_in):
     shows(page, "2 examples with 2 labels")
     drop(page, "t.csv", "body,team,topic\nrain w1,x,p\ngolf w2,y,q\nsnow w3,y,r\n")
     shows(page, "could be in any of")
-    page.get_by_label("Label column").select_option("topic")
+    column(page, "Label", "topic").check()
     shows(page, "3 examples with 3 labels")
-
-
-@pytest.mark.parametrize(
-    "body",
-    [definition("queue", each=8), multi_label_definition("queue-multi")],
-    ids=["single", "multi"],
-)
-def test_the_queue_is_worked_by_keyboard(signed_in, server, body):
-    page, name = signed_in, body["name"]
-    create(server.client, body)
-    page.goto(f"/#/c/{name}/improve")
-    drop(page, "texts.txt", "crash refund w1\ninvoice refund w2\ngolf w3\nrain w4\n")
-    presses = [
-        ["2", "Enter"] if body.get("multi_label") else ["2"],
-        ["s"],
-        ["o"],
-        ["l", *"son", "Enter"],
-    ]
-    for number, keys in enumerate(presses, start=1):
-        shows(page, f"Text {number} of 4")
-        for key in keys:
-            page.keyboard.press(key)
-    shows(page, "3 examples added")
-    _, outside, typed = stored(server, name)[len(body["examples"]) :]
-    assert outside["out_of_scope"]
-    assert "son" in typed.get("labels", [typed.get("label")])
 
 
 def test_the_report_sets_a_threshold_and_mends_a_suspect(signed_in, server):
@@ -154,32 +132,21 @@ def test_the_report_sets_a_threshold_and_mends_a_suspect(signed_in, server):
     chosen = server.client.get(f"{CLASSIFIERS}/report").json()["min_confidence"]
     points = server.client.get(f"{CLASSIFIERS}/report/report").json()["thresholds"]
     assert 0.4 < next(x["answered"] for x in points if x["min_confidence"] == chosen) < 0.7
-    press(page, "Relabel")
+    press(page, "Relabel as “crash”")
     shows(page, "version 2")
     assert stored(server, "report")[-1]["label"] == "crash"
     press(page, "Measure it the slow way")
     shows(page, "made again several times")
 
 
-def test_examples_and_labels_are_edited_and_the_classifier_deleted(signed_in, server):
+def test_a_label_is_removed_and_the_classifier_deleted(signed_in, server):
     page = signed_in
-    create(server.client, definition("edit", labels=tiny.KEYWORDS[:4], each=2))
+    create(server.client, definition("edit", each=2))
     page.goto("/#/c/edit/examples")
-    page.get_by_label("Its label").first.fill("golf")
-    page.keyboard.press("Tab")
-    shows(page, "Label saved.")
     page.get_by_label("Show").select_option("crash")
-    page.get_by_label("Name (use").fill("freeze")
-    press(page, "Save label")
-    expect(page.get_by_label("Show").get_by_role("option", name="freeze (4)")).to_have_count(1)
-    expect(page.get_by_label("Its label")).to_have_count(8)
-    press(page, "Remove")
-    shows(page, "Example removed.")
-    assert [x["label"] for x in stored(server, "edit")] == [
-        "invoice",
-        *["refund"] * 2,
-        *["freeze"] * 4,
-    ]
+    press(page, "Remove label")
+    shows(page, "Removed the label “crash”.")
+    assert [x["label"] for x in stored(server, "edit")] == [*["invoice"] * 2, *["refund"] * 2]
     open_tab(page, "Versions")
     expect(page.get_by_text("ready", exact=True)).to_be_visible()
     press(page, "Delete this classifier")

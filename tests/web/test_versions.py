@@ -18,7 +18,7 @@ def version(page, number):
 def test_a_ruinous_edit_is_held_back_compared_and_promoted(signed_in, server):
     page, url = signed_in, f"{CLASSIFIERS}/page-gated"
     create(server.client, definition("page-gated", method="prototype"))
-    page.set_viewport_size({"width": 390, "height": 800})
+    page.set_viewport_size({"width": 390, "height": 844})
     page.goto("/#/c/page-gated/versions")
     page.get_by_role("radio", name="Unless it is clearly worse").check()
     shows(page, "so every new version is held back. Store one above")
@@ -38,7 +38,8 @@ def test_a_ruinous_edit_is_held_back_compared_and_promoted(signed_in, server):
     wrong = [{"text": x.text, "label": swapped[x.label]} for x in tiny.examples(each=20, seed=3)]
     server.client.post(f"{url}/examples", json={"examples": wrong})
     page.goto("/#/")
-    expect(page.get_by_role("row", name="page-gated")).to_contain_text("2 is not served")
+    listed = page.get_by_role("listitem").filter(has_text="page-gated")
+    expect(listed).to_contain_text("2 is not served")
     page.goto("/#/c/page-gated/try")
     shows(page, "Version 2 is not served. It is worse than version 1")
     page.get_by_role("link", name="See the versions").click()
@@ -57,6 +58,8 @@ def test_a_ruinous_edit_is_held_back_compared_and_promoted(signed_in, server):
     expect(page.get_by_text("is not served")).to_have_count(0)
     now = server.client.get(url).json()
     assert (now["version"], now["promote"]) == (2, "unless_worse")
+    page.reload()
+    expect(version(page, 1).get_by_role("button", name="Roll back")).to_be_in_viewport(ratio=1)
     press(page, "Roll back to version 1")
     expect(version(page, 1)).to_contain_text("answering")
     press(page, "Remove the test set")
@@ -66,6 +69,7 @@ def test_a_ruinous_edit_is_held_back_compared_and_promoted(signed_in, server):
 def test_examples_are_counted_once_and_a_failed_keep_does_not_look_saved(signed_in, server):
     page, body = signed_in, multi_label_definition("page-keeping", method="prototype")
     page.expected += ["ERR_FAILED"]
+    body["examples"].append({"text": "golf w1", "out_of_scope": True})
     create(server.client, body)
     page.goto("/#/c/page-keeping/versions")
     expect(version(page, 1)).to_contain_text(f"{len(body['examples'])} examples")

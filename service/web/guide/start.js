@@ -1,42 +1,24 @@
 // The path's first two steps, which end in a classifier. Until then the server holds nothing.
 
 import { call, pathOf } from "../api.js";
-import { card, field, fill, guarded, h, working } from "../dom.js";
+import { card, fill, guarded, h, working } from "../dom.js";
 import { FilePicker } from "../shared/file-picker.js";
+import { ModelField } from "../shared/model-field.js";
+import { freeName, NameField, takenNames } from "../shared/names.js";
 import { LabelList } from "./label-list.js";
 import { addressOf, stepper } from "./steps.js";
 import { topicsCard } from "./topics.js";
-
-/** The nearest name that the API takes. @param {string} typed */
-const nameFrom = (typed) =>
-  typed
-    .normalize("NFKD")
-    .replace(/\p{M}/gu, "")
-    .replace(/[^A-Za-z0-9._-]+/g, "-")
-    .replace(/^[-._]+|-+$/g, "")
-    .slice(0, 64);
-
-/** @returns {Promise<string[]>} */
-async function takenNames() {
-  const names = [];
-  for (let cursor = ""; cursor != null; ) {
-    const page = await call("GET", `v1/classifiers?limit=1000${cursor && `&cursor=${cursor}`}`);
-    for (const { name } of page.items) names.push(name);
-    cursor = page.next_cursor;
-  }
-  return names;
-}
 
 /** It outlives its views, so that nothing is lost on leaving the screen or at a key prompt. */
 class Draft {
   picker = new FilePicker("Drop a file of texts");
   labels = new LabelList();
+  #model = new ModelField();
   #topics = h("div.stack");
   #next = h("button.primary", { disabled: true, onclick: () => location.assign("#/start/labels") }, "Next: labels");
-  #name = h("input", { required: true, maxlength: 64, oninput: () => this.#showName() });
-  #savedAs = h("p.soft", { "aria-live": "polite" });
+  #name = new NameField("Name of the classifier");
   #multi = h("input", { type: "checkbox" });
-  #clean = h("input", { type: "checkbox" });
+  #clean = h("input", { type: "checkbox", onchange: () => this.#clean.setAttribute("data-chosen", "true") });
   #progress = h("div.stack");
   /** The classifier that an attempt made before its upload failed. */
   #made = "";
@@ -46,10 +28,11 @@ class Draft {
       const file = this.picker.chosen;
       this.#next.disabled = !file;
       if (!file) return;
+      if (!this.#clean.dataset.chosen) this.#clean.checked = Boolean(file.preview.looks_like_mail);
       const topics = topicsCard({
         title: "Or discover them",
         about: "It groups texts that are alike. Make labels of the groups that matter to you.",
-        start: (count) => call("POST", "v1/topics?wait=0", file.form({ count, clean: this.#clean.checked })),
+        start: (count) => call("POST", "v1/topics?wait=0", file.form({ count, ...this.#reading() })),
         names: () => this.labels.names,
         adopt: (name, typical, shown) => this.labels.adopt(name, typical, shown),
       });
@@ -57,47 +40,43 @@ class Draft {
     });
   }
 
-  textsStep() {
+  #reading() {
+    return { clean: this.#clean.checked, model: this.#model.chosen };
+  }
+
+  async textsStep() {
+    await this.#model.load();
+    const model = [h("div.row.fields", this.#model.element), this.#model.about];
     const about = "An export of tickets, reviews or survey answers will do. Its other columns are kept, to count by.";
     const clean = h("label", this.#clean, "These are messages: leave out markup, quoted replies and signatures");
     return [
-      card("Bring your texts", h("p.soft", about), this.picker.element, clean),
+      card("Bring your texts", h("p.soft", about), this.picker.element, clean, ...model),
       h("div.row.onwards", h("a", { href: "#/new" }, "I have labelled examples"), this.#next),
     ];
   }
 
   /** @param {string} filename */
   async labelsStep(filename) {
-    if (!this.#name.value) {
-      const [taken, stem] = [await takenNames(), nameFrom(filename.replace(/\..*/, "")).slice(0, 58) || "texts"];
-      this.#name.value = stem;
-      for (let n = 2; taken.includes(this.#name.value); n++) this.#name.value = `${stem}-${n}`;
-    }
+    this.#name.suggest(freeName(filename, await takenNames()));
     const about = "Give two or more. Plain words work best, and a description helps where a name is unclear.";
     const finish = h(
       "form.row.fields",
       { onsubmit: guarded(() => this.#create()) },
-      field("Name of the classifier", this.#name),
+      this.#name.element,
       h("button.primary", "Create"),
     );
     const multi = h("label", this.#multi, "A text may have several labels");
     return [
       card("Name your labels", h("p.soft", about), this.labels.element, multi),
       this.#topics,
-      h("section.card.finish", finish, this.#savedAs, this.#progress),
+      h("section.card.finish", finish, this.#name.savedAs, this.#progress),
     ];
   }
 
-  #showName() {
-    const name = nameFrom(this.#name.value);
-    fill(this.#savedAs, name && name !== this.#name.value && `It will be saved as ${name}.`);
-  }
-
   async #create() {
-    const [file, name] = [this.picker.chosen, nameFrom(this.#name.value)];
+    const [file, name] = [this.picker.chosen, this.#name.read()];
     if (!file) throw new Error("The file could not be read. Go back to Texts.");
-    if (!name) throw new Error("The classifier’s name needs a letter from A to Z, or a digit.");
-    const options = { multi_label: this.#multi.checked, clean: this.#clean.checked, label_shares: "checked" };
+    const options = { multi_label: this.#multi.checked, label_shares: "checked", ...this.#reading() };
     const definition = { name, ...this.labels.definition(this.#multi.checked), ...options };
     fill(this.#progress, working(`Uploading ${file.name}…`));
     try {
@@ -126,6 +105,6 @@ export async function startView(wanted) {
   return [
     h("h1", "Start from unlabelled texts"),
     stepper(naming ? "labels" : "texts", (step) => step === "texts" && "#/start"),
-    naming ? await draft.labelsStep(file.name) : draft.textsStep(),
+    naming ? await draft.labelsStep(file.name) : await draft.textsStep(),
   ];
 }

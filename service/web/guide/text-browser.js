@@ -84,7 +84,7 @@ export function textBrowser(context, erased) {
       });
     const first = PAGE * (cursors.length - 1);
     const place = items.length
-      ? `${first + 1} to ${first + items.length} of ${counted(total, "text")}`
+      ? `${first + 1} to ${first + items.length} of ${counted(total, "text")}.`
       : "No text matches.";
     const stale = job && " The classifier’s answers are being brought up to date.";
     if (job) refreshSoon();

@@ -8,6 +8,7 @@ import { messageOf } from "./wording.js";
  * @property {string} title What the person did, such as "Labelled “billing”".
  * @property {() => Promise<unknown>} send It is called again after a failure, so it must be safe to repeat.
  * @property {() => Promise<unknown>} [takeBack] The request that undoes it.
+ * @property {boolean} [amends] It corrects the edit before it, whose undo takes back both.
  * @property {() => void} [show] Makes the view look as if it were saved.
  * @property {() => void} [hide] Makes the view look as it did before.
  */
@@ -43,7 +44,10 @@ class Edits extends EventTarget {
 
   /** @param {Edit} edit */
   make(edit) {
-    if (edit.takeBack) this.#history.push(edit);
+    const last = this.#history.at(-1);
+    if (edit.amends && last) last.title = edit.title;
+    else if (edit.takeBack) this.#history.push(edit);
+    else this.#history = []; // Undoing an earlier edit could bring back what this one removed.
     this.#queue(edit);
   }
 
@@ -56,7 +60,7 @@ class Edits extends EventTarget {
   async leaveView() {
     await this.#sending;
     this.#history = [];
-    this.#last = "";
+    if (!this.pending) this.#last = "";
     this.#draw();
   }
 

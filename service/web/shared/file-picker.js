@@ -1,65 +1,82 @@
 // The one way to take a file of texts or examples: what is sent is always what the preview shows.
 
-import { call, form } from "../api.js";
-import { counted, dropZone, failure, field, fill, h, note, working } from "../dom.js";
+import { call, form, statusOf } from "../api.js";
+import { counted, dropZone, failure, fill, h, note, working } from "../dom.js";
+import { labelsOf, rowsOf } from "./preview.js";
+import {
+  columnTicks,
+  headerChoice,
+  multiLabelChoice,
+  pairChoice,
+  sheetChoice,
+  typedOptions,
+} from "./reading-options.js";
 import { messageOf, plainly } from "./wording.js";
 
-/**
- * @typedef {object} Preview
- * @property {string[]} columns
- * @property {string[][]} rows
- * @property {string[]} text_columns
- * @property {string[]} warnings
- * @property {string | null} [error]
- * @property {number} [texts]
- * @property {number} [examples]
- * @property {string[]} [label_columns]
- * @property {{name: string, examples: number}[]} [labels]
- * @property {string[]} [sheets]
- * @property {string | null} [sheet]
- * @property {number | null} [header_row]
- *
- * @typedef {Record<string, string | string[] | boolean | undefined>} Fields
- * @typedef {{text_column: string[], label_column: string[]}} Columns
- * @typedef {{name: string, texts?: number, form(fields?: Fields): FormData}} ChosenFile
- */
+/** @import { Columns, Preview } from "./preview.js" */
+/** @import { Fields } from "./reading-options.js" */
+/** @typedef {{name: string, texts?: number, preview: Preview, form(fields?: Fields): FormData}} ChosenFile */
 
 /** @type {Preview} */
 const UNREAD = { columns: [], rows: [], text_columns: [], warnings: [] };
-const ROWS_SHOWN = 5;
-const LABELS_SHOWN = 20;
 
-/** It fires "change" whenever `chosen` does. */
+/** It fires "change" whenever `chosen` does, and "take" when it is given a file or cleared. */
 export class FilePicker extends EventTarget {
   /** Null while a file is being read, or cannot be. @type {ChosenFile | null} */
   chosen = null;
   /** @type {File | null} */
   #file = null;
-  /** @type {Fields} */
+  /** What the person chose. @type {Fields} */
   #hints = {};
-  /** @type {string[]} */
-  #sheets = [];
+  /** Set for a file that the page wrote, whose layout is no one's choice. @type {Fields | null} */
+  #written = null;
+  /** The last reply with columns, which stay on offer after a failure. */
+  #shape = UNREAD;
   #reads = 0;
-  #preview = h("div.stack");
+  #more = h("details");
+  preview = h("div.stack");
 
-  /** @param {string} title @param {{multi_label: boolean}} [labelled] Given if the file has labels. */
+  /**
+   * @param {string} title
+   * @param {{multi_label?: boolean}} [labelled] Given if the file has labels. Without `multi_label`, the person chooses.
+   */
   constructor(title, labelled) {
     super();
     this.labelled = labelled;
-    const take = (/** @type {File} */ file) => this.#take(file);
+    this.zone = dropZone(title, (file) => this.take(file));
     /** @type {HTMLElement} */
-    this.element = h("div.stack.file-picker", dropZone(title, take), this.#preview);
+    this.element = h("div.stack.file-picker", this.zone, this.preview);
+  }
+
+  /** Whether it holds something that `takeWritten` gave it. */
+  get written() {
+    return this.#written !== null;
   }
 
   clear() {
-    this.#take(null);
+    this.take(null);
   }
 
   /** @param {File | null} file */
-  #take(file) {
-    [this.#file, this.#hints, this.#sheets] = [file, {}, []];
-    fill(this.#preview, file && working(`Reading ${file.name}…`));
-    this.#read();
+  take(file) {
+    [this.#file, this.#hints, this.#written, this.#shape, this.#more.open] = [file, {}, null, UNREAD, false];
+    fill(this.preview, file && working(`Reading ${file.name}…`));
+    this.dispatchEvent(new Event("take"));
+    return this.#read();
+  }
+
+  /** The person's choices outlast its next edition. @param {File} file @param {Fields} defaults */
+  takeWritten(file, defaults) {
+    if (!this.written) this.clear();
+    [this.#file, this.#written] = [file, defaults];
+    return this.#read();
+  }
+
+  /** Withdraws what is shown, which no longer holds. */
+  outdate() {
+    this.#reads++;
+    this.preview.ariaBusy = this.#file ? "true" : null;
+    this.#choose(null);
   }
 
   /** @param {ChosenFile | null} chosen */
@@ -69,131 +86,89 @@ export class FilePicker extends EventTarget {
   }
 
   async #read() {
-    const [file, hints, read] = [this.#file, this.#hints, ++this.#reads];
-    this.#choose(null);
+    this.outdate();
+    const [file, hints, read] = [this.#file, { ...this.#written, ...this.#hints }, this.#reads];
     if (!file) return;
-    this.#preview.ariaBusy = "true";
+    const body = form(file, { ...hints, ...(this.labelled ?? { labelled: false }) });
     /** @type {Preview} */
-    const found = await call(
-      "POST",
-      "v1/previews",
-      form(file, { ...hints, ...(this.labelled ?? { labelled: false }) }),
-    ).catch((error) => ({
-      ...UNREAD,
-      error: messageOf(error),
-    }));
+    const found = await call("POST", "v1/previews", body).catch((error) => {
+      if (statusOf(error) === 401)
+        addEventListener("newkey", () => read === this.#reads && this.#read(), { once: true });
+      return { ...this.#shape, warnings: [], error: messageOf(error) };
+    });
     if (read !== this.#reads) return;
-    this.#preview.ariaBusy = null;
-    /** @param {string[] | undefined} used @param {string} hint */
-    const ticked = (used, hint) => (used?.length ? used : [hints[hint] ?? []].flat().map(String));
-    const columns = {
-      text_column: ticked(found.text_columns, "text_column"),
-      label_column: ticked(found.label_columns, "label_column"),
-    };
-    this.#draw(file, found, columns);
+    this.preview.ariaBusy = null;
+    this.#shape = { ...UNREAD, columns: found.columns, sheets: found.sheets, sheet: found.sheet };
+    this.#draw(file, found, hints);
     if (found.error) return;
-    const body = (fields = {}) => form(file, { ...hints, ...columns, ...fields });
-    this.#choose({ name: file.name, texts: found.texts, form: body });
+    // The same hints and no others, since even naming the columns can change how a file is read.
+    const send = (fields = {}) => form(file, { ...hints, ...fields });
+    this.#choose({ name: file.name, texts: found.texts, preview: found, form: send });
   }
 
-  /** Any hint but the columns' own can change their names. @param {Fields} hints */
-  #hint(hints) {
-    this.#hints = { ...this.#hints, text_column: undefined, label_column: undefined, ...hints };
+  /** @param {Fields} hints */
+  #change = (hints) => {
+    this.#hints = { ...this.#hints, ...hints };
     this.#read();
-  }
+  };
 
-  /** @param {File} file @param {Preview} found @param {Columns} columns */
-  #draw(file, found, columns) {
-    const focused = this.#preview.querySelector(":focus")?.name;
-    const count = found.examples || found.texts || 0;
+  /** @param {File} file @param {Preview} found @param {Fields} hints */
+  #draw(file, found, hints) {
+    const focused = this.preview.querySelector(":focus");
+    const count = this.labelled
+      ? `${counted(found.examples ?? 0, "example")} with ${counted(found.labels?.length ?? 0, "label")}`
+      : counted(found.texts ?? 0, "text");
+    const undecided = this.labelled && this.labelled.multi_label === undefined;
+    const several = undecided && multiLabelChoice(found, hints, this.#change);
     const again = h("button.small", { type: "button", onclick: () => this.#read() }, "Read it again");
     fill(
-      this.#preview,
-      h(
-        "div.row",
-        h("h3", file.name),
-        count > 0 && h("span.badge", counted(count, this.labelled ? "example" : "text")),
-      ),
-      h("div.row.fields", this.#layout(found)),
-      found.columns.length > 0 && [
-        this.#columns(found, columns, "text_column", "Text columns (several are joined)"),
-        this.labelled && this.#columns(found, columns, "label_column", "Label columns"),
-        rowsOf(found, [...columns.text_column, ...columns.label_column]),
-        labelsOf(found),
-      ],
+      this.preview,
+      h("div.row", h("h3", this.written ? "Your examples" : file.name), !found.error && h("span.badge", count)),
+      this.written ? h("div.row.fields", several) : this.#table(found, hints, several),
+      labelsOf(found),
       found.warnings.filter((text) => !text.startsWith("Texts were read")).map((text) => note(plainly(text))),
       found.error && [failure(plainly(found.error)), h("div.row", again)],
     );
-    if (focused) this.#preview.querySelector(`[name="${CSS.escape(focused)}"]`)?.focus();
+    const successor = focused?.name && this.preview.querySelector(`[name="${CSS.escape(focused.name)}"]`);
+    if (!successor) return;
+    if (focused.type === "text") successor.value = focused.value; // It may be half typed.
+    successor.focus();
   }
 
-  /** @param {Preview} found */
-  #layout(found) {
-    if (found.sheets?.length) this.#sheets = found.sheets;
-    const { sheet = found.sheet, header, header_row: row } = this.#hints;
-    const sheets = this.#sheets.map((name) => h("option", { value: name, selected: name === sheet }, name));
-    const onSheet = () => this.#hint({ sheet: sheetChoice.value, header: undefined, header_row: undefined });
-    const sheetChoice = h("select", { name: "sheet", onchange: onSheet }, !sheet && h("option", "Choose…"), sheets);
-
-    const last = Math.max(20, found.header_row ?? 0);
-    const rows = Array.from({ length: last }, (_, index) => [`${index + 1}`, `Row ${index + 1}`]);
-    const guess = found.header_row && !row ? `Row ${found.header_row} (worked out)` : "Work it out";
-    const current = header === false ? "none" : (row ?? "");
-    const onRow = ({ target: { value } = rowChoice }) =>
-      this.#hint(value === "none" ? { header: false, header_row: "" } : { header: undefined, header_row: value });
-    const options = [["", guess], ["none", "There is none"], ...rows];
-    /** @type {HTMLSelectElement} */
-    const rowChoice = h(
-      "select",
-      { name: "header_row", onchange: onRow },
-      options.map(([value, text]) => h("option", { value, selected: value === current }, text)),
-    );
-
-    const typed = Object.entries({ delimiter: "Delimiter", quote: "Quote", encoding: "Encoding" });
-    const inputs = typed.map(([name, title]) => {
-      const onchange = () => this.#hint({ [name]: input.value });
-      const input = h("input", { name, value: this.#hints[name], placeholder: "worked out", onchange });
-      return field(title, input);
-    });
-    const open = typed.some(([name]) => this.#hints[name]);
+  /** @param {Preview} found @param {Fields} hints @param {unknown} several */
+  #table(found, hints, several) {
+    /** @param {string[] | undefined} used @param {string} hint */
+    const ticked = (used, hint) => (used?.length ? used : [hints[hint] || []].flat().map(String));
+    /** @type {Columns} */
+    const columns = {
+      text_column: ticked(found.text_columns, "text_column"),
+      pair_column: ticked(found.pair_column ? [found.pair_column] : [], "pair_column"),
+      label_column: ticked(found.label_columns, "label_column"),
+    };
+    const [change, sheets] = [this.#change, found.sheets ?? []];
+    const also = {
+      separator: Boolean(this.labelled) && this.labelled?.multi_label !== false,
+      sheet: !sheets.length && Boolean(hints.sheet || /sheet/i.test(found.error ?? "")),
+    };
+    this.#more.open ||= also.sheet;
     return [
-      this.#sheets.length > 1 && field("Sheet", sheetChoice),
-      field("Row of column names", rowChoice),
-      h("details.whole", { open }, h("summary.soft", "Delimiter and encoding"), h("div.row", inputs)),
+      h(
+        "div.row.fields",
+        sheets.length > 1 && sheetChoice(sheets, found, hints, change),
+        headerChoice(found, hints, change),
+        several,
+        pairChoice(found, columns, change),
+      ),
+      found.columns.length > 0 && [
+        columnTicks("Text columns (several are joined)", "text_column", found, columns, change),
+        this.labelled && columnTicks("Label columns", "label_column", found, columns, change),
+      ],
+      fill(
+        this.#more,
+        h("summary.soft", "Separators and encoding"),
+        h("div.row.fields", typedOptions(hints, change, also)),
+      ),
+      found.rows.length > 0 && rowsOf(found, columns),
     ];
   }
-
-  /** @param {Preview} found @param {Columns} columns @param {keyof Columns} hint @param {string} title */
-  #columns(found, columns, hint, title) {
-    /** @param {Event} event */
-    const onclick = (event) => {
-      const ticked = found.columns.filter((_, index) => boxes[index].checked);
-      if (ticked.length) this.#hint({ ...columns, [hint]: ticked });
-      else event.preventDefault(); // With none, the server would choose one unseen.
-    };
-    /** @type {HTMLInputElement[]} */
-    const boxes = found.columns.map((name) =>
-      h("input", { type: "checkbox", name: `${hint} ${name}`, checked: columns[hint].includes(name), onclick }),
-    );
-    const choices = found.columns.map((name, index) => h("label.choice", boxes[index], name));
-    return h("fieldset", h("legend", title), h("div.choices", choices));
-  }
-}
-
-/** @param {Preview} found */
-function labelsOf({ labels = [] }) {
-  const badges = labels.slice(0, LABELS_SHOWN).map((x) => h("span.badge", `${x.name} · ${x.examples}`));
-  return h("div.row.words", badges, labels.length > LABELS_SHOWN && `and ${labels.length - LABELS_SHOWN} more`);
-}
-
-/** The texts come first, so that a phone shows them. @param {Preview} found @param {string[]} columns */
-function rowsOf(found, columns) {
-  const order = [...new Set([...columns, ...found.columns])].filter((name) => found.columns.includes(name));
-  const kind = (/** @type {string} */ name) => (columns.includes(name) ? ".read" : "");
-  const head = order.map((name) => h(`th${kind(name)}`, { scope: "col" }, name));
-  const cells = (/** @type {string[]} */ row) =>
-    order.map((name) => h(`td${kind(name)}`, h("div", row[found.columns.indexOf(name)])));
-  const rows = found.rows.slice(0, ROWS_SHOWN).map((row) => h("tr", cells(row)));
-  const table = h("table.preview", h("thead", h("tr", head)), h("tbody", rows));
-  return h("div.scroll", { tabindex: 0, role: "region", "aria-label": "The first rows" }, table);
 }

@@ -6,7 +6,7 @@ import { keyHint, shortcut } from "./keys.js";
 /** @import { Labelling } from "./types.js" */
 
 const SHOWN = 18;
-const NUMBERED = 9;
+export const NUMBERED = 9;
 
 /** @param {string} name */
 export const tidy = (name) => name.normalize("NFC").trim().replace(/\s+/g, " ");
@@ -18,6 +18,16 @@ const folded = (name) => tidy(name).toLowerCase();
 export const findLabel = (names, typed) =>
   names.find((name) => name === typed) ?? names.find((name) => folded(name) === folded(typed));
 
+/** A semicolon parts names, and so does a comma between known ones. @param {string[]} names @param {string} typed */
+function namesMeant(names, typed) {
+  const whole = findLabel(names, typed);
+  if (whole) return [whole];
+  const listed = typed.split(/[;,]/).filter(tidy);
+  const parts = listed.every((part) => findLabel(names, part)) ? listed : typed.split(";").filter(tidy);
+  const meant = parts.map((part) => findLabel(names, part) ?? tidy(part));
+  return meant.filter((name, index) => !findLabel(meant.slice(0, index), name));
+}
+
 /** @param {Labelling} labelling */
 export const namesIn = ({ label, labels }) => labels ?? (label == null ? [] : [label]);
 
@@ -28,18 +38,26 @@ export function describeLabelling(labelling) {
 }
 
 /**
- * @param {object} options
- * @param {string[]} options.names In the order of their number keys.
- * @param {boolean} options.multi
- * @param {string[]} [options.offered] What Enter confirms.
- * @param {HTMLElement[]} [options.others] More buttons for its last row.
- * @param {() => string} [options.cannotAdd] Why no label can be added just now, if none can.
- * @param {(labelling: Labelling) => void} options.choose
- * @returns {HTMLElement}
+ * @typedef {object} PickerOptions
+ * @property {string[]} names In the order of their number keys.
+ * @property {boolean} multi
+ * @property {string[]} [offered] What Enter confirms.
+ * @property {HTMLElement[]} [others] More buttons for its last row.
+ * @property {() => string} [cannotAdd] Why no label can be added just now, if none can.
+ * @property {(labelling: Labelling) => void} choose
+ * @property {boolean} [keys] False for one that stays on the page beside another.
+ * @property {string} [saveTitle]
+ * @property {string} [noneTitle]
+ * @property {{ticked: Set<string>, typed: string}} [draft] Where it keeps what is half done, for the next picker.
  */
-export function labelPicker({ names: known, multi, offered = [], others = [], cannotAdd, choose }) {
-  const names = [...known];
-  const ticked = new Set(offered);
+
+/** @param {PickerOptions} options @returns {HTMLElement} */
+export function labelPicker({ names: known, multi, offered = [], others = [], cannotAdd, choose, ...options }) {
+  const { keys = true, saveTitle = "Save labels", noneTitle = "None of these" } = options;
+  const { draft = { ticked: new Set(offered), typed: "" } } = options;
+  const { ticked } = draft;
+  const names = [...new Set([...known, ...ticked])];
+  const [hint, keyed] = keys ? [keyHint, shortcut] : [() => null, () => ({})];
   const choices = h("div.choices", { role: "group", "aria-label": "Labels" });
   /** @type {HTMLInputElement} */
   const search = h("input", {
@@ -49,15 +67,16 @@ export function labelPicker({ names: known, multi, offered = [], others = [], ca
     autocomplete: "off",
     oninput: draw,
     onkeydown,
-    ...shortcut("L"),
+    value: draft.typed,
+    ...keyed("L"),
   });
   const confirm = h(
     "button.primary",
     { type: "button", onclick: () => choose(multi ? { labels: [...ticked] } : { label: offered[0] }) },
-    multi ? "Save labels" : `Confirm “${offered[0]}”`,
-    keyHint("Enter"),
+    multi ? saveTitle : `Confirm “${offered[0]}”`,
+    hint("Enter"),
   );
-  confirm.dataset.key = "enter";
+  if (keys) confirm.dataset.key = "enter";
   const none = () => choose(multi ? { labels: [] } : { out_of_scope: true });
   const picker = h(
     "div.picker",
@@ -66,9 +85,9 @@ export function labelPicker({ names: known, multi, offered = [], others = [], ca
     h(
       "div.row",
       (multi || offered.length > 0) && confirm,
-      h("button", { type: "button", onclick: none, ...shortcut("O") }, "None of these", keyHint("O")),
+      h("button", { type: "button", onclick: none, ...keyed("O") }, noneTitle, hint("O")),
       others,
-      h("span.finder", search, keyHint("L")),
+      h("span.finder", search, hint("L")),
     ),
   );
 
@@ -84,11 +103,13 @@ export function labelPicker({ names: known, multi, offered = [], others = [], ca
     picker.focus({ preventScroll: true });
   }
 
-  /** @param {string} name */
-  function pick(name) {
-    if (!multi) return choose({ label: name });
-    if (!names.includes(name)) names.push(name);
-    if (search.value || !ticked.delete(name)) ticked.add(name);
+  /** @param {string[]} picked */
+  function pick(...picked) {
+    if (!multi) return choose({ label: picked[0] });
+    for (const name of picked) {
+      if (!names.includes(name)) names.push(name);
+      if (search.value || !ticked.delete(name)) ticked.add(name);
+    }
     if (search.value) stopSearching();
     confirm.disabled = !ticked.size;
   }
@@ -101,13 +122,15 @@ export function labelPicker({ names: known, multi, offered = [], others = [], ca
     if (event.key === "Escape") return stopSearching();
     if (event.repeat || !tidy(search.value)) return;
     const [best] = matches();
+    const meant = namesMeant(names, search.value);
     if (best) pick(best);
+    else if (multi && meant.length && meant.every((name) => names.includes(name))) pick(...meant);
     else choices.querySelector(".new")?.focus();
   }
 
   /** @param {string} name @param {number} index */
   function choice(name, index) {
-    const key = !search.value && index < NUMBERED && String(index + 1);
+    const key = keys && !search.value && index < NUMBERED && String(index + 1);
     const attributes = { onclick: () => pick(name), ...(key && shortcut(key)) };
     const words = [key && keyHint(key), h("span", name)];
     const marked = search.value ? index === 0 : !multi && ticked.has(name);
@@ -117,19 +140,31 @@ export function labelPicker({ names: known, multi, offered = [], others = [], ca
       : h(`button${kind}`, { type: "button", ...attributes }, words);
   }
 
+  /** What can be done with typed words that are not one label's name. @param {boolean} matched */
+  function proposal(matched) {
+    const meant = namesMeant(names, search.value);
+    const fresh = meant.filter((name) => !names.includes(name));
+    if (meant.length < 2 && !fresh.length) return null;
+    const obstacle =
+      !multi && meant.length > 1 ? "A text has one label here. Type one name." : fresh.length && cannotAdd?.();
+    if (obstacle) return !matched && h("span.soft", obstacle);
+    const quoted = (fresh.length ? fresh : meant).map((name) => `“${name}”`).join(", ");
+    const title = fresh.length ? `Add the label${fresh.length > 1 ? "s" : ""} ${quoted}` : `Tick ${quoted}`;
+    return h("button.choice.new", { type: "button", onclick: () => pick(...meant) }, title);
+  }
+
   function draw() {
     const found = matches();
     const shown = found.filter((name, index) => index < SHOWN || ticked.has(name));
-    const typed = tidy(search.value);
-    const obstacle = cannotAdd?.();
-    const add = h("button.choice.new", { type: "button", onclick: () => pick(typed) }, `Add the label “${typed}”`);
+    draft.typed = search.value;
     fill(
       choices,
       shown.map(choice),
-      typed && !findLabel(names, typed) && (obstacle ? !found.length && h("span.soft", obstacle) : add),
+      proposal(found.length > 0),
       found.length > shown.length && h("span.soft", `Type to find ${counted(found.length - shown.length, "other")}.`),
     );
-    confirm.disabled = !ticked.size;
+    // Saving would leave out a name that is typed but not yet ticked.
+    confirm.disabled = !ticked.size || Boolean(tidy(search.value));
   }
 
   draw();

@@ -4,7 +4,8 @@
  * @typedef {{value: number, low: number, high: number}} Estimate
  * @typedef {{name: string, examples: number, description?: string}} Label
  * @typedef {{label?: string, labels?: string[], out_of_scope?: boolean}} Labelling
- * @typedef {{label: string | null, labels?: string[], confidence: number, abstain: string | null}} Prediction
+ * @typedef {{text: string, text_pair: string | null}} Words
+ * @typedef {Text & Labelling} Example
  * @typedef {{id: string, text: string, text_pair: string | null}} Text
  * @typedef {Text & {prediction: Prediction, reason: string, suggested: string | null}} Suggestion
  * @typedef {{id: string | null, prediction?: string, text: string, text_pair: string | null}} Typical
@@ -13,14 +14,34 @@
  */
 
 /**
+ * @typedef {object} Prediction
+ * @property {string | null} label
+ * @property {string[]} [labels]
+ * @property {number} confidence
+ * @property {string | null} abstain
+ * @property {Record<string, number>} [scores]
+ * @property {number} [in_scope]
+ * @property {boolean} [truncated]
+ * @property {Example[]} [similar]
+ */
+
+/**
  * @typedef {object} Classifier
  * @property {string} id
  * @property {string} name
  * @property {"adapting" | "ready" | "failed"} status
+ * @property {string | null} error
+ * @property {string} job
+ * @property {string} updated_at
  * @property {number | null} version
  * @property {boolean} pinned
  * @property {boolean} multi_label
  * @property {Label[]} labels
+ * @property {number | null} min_confidence
+ * @property {number | null} target_precision
+ * @property {number} min_in_scope
+ * @property {"even" | "examples" | "checked" | Record<string, number>} label_shares
+ * @property {boolean} clean
  * @property {number} texts
  * @property {number} checked
  * @property {string[]} warnings

@@ -68,7 +68,6 @@ export async function versionsTab(context) {
   context.addEventListener("settled", load);
   await load();
   return [
-    comparison.element,
     card(
       "Versions",
       h(
@@ -83,6 +82,7 @@ export async function versionsTab(context) {
         button("", "Rebuild", rebuild),
       ),
     ),
+    comparison.element,
     testSet,
     promotion.element,
     card(

@@ -1,0 +1,100 @@
+// What stands above every tab: the classifier's name, its build, and what needs attention.
+
+import { button, counted, failure, fill, h, meter, note } from "../dom.js";
+import { offeredModels } from "../shared/model-field.js";
+import { gist, plainly } from "../shared/wording.js";
+
+/** @import { ClassifierContext } from "./context.js" */
+
+const STATUSES = { adapting: "learning", ready: "ready", failed: "failed" };
+
+/** @param {ClassifierContext} context */
+export function banner(context) {
+  const element = h("div.stack.banner");
+  const gauge = meter("Learning");
+  gauge.classList.add("gauge");
+  const cancel = button(".small", "Cancel", () => context.cancel());
+
+  /** Once a version answers, it is one line whose room is kept, so that an edit moves nothing under the pointer. */
+  function building() {
+    const { classifier, trouble } = context;
+    const { status, version, texts } = classifier;
+    const learning = version
+      ? `Learning. Version ${version} answers meanwhile.`
+      : `Learning from the examples${texts ? " and stored texts" : ""}.`;
+    const words = h(trouble ? "p.soft.cut" : "p.soft", { role: "status" }, trouble ? "Reconnecting…" : learning);
+    return h(
+      version ? "div.building.slim" : "div.building",
+      status === "adapting" && !trouble?.lasting && [words, gauge, cancel],
+    );
+  }
+
+  /** Whether the server offers `multilingual`, which is asked only when it would help. @type {boolean | undefined} */
+  let offered;
+
+  function otherLanguage() {
+    const { model, warnings } = context.classifier;
+    const warning = model !== "multilingual" && warnings.find((text) => text.includes('"model": "multilingual"'));
+    if (warning && offered === undefined) {
+      offered = false;
+      offeredModels()
+        .then((models) => {
+          offered = models.some(({ name }) => name === "multilingual");
+          draw();
+        })
+        .catch(() => {}); // The warning is still listed.
+    }
+    const use = () => context.change("PATCH", context.path(), { model: "multilingual" });
+    return (
+      warning &&
+      offered &&
+      h("div.note.row.spread", h("p.grow.wide", gist(warning)), button(".small", "Use the multilingual model", use))
+    );
+  }
+
+  function draw() {
+    const { name, status, version, labels, warnings } = context.classifier;
+    const badges = [version && `version ${version}`, counted(labels.length, "label"), STATUSES[status]];
+    const open = Boolean(element.querySelector("details")?.open);
+    const summary = h("summary.soft", counted(warnings.length, "warning"));
+    gauge.show(context.job);
+    fill(
+      element,
+      h(
+        "div.row",
+        h("h1", name),
+        badges.map((text) => text && h("span.badge", text)),
+      ),
+      building(),
+      notices(context),
+      otherLanguage(),
+      warnings.length > 0 && h("details", { open }, summary, h("div.stack", warnings.map(plainly).map(note))),
+    );
+  }
+
+  context.addEventListener("change", draw);
+  context.addEventListener("progress", () => gauge.show(context.job));
+  draw();
+  return element;
+}
+
+/** @param {ClassifierContext} context */
+function notices(context) {
+  const { name, version, pinned, promote, waiting, model, error } = context.classifier;
+  /** @param {string} title @param {object} change */
+  const setting = (title, change) => button(".small", title, () => context.change("PATCH", context.path(), change));
+  const unpin = setting(promote === "always" ? "Use the latest" : "Stop holding it", { version: "latest" });
+  return [
+    context.trouble?.lasting && failure(context.trouble.message),
+    error && [failure(`The last build did not finish. ${plainly(error)}`), h("div.row", setting("Rebuild", { model }))],
+    pinned && h("div.note.row.spread", `Held at version ${version}: changes are built, but not used.`, unpin),
+    waiting &&
+      !(pinned && promote === "always") &&
+      h(
+        "div.note.row.spread",
+        { role: "status" },
+        h("p.grow.wide", h("strong", `Version ${waiting.version} is not served. `), gist(waiting.reason)),
+        h("a.button.small", { href: `#/c/${name}/versions` }, "See the versions"),
+      ),
+  ];
+}

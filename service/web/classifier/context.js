@@ -1,0 +1,86 @@
+// A classifier's state, kept fresh while it is being built.
+
+import { call, pathOf, pause } from "../api.js";
+import { messageOf } from "../shared/wording.js";
+
+/** @import { Classifier } from "../shared/types.js" */
+
+/**
+ * What a tab is given. It fires "settled" when a change has been built, "change" when `classifier`
+ * or `trouble` is new, and "progress" when `job` is.
+ */
+export class ClassifierContext extends EventTarget {
+  /** The running build, as last seen. @type {any} */
+  job = null;
+  /** Why the build cannot be followed just now. @type {{message: string, lasting: boolean} | null} */
+  trouble = null;
+  #watching = false;
+
+  /** @param {Classifier} classifier @param {AbortSignal} signal */
+  constructor(classifier, signal) {
+    super();
+    this.classifier = classifier;
+    this.signal = signal;
+    this.#take(classifier);
+  }
+
+  /** @param {string[]} parts */
+  path(...parts) {
+    return pathOf(this.classifier.name, ...parts);
+  }
+
+  /**
+   * Any request that answers with the classifier. It does not wait for the build.
+   * @param {string} verb @param {string} path @param {object} [body]
+   */
+  async change(verb, path, body) {
+    this.#take(await call(verb, `${path}${path.includes("?") ? "&" : "?"}wait=0`, body));
+    if (this.classifier.status !== "adapting") this.dispatchEvent(new Event("settled"));
+  }
+
+  /** After a request that changed the classifier, but answered with something else. */
+  refresh() {
+    return this.change("GET", this.path());
+  }
+
+  async cancel() {
+    await call("DELETE", `v1/jobs/${this.classifier.job}`);
+    this.#take(await call("GET", this.path()));
+  }
+
+  /** @param {Classifier} classifier */
+  #take(classifier) {
+    if (classifier.job !== this.classifier.job) this.job = null;
+    [this.classifier, this.trouble] = [classifier, null];
+    this.dispatchEvent(new Event("change"));
+    if (classifier.status === "adapting" && !this.#watching) this.#watch();
+  }
+
+  async #watch() {
+    this.#watching = true;
+    for (let delay = 300; this.classifier.status === "adapting"; delay = Math.min(1.1 * delay, 1000)) {
+      await pause(delay);
+      if (this.signal.aborted) break;
+      await this.#look().catch((error) => {
+        // A build outlasts a cut in the network and a restart of its server.
+        this.trouble = { message: messageOf(error), lasting: error.status < 500 && error.status !== 429 };
+        this.dispatchEvent(new Event("change"));
+      });
+      if (this.trouble?.lasting) break;
+    }
+    this.#watching = false;
+    if (!this.signal.aborted && !this.trouble?.lasting) this.dispatchEvent(new Event("settled"));
+  }
+
+  async #look() {
+    /** @type {Classifier} */
+    const now = await call("GET", this.path());
+    const { updated_at: updated, status, job, version } = this.classifier;
+    if (now.updated_at < updated) return; // It crossed a change of ours.
+    if (this.trouble || now.status !== status || now.job !== job || now.version !== version) this.#take(now);
+    if (now.status !== "adapting") return;
+    const seen = await call("GET", `v1/jobs/${now.job}`);
+    if (now.job === this.classifier.job) this.job = seen;
+    this.dispatchEvent(new Event("progress"));
+  }
+}

@@ -1,0 +1,59 @@
+// Rename, merge, describe or remove one label.
+
+import { button, counted, field, guarded, h } from "../dom.js";
+import { edits } from "../shared/edits.js";
+import { findLabel, tidy } from "../shared/label-picker.js";
+import { query } from "../shared/loading.js";
+import { currentLabels, unlessGone } from "./saving.js";
+
+/** @import { Context, Label } from "../shared/types.js" */
+
+/** @param {Context} context @param {Label} label @param {(name: string) => void} follow Shows the label of that name. */
+export function labelEditor(context, label, follow) {
+  const { multi_label: multi } = context.classifier;
+  const others = () => currentLabels(context).filter((other) => other !== label.name);
+  const name = h("input", { value: label.name, required: true, list: "other-labels", autocomplete: "off" });
+  const description = h("input", { value: label.description, placeholder: "What belongs here" });
+  /** @param {object} change */
+  const patch = (change) => unlessGone(context, context.change("PATCH", context.path("labels"), change));
+
+  const onsubmit = guarded(() => {
+    const renamed = name.value !== label.name;
+    const heir = renamed && findLabel(others(), name.value);
+    const typed = heir || (renamed ? tidy(name.value) : label.name);
+    if (!typed) throw new Error("Give the label a name.");
+    if (multi && renamed && !heir && typed.includes(";")) throw new Error("A “;” stands between labels. Leave it out.");
+    if (heir && !confirm(`Merge “${label.name}” into “${heir}”? This cannot be undone.`)) return;
+    const before = label.description ?? "";
+    const described = description.value !== before && { description: description.value };
+    edits.make({
+      title: heir ? `Merged “${label.name}” into “${heir}”` : `Changed the label “${typed}”`,
+      send: () => patch({ label: label.name, name: typed, ...described }),
+      takeBack: heir ? undefined : () => patch({ label: typed, name: label.name, description: before }),
+      show: () => follow(typed),
+      hide: () => follow(label.name),
+    });
+  });
+
+  function remove() {
+    const examples = context.classifier.labels.find((x) => x.name === label.name)?.examples;
+    const also = multi || !examples ? "" : ` and its ${counted(examples, "example")}`;
+    if (!confirm(`Remove “${label.name}”${also}? This cannot be undone.`)) return;
+    const path = `${context.path("labels")}?${query({ label: label.name })}`;
+    edits.make({
+      title: `Removed the label “${label.name}”`,
+      send: () => unlessGone(context, context.change("DELETE", path)),
+      show: () => follow(""),
+      hide: () => follow(label.name),
+    });
+  }
+
+  const options = others().map((value) => h("option", { value }));
+  return h(
+    "form.row.fields.label-editor",
+    { onsubmit },
+    [field("Name (use another’s to merge)", name), field("Description", description)],
+    [h("button", "Save label"), button(".danger", "Remove label", remove)],
+    h("datalist", { id: "other-labels" }, options),
+  );
+}

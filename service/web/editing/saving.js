@@ -1,0 +1,112 @@
+// Changes to the examples, as edits that are safe to repeat and can be undone.
+
+import { call } from "../api.js";
+import { edits } from "../shared/edits.js";
+import { describeLabelling, namesIn } from "../shared/label-picker.js";
+import { query } from "../shared/loading.js";
+
+/** @import { Edit } from "../shared/edits.js" */
+/** @import { Context, Example, Label, Labelling, Words } from "../shared/types.js" */
+
+/** @typedef {Partial<Pick<Edit, "title" | "show" | "hide" | "amends">>} View */
+
+const LONGEST_SEARCH = 200;
+
+/** New labels on their way, so that a second spelling is caught meanwhile. @type {{id: string, name: string}[]} */
+let coming = [];
+edits.addEventListener("saved", () => {
+  coming = [];
+});
+
+/** Today's labels, which an older version's answers need not be among. @param {Context} context */
+export function currentLabels({ classifier: { id, labels } }) {
+  return [...new Set([...labels, ...coming.filter((x) => x.id === id)].map((x) => x.name))];
+}
+
+/** @param {Labelling} labelling @returns {Labelling} */
+export const labellingOf = ({ label, labels, out_of_scope }) => (out_of_scope ? { out_of_scope } : { label, labels });
+
+/** A repeated request finds its work done. @param {Context} context @param {Promise<void>} request */
+export const unlessGone = (context, request) =>
+  request.catch((error) => (error.status === 404 ? context.refresh() : Promise.reject(error)));
+
+/** Gives a text its labels. If it is an example already, that one changes and none is added.
+ * @param {Context} context @param {Words} words @param {Labelling} labelling @param {View} view */
+export function labelText(context, words, labelling, view) {
+  const id = crypto.getRandomValues(new BigUint64Array(2)).join("");
+  const added = { id, text: words.text, text_pair: words.text_pair, ...labelling };
+  /** Looked up in its turn, after the edits before it, and only once. @type {Example[] | undefined} */
+  let copies;
+  make(context, labelling, view, {
+    async send() {
+      copies ??= await copiesOf(context, words);
+      if (!copies.length) await store(context, added);
+      for (const copy of copies) await patch(context, copy.id, labelling);
+    },
+    async takeBack() {
+      if (!copies?.length) await erase(context, id);
+      for (const copy of copies ?? []) await patch(context, copy.id, copy);
+    },
+  });
+}
+
+/** @param {Context} context @param {Example} example @param {Labelling} labelling @param {View} view */
+export function relabel(context, example, labelling, view) {
+  make(context, labelling, view, {
+    send: () => patch(context, example.id, labelling),
+    takeBack: () => patch(context, example.id, example),
+  });
+}
+
+/** @param {Context} context @param {Example} example @param {View} view */
+export function remove(context, example, view) {
+  const requests = { send: () => erase(context, example.id), takeBack: () => store(context, example) };
+  make(context, {}, { title: "Removed an example", ...view }, requests);
+}
+
+/**
+ * @param {Context} context @param {Labelling} labelling @param {View} view
+ * @param {{send(): Promise<void>, takeBack(): Promise<void>}} requests
+ */
+function make(context, labelling, view, { send, takeBack }) {
+  const { id, labels } = context.classifier;
+  coming.push(...namesIn(labelling).map((name) => ({ id, name })));
+  const title = labelling.out_of_scope ? "Marked as out of scope" : describeLabelling(labelling);
+  edits.make({ title, ...view, send, takeBack: () => takeBack().then(() => describeAgain(context, labels)) });
+}
+
+/** A label goes with its last example, and comes back without its description. @param {Context} context @param {Label[]} before */
+async function describeAgain(context, before) {
+  for (const { name, description } of before) {
+    if (!description || !context.classifier.labels.some((x) => x.name === name && !x.description)) continue;
+    await context.change("PATCH", context.path("labels"), { label: name, description });
+  }
+}
+
+/** @param {Context} context @param {Example} example */
+const store = (context, example) => context.change("POST", context.path("examples"), { examples: [example] });
+
+/** @param {Context} context @param {string} id @param {Labelling} labelling */
+const patch = (context, id, labelling) => context.change("PATCH", context.path("examples", id), labellingOf(labelling));
+
+/** @param {Context} context @param {string} id */
+const erase = (context, id) => unlessGone(context, context.change("DELETE", context.path("examples", id)));
+
+/** Equal for the texts that the service takes as one. @param {Words} words */
+export const textKey = ({ text, text_pair }) =>
+  [text, text_pair ?? ""].map((x) => x.normalize("NFC").trim().replace(/\s+/g, " ")).join("\n");
+
+/** Spacing may differ, so it searches for the longest word. @param {Context} context @param {Words} words */
+async function copiesOf(context, words) {
+  const longest = words.text.split(/\s+/).reduce((a, b) => (b.length > a.length ? b : a));
+  const search = [...longest].slice(0, LONGEST_SEARCH).join("");
+  /** @type {Example[]} */
+  const found = [];
+  let cursor = null;
+  do {
+    const page = await call("GET", `${context.path("examples")}?${query({ search, cursor, limit: 1000 })}`);
+    found.push(...page.items);
+    cursor = page.next_cursor;
+  } while (cursor);
+  return found.filter((example) => textKey(example) === textKey(words));
+}

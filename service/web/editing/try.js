@@ -1,0 +1,109 @@
+// Type a text, see the answer and why, and correct it.
+
+import { call } from "../api.js";
+import { bar } from "../charts.js";
+import { card, fill, guarded, h, note, percent } from "../dom.js";
+import { listenForKeys } from "../shared/keys.js";
+import { namesIn } from "../shared/label-picker.js";
+import { loader } from "../shared/loading.js";
+import { answerOf, badgesOf, pickerFor, ranked, remembered, TextFields, unsavedMark, wordsOf } from "./parts.js";
+import { currentLabels, labelText } from "./saving.js";
+
+/** @import { Context, Labelling, Prediction, Words } from "../shared/types.js" */
+
+const SCORES_SHOWN = 5;
+/** @type {Record<string, string>} */
+const REASONS = {
+  out_of_scope: "This text is unlike the examples. If it does belong here, give it a label.",
+  low_confidence: "The best label is below the confidence threshold.",
+  empty: "The text is empty.",
+};
+
+const fieldsOf = remembered(() => new TextFields("Type or paste a text, then press Enter"));
+
+/** @param {Context} context */
+export function tryTab(context) {
+  const fields = fieldsOf(context);
+  const [correction, answer] = [h("div.stack"), h("div.stack")];
+  /** @type {Words | undefined} */
+  let asked;
+  /** @type {Words | undefined} */
+  let correcting;
+
+  const classify = loader(
+    answer,
+    () => call("POST", context.path("predict"), { inputs: asked, explain: true }),
+    (/** @type {{version: number, predictions: Prediction[]}} */ { version, predictions: [prediction] }) => {
+      if (prediction.similar?.some((example) => example.text_pair)) fields.showPair();
+      // A newer version's answer leaves a correction that is under way alone.
+      if (asked && correcting !== asked) fill(correction, correctionCard(context, asked, prediction));
+      correcting = asked;
+      return [answerCard(context, prediction, version), nearestCard(prediction)];
+    },
+  );
+
+  const onsubmit = guarded(() => {
+    if (!fields.words.text) throw new Error("Type a text first.");
+    asked = fields.words;
+    fill(correction);
+    classify();
+  });
+  const form = h("form.stack", { onsubmit }, fields.element);
+  form.append(h("div.row", h("button.primary", "Classify"), fields.pairButton));
+  fields.onEnter(() => form.requestSubmit());
+  context.addEventListener("settled", () => asked && classify());
+  listenForKeys(context.signal);
+  return h("div.trying", h("div.stack", card(null, form), correction), answer);
+}
+
+/** @param {Context} context @param {Prediction} prediction @param {number} version */
+function answerCard(context, prediction, version) {
+  const best = ranked(prediction).slice(0, Math.max(SCORES_SHOWN, answerOf(prediction).length));
+  const labels = currentLabels(context);
+  const former = best.filter(([name]) => !labels.includes(name)).map(([name]) => `“${name}”`);
+  const rows = best.map(([name, score]) => [h("span", name), bar(score), h("span.number", percent(score))]);
+  return card(
+    prediction.abstain ? "No answer" : answerOf(prediction).join(", ") || "No label",
+    prediction.abstain && note(REASONS[prediction.abstain]),
+    prediction.truncated && note("The text is long, and only its start was read."),
+    h("div.chances", rows),
+    h("p.soft", `Version ${version}; ${percent(prediction.in_scope)} in scope.`),
+    former.length > 0 && h("p.soft", `Renamed, merged or removed since this version: ${former.join(", ")}.`),
+  );
+}
+
+/** @param {Prediction} prediction */
+function nearestCard({ similar = [] }) {
+  const rows = similar.map((x) => h("div.nearest", h("p.text", wordsOf(x)), h("div.row.words", badgesOf(x))));
+  const none = h("p.soft", "It has none yet, and goes by its labels’ names.");
+  return card("Nearest examples", rows.length ? h("div.items", rows) : none);
+}
+
+/** @param {Context} context @param {Words} words @param {Prediction} prediction */
+function correctionCard(context, words, prediction) {
+  const [picker, verdict] = [h("div"), h("div.row.words.verdict", { role: "status" })];
+  /** @type {Labelling | undefined} */
+  let given;
+
+  /** @param {Labelling | undefined} labelling */
+  function show(labelling) {
+    given = labelling;
+    const focused = picker.contains(document.activeElement);
+    const offered = given ? namesIn(given) : prediction.abstain ? [] : answerOf(prediction);
+    const element = pickerFor(context, { offered, choose }, prediction);
+    fill(picker, element);
+    if (focused) element.focus({ preventScroll: true });
+    const said = given && [h("span.soft", "Your answer:"), badgesOf(given), unsavedMark()];
+    fill(verdict, said ?? h("span.soft", "Your answer makes this text an example."));
+  }
+
+  /** @param {Labelling} labelling */
+  function choose(labelling) {
+    const before = given;
+    if (JSON.stringify(labelling) === JSON.stringify(before)) return;
+    labelText(context, words, labelling, { show: () => show(labelling), hide: () => show(before) });
+  }
+
+  show(undefined);
+  return card("What is right?", h("p.text.soft.clamped", wordsOf(words)), picker, verdict);
+}

@@ -1,0 +1,93 @@
+// The controls that say how a file is read. Each hands `change` the hints that it sets.
+
+import { announce, field, h } from "../dom.js";
+
+/** @import { Columns, Preview } from "./preview.js" */
+/**
+ * @typedef {Record<string, string | string[] | boolean | undefined>} Fields
+ * @typedef {(hints: Fields) => void} Change
+ */
+
+const HEADER_ROWS = 50;
+/** A change of layout can rename the columns, so it has them worked out again. */
+const NO_COLUMNS = { text_column: undefined, pair_column: undefined, label_column: undefined };
+
+/** @param {string} title @param {string} name @param {string[][]} options @param {unknown} current @param {(value: string) => void} choose */
+function choice(title, name, options, current, choose) {
+  const items = options.map(([value, text = value]) => h("option", { value, selected: value === current }, text));
+  const select = h("select", { name, onchange: () => choose(select.value) }, items);
+  return field(title, select);
+}
+
+/** @param {string[]} sheets @param {Preview} found @param {Fields} hints @param {Change} change */
+export function sheetChoice(sheets, found, hints, change) {
+  const sheet = hints.sheet || found.sheet;
+  const options = [...(sheet ? [] : [["", "Choose…"]]), ...sheets.map((name) => [name])];
+  return choice("Sheet", "sheet", options, sheet, (value) =>
+    change({ ...NO_COLUMNS, sheet: value, header: undefined, header_row: undefined }),
+  );
+}
+
+/** @param {Preview} found @param {Fields} hints @param {Change} change */
+export function headerChoice(found, { header, header_row: row }, change) {
+  const rows = Array.from({ length: HEADER_ROWS + (found.header_row ?? 0) }, (_, n) => [`${n + 1}`, `Row ${n + 1}`]);
+  const guess = found.header_row && !row ? `Row ${found.header_row} (worked out)` : "Work it out";
+  const options = [["", guess], ["none", "There is none"], ...rows];
+  return choice("Row of column names", "header_row", options, header === false ? "none" : (row ?? ""), (value) =>
+    change({ ...NO_COLUMNS, header: value === "none" ? false : undefined, header_row: value === "none" ? "" : value }),
+  );
+}
+
+/** @param {Preview} found @param {Fields} hints @param {Change} change */
+export function multiLabelChoice(found, hints, change) {
+  const options = Object.entries({ false: "One", true: "Several" });
+  return choice("Labels a text", "multi_label", options, String(hints.multi_label ?? found.multi_label), (value) =>
+    change({ multi_label: value === "true", label_separator: value === "true" ? hints.label_separator : undefined }),
+  );
+}
+
+/** @param {Preview} found @param {Columns} columns @param {Change} change */
+export function pairChoice(found, columns, change) {
+  const free = found.columns.filter((name) => ![...columns.text_column, ...columns.label_column].includes(name));
+  const options = [["none", "None"], ...free.map((name) => [name])];
+  const choose = (/** @type {string} */ value) => change({ ...columns, pair_column: value });
+  return free.length > 0 && choice("Second text of a pair", "pair_column", options, columns.pair_column[0], choose);
+}
+
+/** @param {string} title @param {keyof Columns} hint @param {Preview} found @param {Columns} columns @param {Change} change */
+export function columnTicks(title, hint, found, columns, change) {
+  /** @param {Event} event */
+  function onclick(event) {
+    const ticked = found.columns.filter((_, index) => boxes[index].checked);
+    if (!ticked.length) {
+      event.preventDefault(); // With none, the server would choose one unseen.
+      return announce("Tick another column first.");
+    }
+    // A column has one job, so it leaves any other.
+    const others = Object.entries(columns).map(([job, names]) => [job, names.filter((x) => !ticked.includes(x))]);
+    change({ ...Object.fromEntries(others), [hint]: ticked });
+  }
+  /** @type {HTMLInputElement[]} */
+  const boxes = found.columns.map((name) =>
+    h("input", { type: "checkbox", name: `${hint} ${name}`, checked: columns[hint].includes(name), onclick }),
+  );
+  const choices = found.columns.map((name, index) => h("label.choice", boxes[index], name));
+  return h("fieldset", h("legend", title), h("div.choices", choices));
+}
+
+/** @param {Fields} hints @param {Change} change @param {{separator: boolean, sheet: boolean}} also */
+export function typedOptions(hints, change, also) {
+  /** @param {string} title @param {string} name @param {Fields} resets */
+  function typed(title, name, resets = NO_COLUMNS) {
+    const onchange = () => change({ ...resets, [name]: input.value });
+    const input = h("input", { name, value: hints[name], placeholder: "worked out", autocapitalize: "off", onchange });
+    return field(title, input);
+  }
+  return [
+    also.separator && typed("Between labels", "label_separator", { multi_label: undefined }),
+    typed("Delimiter", "delimiter"),
+    typed("Quote", "quote"),
+    typed("Encoding", "encoding"),
+    also.sheet && typed("Sheet, or file in the archive", "sheet"),
+  ];
+}

@@ -1,0 +1,106 @@
+// What to turn away, how common each label is, and how messages are read.
+
+import { card, field, fill, h, table } from "../dom.js";
+import { edits } from "../shared/edits.js";
+import { level } from "./figures.js";
+
+/** @import { Context } from "../shared/types.js" */
+
+const USUAL_STRICTNESS = 0.5;
+
+/** A card states a setting only once it is saved. @param {Context} context @param {string} title @param {object} now @param {object} before */
+export function changeSettings(context, title, now, before) {
+  const save = (/** @type {object} */ settings) => () => context.change("PATCH", context.path(), settings);
+  edits.make({ title, send: save(now), takeBack: save(before) });
+}
+
+/** @param {Context} context */
+export function scopeCard(context) {
+  const current = context.classifier.min_in_scope;
+  const slider = h("input", { type: "range", step: 5, value: 100 * current, "aria-label": "Strictness", oninput });
+  const chosen = () => slider.valueAsNumber / 100;
+  /** @param {number | null} min_in_scope */
+  const save = (min_in_scope) =>
+    changeSettings(context, "Strictness saved", { min_in_scope }, { min_in_scope: current });
+  const use = h("button.primary", { disabled: true, onclick: () => save(chosen()) }, "Use this strictness");
+
+  function oninput() {
+    use.disabled = chosen() === current;
+    fill(use, use.disabled ? "Use this strictness" : `Use ${level(chosen())}`);
+  }
+
+  const usual = current === USUAL_STRICTNESS;
+  return card(
+    "Texts that fit no label",
+    h("p", h("strong", `The strictness is ${level(current)}${usual ? ", the default" : ""}.`)),
+    h(
+      "p.soft",
+      "A text that is too unlike the examples is turned away as out of scope. Be less strict if good texts are turned away, and more if strange ones get an answer.",
+    ),
+    h("div", slider, h("div.row.spread.soft", h("span", "Turn none away"), h("span", "Turn most away"))),
+    h("div.row", use, !usual && h("button", { onclick: () => save(null) }, "Use the default")),
+  );
+}
+
+/** @param {Context} context */
+export function sharesCard(context) {
+  const { labels, label_shares: current, multi_label } = context.classifier;
+  const kinds = {
+    even: multi_label ? "Not set" : "All equally common",
+    examples: "As among the examples",
+    checked: "As among the texts checked at random",
+    weights: "As I give them",
+  };
+  const kind = typeof current === "string" ? current : "weights";
+  const options = Object.entries(kinds).map(([value, text]) => h("option", { value, selected: value === kind }, text));
+  const choice = h("select", { onchange: offer }, options);
+  const total = labels.reduce((sum, x) => sum + (x.examples || 1), 0);
+  const inputs = labels.map(({ name, examples }) => {
+    const share = typeof current === "string" ? (examples || 1) / total : current[name];
+    const value = Number((100 * share).toPrecision(4));
+    return h("input", { type: "number", min: 0, step: "any", required: true, value, "aria-label": `Share of ${name}` });
+  });
+  const weights = h("div.stack.weights");
+
+  function offer() {
+    const rows = labels.map(({ name }, index) => [name, inputs[index]]);
+    fill(weights, choice.value === "weights" && table(["Label", "Of 100 texts"], rows));
+  }
+
+  /** @param {Event} event */
+  function onsubmit(event) {
+    event.preventDefault();
+    const given = Object.fromEntries(labels.map(({ name }, index) => [name, inputs[index].valueAsNumber]));
+    const label_shares = choice.value === "weights" ? given : choice.value;
+    changeSettings(context, "Shares saved", { label_shares }, { label_shares: current });
+  }
+
+  offer();
+  return card(
+    "How common each label is",
+    h("p.soft", "Answers lean towards the labels that are common among your texts. A change takes effect at once."),
+    h(
+      "form.stack",
+      { onsubmit },
+      h("div.row", field("Label shares", choice)),
+      weights,
+      h("div.row", h("button.primary", "Use these shares")),
+    ),
+  );
+}
+
+/** @param {Context} context */
+export function messagesCard(context) {
+  const { clean } = context.classifier;
+  const title = clean ? "Whole texts will be read" : "Only the message will be read";
+  const onclick = (/** @type {MouseEvent} */ { detail: clicks }) =>
+    clicks < 2 && changeSettings(context, title, { clean: !clean }, { clean });
+  return card(
+    "Mail and other messages",
+    h(
+      "p.soft",
+      `Formatting, quoted replies and signatures are ${clean ? "left out" : "read as part of each text"}. A change makes a new version.`,
+    ),
+    h("div.row", h("button", { onclick }, clean ? "Read whole texts" : "Leave them out")),
+  );
+}

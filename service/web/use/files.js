@@ -1,0 +1,79 @@
+// Label files: each is previewed, then followed as a job of its own.
+
+import { call, pathOf } from "../api.js";
+import { card, h } from "../dom.js";
+import { FilePicker } from "../shared/file-picker.js";
+import { jobRow } from "./job.js";
+
+/** @import { Classifier, Context } from "../shared/types.js" */
+
+/** It outlives its tab, and so do its uploads. The jobs are also found again after a reload. */
+class Files {
+  #picker = new FilePicker("Drop a file of texts");
+  #scores = h("input", { type: "checkbox" });
+  #empty = h("input", { type: "checkbox" });
+  #jobs = h("div.jobs");
+  #options = h(
+    "div.stack",
+    { hidden: true },
+    h(
+      "div.row",
+      h("label", this.#scores, "Add a score column for each label"),
+      h("label", this.#empty, "Leave the label empty where the classifier abstains"),
+    ),
+  );
+
+  /** @param {Classifier} classifier */
+  constructor({ id, name }) {
+    this.memory = `labelling ${id}`;
+    const onclick = () => this.#label(pathOf(name, "batches"));
+    const start = h("button.primary", { type: "button", onclick }, "Label this file");
+    this.#options.append(h("div.row", start));
+    this.#picker.addEventListener("change", () => {
+      this.#options.hidden = !this.#picker.preview.hasChildNodes();
+      start.disabled = !this.#picker.chosen;
+    });
+    for (const [job, filename] of Object.entries(this.#remembered())) this.#show(filename, async () => ({ id: job }));
+    const about = "Every row and column is kept, and the label, confidence and any abstention are added.";
+    this.element = card("Label a file", h("p.soft", about), this.#picker.element, this.#options, this.#jobs);
+  }
+
+  /** File names by their jobs' ids. @returns {Record<string, string>} */
+  #remembered() {
+    return JSON.parse(sessionStorage.getItem(this.memory) ?? "{}");
+  }
+
+  /** @param {string} job @param {string} [filename] Without it, the job is forgotten. */
+  #remember(job, filename) {
+    sessionStorage.setItem(this.memory, JSON.stringify({ ...this.#remembered(), [job]: filename }));
+  }
+
+  /** @param {string} filename @param {() => Promise<{id: string}>} start */
+  #show(filename, start) {
+    this.#jobs.prepend(jobRow(filename, start, (job) => this.#remember(job)));
+  }
+
+  /** @param {string} path */
+  #label(path) {
+    const file = this.#picker.chosen;
+    if (!file) return;
+    const body = file.form({ scores: this.#scores.checked, empty_on_abstain: this.#empty.checked });
+    this.#picker.clear();
+    this.#show(file.name, async () => {
+      const job = await call("POST", path, body);
+      this.#remember(job.id, file.name);
+      return job;
+    });
+    this.#jobs.firstChild.focus();
+  }
+}
+
+/** @type {Map<string, Files>} */
+const byClassifier = new Map();
+
+/** @param {Context} context */
+export function filesCard({ classifier }) {
+  const files = byClassifier.get(classifier.id) ?? new Files(classifier);
+  byClassifier.set(classifier.id, files);
+  return files.element;
+}

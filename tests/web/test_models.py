@@ -1,0 +1,51 @@
+import pytest
+from playwright.sync_api import expect
+
+from tests.deployments import CLASSIFIERS, Deployment, create
+from tests.runs import handful
+from tests.web.test_page import drop, press, shows
+
+RUSSIAN = {
+    "Списали дважды": "счёт",
+    "Дайте счёт": "счёт",
+    "Программа падает": "сбой",
+    "Завис": "сбой",
+}
+
+
+@pytest.fixture(scope="module")
+def server(tmp_path_factory, checkpoint):
+    """The tiny checkpoint also goes by `multilingual`, so nothing is downloaded."""
+    models = dict.fromkeys(("default", "multilingual"), str(checkpoint))
+    with Deployment(tmp_path_factory.mktemp("models"), checkpoint, models=models) as deployment:
+        yield deployment.serve()
+
+
+def model_of(server, name):
+    return server.client.get(f"{CLASSIFIERS}/{name}").json()["model"]
+
+
+def test_examples_in_another_language_are_offered_the_multilingual_model(page, server):
+    examples = [{"text": text, "label": label} for text, label in RUSSIAN.items()]
+    create(server.client, {"name": "foreign", "examples": examples})
+    page.goto("/#/c/foreign")
+    shows(page, "not in a language that this model knows")
+    press(page, "Use the multilingual model")
+    shows(page, "version 2")
+    expect(page.get_by_role("button", name="Use the multilingual model")).to_have_count(0)
+    assert model_of(server, "foreign") == "multilingual"
+
+    assert "e5-base-v2" in handful("models", HANDFUL_URL=server.url).stdout
+    handful("rebuild", "foreign", "--model=default", HANDFUL_URL=server.url)
+    assert model_of(server, "foreign") == "default"
+
+
+def test_a_model_is_chosen_and_explained_before_creating(page, server):
+    page.goto("/#/new")
+    drop(page, "chosen.csv", "text,label\n" + "".join(f"{x},{y}\n" for x, y in RUSSIAN.items()))
+    page.get_by_label("Model").select_option("large")
+    shows(page, "four times the cost")
+    page.get_by_label("Model").select_option("multilingual")
+    press(page, "Create")
+    page.wait_for_url("**/c/chosen")
+    assert model_of(server, "chosen") == "multilingual"
