@@ -4,13 +4,14 @@ import argparse
 from pathlib import Path
 from types import SimpleNamespace
 
-from benchmarks import batcher, gpu, log, measures, tenants, texts
+from benchmarks import batcher, fastest, gpu, log, measures, tenants, texts
 from handful.trainer.evaluation.run import Protocol, load_splits
 
 MEASURES = {
     function.__name__: function
     for function in (
         measures.against_peers,
+        fastest.against_openvino,
         measures.many_classifiers,
         measures.while_adapting,
         measures.scaling,

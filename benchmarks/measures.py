@@ -58,8 +58,11 @@ def against_peers(task, options):
             yield title, f"{own:.2f} s", f"{other:.2f} s", f"{other / own:.1f}× faster"
 
         runs = {"fp32": (ours, name), "SetFit": (peer, name)}
-        with servers.handful("cpu", precision="int8") as rough:
-            runs["int8"] = (rough, rough.create(task.examples))
+        with servers.handful("cpu", precision="fast") as rough:
+            runs["fast"] = (rough, rough.create(task.examples))
+            own = median(seconds(rough.create, task.examples) for _ in range(5))
+            title = "Create with `leopard` in `fast`, against SetFit"
+            yield title, f"{own:.2f} s", f"{training:.2f} s", f"{training / own:.1f}× faster"
             # In turns, so that a change in the machine's speed meets all alike.
             waits = {kind: [] for kind in runs}
             for start in range(0, 300, 10):
@@ -67,15 +70,15 @@ def against_peers(task, options):
                     time.sleep(0.05)  # Until the others' threads have stopped spinning.
                     waits[kind] += latencies(*run, task.texts[start : start + 10])
             rounds = [{kind: bulk(*run, task) for kind, run in runs.items()} for _ in range(2)]
-        for kind in ("fp32", "int8"):
+        for kind in ("fp32", "fast"):
             own, other = median(waits[kind]), median(waits["SetFit"])
-            title = f"One text in {kind}, median, against SetFit"
+            title = f"One text in `{kind}`, median, against SetFit"
             yield title, f"{own:.1f} ms", f"{other:.1f} ms", f"{other / own:.2f}× faster"
         best = {kind: max(found[kind] for found in rounds) for kind in runs}
-        for kind in ("fp32", "int8"):
+        for kind in ("fp32", "fast"):
             own, other = (f"{best[x][0]:.0f}/s, {best[x][1]:.1f}% right" for x in (kind, "SetFit"))
             ratio = f"{best[kind][0] / best['SetFit'][0]:.1f}× faster"
-            yield f"Bulk in {kind}, against SetFit", own, other, ratio
+            yield f"Bulk in `{kind}`, against SetFit", own, other, ratio
         own, other = ours.stored_size(name) / MEGABYTE, peer.call("/setfit/size") / MEGABYTE
         title = "Stored weights of a `leopard` version, against SetFit"
         yield title, f"{own:.2f} MB", f"{other:.0f} MB", f"{other / own:.0f}× smaller"
@@ -100,10 +103,17 @@ def many_classifiers(task, options):
         names = server.copies(server.create(task.examples), CLASSIFIERS)
         with ThreadPoolExecutor(8) as pool:
             list(pool.map(lambda name: server.predict(name, []), names))
-        rounds = [[throughput(server, x, task.texts) for x in (names, names[:1])] for _ in range(2)]
-    spread, single = map(fmean, zip(*rounds, strict=True))
-    title = f"{CLIENTS} clients over {CLASSIFIERS:,} `leopard` classifiers, against one"
-    yield title, f"{spread:.0f}/s", f"{single:.0f}/s", f"{spread / single:.0%}"
+        rounds = [
+            [
+                *(throughput(server, x, task.texts) for x in (names, names[:1])),
+                bulk(server, names[0], task)[0],
+            ]
+            for _ in range(3)
+        ]
+    spread, *others = map(median, zip(*rounds, strict=True))
+    for against, other in zip(("one", "bulk calls to one"), others, strict=True):
+        title = f"{CLIENTS} clients over {CLASSIFIERS:,} `leopard` classifiers, against {against}"
+        yield title, f"{spread:.0f}/s", f"{other:.0f}/s", f"{spread / other:.0%}"
 
 
 def while_adapting(task, options):

@@ -78,6 +78,14 @@ class Peers(Server):
         return self.call("/setfit/predict", {"inputs": texts})["predictions"]
 
 
+class OpenVino(Server):
+    def create(self, examples):
+        self.call("/create", {"examples": examples})
+
+    def predict(self, _name, texts):
+        return self.call("/predict", {"inputs": texts})["predictions"]
+
+
 def handful(device, **settings):
     command = [Path(sys.executable).with_name("handful"), "serve", "--data-dir", ".", "--port"]
     environment = {f"HANDFUL_{k.upper()}": x for k, x in {"device": device, **settings}.items()}
@@ -85,9 +93,17 @@ def handful(device, **settings):
 
 
 def peers(python, device):
+    return _peer(Peers, python, "peers.py", device)
+
+
+def openvino(python, precision):
+    return _peer(OpenVino, python, "openvino_peer.py", precision)
+
+
+def _peer(kind, python, file, setting):
     backbone = Checkpoint.load().read()[0].backbone
-    script = Path(__file__).with_name("peers.py").resolve()
-    return _running(Peers, [python.absolute(), script, backbone.name, backbone.prefix, device], {})
+    script = Path(__file__).with_name(file).resolve()
+    return _running(kind, [python.absolute(), script, backbone.name, backbone.prefix, setting], {})
 
 
 @contextmanager
