@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from handful.core.learning.checkpoint import SHIPPED
+from handful.core.learning.checkpoint import OPTIONAL, SHIPPED
 from handful.service.ops.settings import Settings
 from handful.trainer.config import TrainConfig, load_config
 from tests.deployments import Deployment, answers, assert_alike, create
@@ -72,7 +72,7 @@ def test_the_docs_commands_work(server, first_screen, page, tmp_path):
 def test_the_docs_links_lead_somewhere():
     for page in (ROOT / "README.md", *PAGES):
         for target, anchor in re.findall(r"\]\(([^):#]+)(?:#([^)]*))?\)", page.read_text()):
-            content = (page.parent / target).read_bytes().lower()
+            content = (page.parent / target).read_bytes().lower().replace(b"'", b"")
             assert not anchor or f"# {anchor.replace('-', ' ')}\n".encode() in content, (
                 page,
                 anchor,
@@ -87,9 +87,10 @@ def test_each_method_routes_tickets_that_it_has_not_seen(server, method):
     assert found == list(UNSEEN.values())
 
 
-def test_the_shipped_checkpoint_is_small_and_is_the_shipped_recipes():
-    assert sum(file.stat().st_size for file in SHIPPED.glob("*.*")) < 15_000_000
-    record, recipe = json.loads((SHIPPED / "training.json").read_text()), load_config("shipped")
+@pytest.mark.parametrize(("name", "folder"), {"shipped": SHIPPED, **OPTIONAL}.items())
+def test_a_packaged_checkpoint_is_small_and_is_its_recipes(name, folder):
+    assert sum(file.stat().st_size for file in folder.glob("*.*")) < 10_000_000
+    record, recipe = json.loads((folder / "training.json").read_text()), load_config(name)
     assert TrainConfig(**record["config"], output=recipe.output) == recipe
     done = {name: stage["updates"] for name, stage in record["stages"].items()}
     assert done == {name: stage.updates for name, stage in recipe.stages.items()}
