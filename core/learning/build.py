@@ -44,7 +44,7 @@ class Built:
     @property
     def chances(self) -> Tensor:
         """[h, N], for `held_out`."""
-        return self.held_out.calibration(self.held_out.logits, self.support.multi_label)
+        return self.held_out.chances
 
     @property
     def tested(self) -> Tested:

@@ -81,7 +81,7 @@ def forecast_fit(
         calibration = confidence.upright(
             correction.scale(evidence), after, embedded.counts, adapted.lean
         )
-    tested = Tested(held.calibration(held.logits, multi_label), held.truth, multi_label, correction)
+    tested = Tested(held.chances, held.truth, multi_label, correction)
     return Fit(
         adapted, calibration, region, closeness, tested, held.rows, "held_out_heads", evidence
     )

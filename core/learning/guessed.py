@@ -66,12 +66,7 @@ def with_guesses(
         head = _calibrated(
             head, held.calibration if support.untaught else _forecast(held, correction)
         )
-    tested = Tested(
-        held.calibration(held.logits, support.multi_label),
-        held.truth,
-        support.multi_label,
-        correction,
-    )
+    tested = Tested(held.chances, held.truth, support.multi_label, correction)
     adapted = Adapted(Adapters(), head)
     if taught:
         adapted = _joined(model, method, inputs, head, taught, correction)

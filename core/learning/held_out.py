@@ -20,6 +20,12 @@ class HeldOut:
     logits: Tensor  # [h, N]
     truth: Tensor  # [h, N]
     calibration: Calibration
+    multi_label: bool
+
+    @property
+    def chances(self) -> Tensor:
+        """[h, N]"""
+        return self.calibration(self.logits, self.multi_label)
 
 
 def hold_out(model: Model, inputs: Inputs) -> HeldOut:
@@ -35,6 +41,8 @@ def hold_out(model: Model, inputs: Inputs) -> HeldOut:
     counts = support.truth(logits).sum(0)
     truth = support.truth(logits)[rows]
     if support.multi_label:
-        return HeldOut(rows, logits, truth, confidence.tag_calibration(logits, truth, counts))
-    scale = confidence.held_out_scale(logits, truth, truth.sum(0))
-    return HeldOut(rows, logits, truth, confidence.scaled(scale, counts))
+        calibration = confidence.tag_calibration(logits, truth, counts)
+    else:
+        scale = confidence.held_out_scale(logits, truth, truth.sum(0))
+        calibration = confidence.scaled(scale, counts)
+    return HeldOut(rows, logits, truth, calibration, support.multi_label)

@@ -38,7 +38,7 @@ class Adopted:
 
     @property
     def chances(self) -> Tensor:
-        return self.held_out.calibration(self.held_out.logits, self.support.multi_label)
+        return self.held_out.chances
 
     @property
     def quality(self) -> Quality:
