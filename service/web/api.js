@@ -3,8 +3,6 @@
 import { h } from "./dom.js";
 import { plainly } from "./shared/wording.js";
 
-/** @import { Classifier } from "./shared/types.js" */
-
 export const key = {
   get: () => sessionStorage.getItem("key"),
   set: (/** @type {string} */ value) => sessionStorage.setItem("key", value),
@@ -18,6 +16,9 @@ export const pathOf = (name, ...parts) => ["v1/classifiers", ...[name, ...parts]
 
 /** The status of a refusal. A request that got no answer has none. @param {unknown} error */
 export const statusOf = (error) => (error instanceof Error && "status" in error ? Number(error.status) : undefined);
+
+/** Whether asking again is of no use, unlike after silence or an overload. @param {{status: number}} error */
+export const isLasting = ({ status }) => status < 500 && status !== 429;
 
 /** @param {string} verb @param {string} path @param {object} [content] */
 async function send(verb, path, content) {
@@ -38,17 +39,6 @@ async function send(verb, path, content) {
 export async function call(verb, path, body) {
   const response = await send(verb, path, body);
   return response.status === 204 ? null : response.json();
-}
-
-/** @returns {Promise<(Classifier & {updated_at: string})[]>} */
-export async function allClassifiers() {
-  const found = [];
-  for (let cursor = ""; cursor != null; ) {
-    const page = await call("GET", `v1/classifiers?limit=1000${cursor && `&cursor=${cursor}`}`);
-    found.push(...page.items);
-    cursor = page.next_cursor;
-  }
-  return found;
 }
 
 /** @param {Blob} file @param {Record<string, unknown>} fields */
@@ -78,7 +68,7 @@ export async function finished(job, watch = () => {}) {
     watch(job);
     await pause(delay);
     job = await call("GET", `v1/jobs/${job.id}`).catch((error) => {
-      if (error.status < 500 && error.status !== 429) throw error;
+      if (isLasting(error)) throw error;
       return { ...job, unreachable: true };
     });
   }

@@ -1,8 +1,8 @@
 // The list of classifiers.
 
-import { allClassifiers } from "./api.js";
 import { createView } from "./create/create.js";
 import { card, counted, fill, h, moment } from "./dom.js";
+import { allItems } from "./shared/loading.js";
 import { gist } from "./shared/wording.js";
 
 /** @import { Classifier } from "./shared/types.js" */
@@ -11,7 +11,7 @@ const LABELS_SHOWN = 6;
 const SEARCHED_FROM = 8;
 const STATES = { adapting: "Learning", ready: "Ready", failed: "Build failed" };
 
-/** @param {Classifier & {updated_at: string}} classifier */
+/** @param {Classifier} classifier */
 function entry({ name, status, version, labels, waiting, updated_at }) {
   const names = labels.slice(0, LABELS_SHOWN).map((label) => label.name);
   const more = labels.length - names.length;
@@ -29,7 +29,8 @@ function entry({ name, status, version, labels, waiting, updated_at }) {
 }
 
 export async function homeView() {
-  const found = await allClassifiers();
+  /** @type {Classifier[]} */
+  const found = await allItems("v1/classifiers");
   if (!found.length) return createView();
   const list = h("ul.classifiers");
   const title = "Find a classifier";

@@ -1,6 +1,6 @@
 // A classifier's state, kept fresh while it is being built.
 
-import { call, pathOf, pause } from "../api.js";
+import { call, isLasting, pathOf, pause } from "../api.js";
 import { messageOf } from "../shared/wording.js";
 
 /** @import { Classifier } from "../shared/types.js" */
@@ -63,7 +63,7 @@ export class ClassifierContext extends EventTarget {
       if (this.signal.aborted) break;
       await this.#look().catch((error) => {
         // A build outlasts a cut in the network and a restart of its server.
-        this.trouble = { message: messageOf(error), lasting: error.status < 500 && error.status !== 429 };
+        this.trouble = { message: messageOf(error), lasting: isLasting(error) };
         this.dispatchEvent(new Event("change"));
       });
       if (this.trouble?.lasting) break;

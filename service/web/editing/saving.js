@@ -1,9 +1,8 @@
 // Changes to the examples, as edits that are safe to repeat and can be undone.
 
-import { call } from "../api.js";
 import { edits } from "../shared/edits.js";
 import { describeLabelling, namesIn } from "../shared/label-picker.js";
-import { query } from "../shared/loading.js";
+import { allItems } from "../shared/loading.js";
 
 /** @import { Edit } from "../shared/edits.js" */
 /** @import { Context, Example, Label, Labelling, Words } from "../shared/types.js" */
@@ -101,12 +100,6 @@ async function copiesOf(context, words) {
   const longest = words.text.split(/\s+/).reduce((a, b) => (b.length > a.length ? b : a));
   const search = [...longest].slice(0, LONGEST_SEARCH).join("");
   /** @type {Example[]} */
-  const found = [];
-  let cursor = null;
-  do {
-    const page = await call("GET", `${context.path("examples")}?${query({ search, cursor, limit: 1000 })}`);
-    found.push(...page.items);
-    cursor = page.next_cursor;
-  } while (cursor);
+  const found = await allItems(context.path("examples"), { search });
   return found.filter((example) => textKey(example) === textKey(words));
 }

@@ -11,7 +11,7 @@ import {
   sheetChoice,
   typedOptions,
 } from "./reading-options.js";
-import { messageOf, plainly } from "./wording.js";
+import { fileWarnings, messageOf, plainly } from "./wording.js";
 
 /** @import { Columns, Preview } from "./preview.js" */
 /** @import { Fields } from "./reading-options.js" */
@@ -126,7 +126,7 @@ export class FilePicker extends EventTarget {
       h("div.row", h("h3", this.written ? "Your examples" : file.name), !found.error && h("span.badge", count)),
       this.written ? h("div.row.fields", several) : this.#table(found, hints, several),
       labelsOf(found),
-      found.warnings.filter((text) => !text.startsWith("Texts were read")).map((text) => note(plainly(text))),
+      fileWarnings(found.warnings).map(note),
       found.error && [failure(plainly(found.error)), h("div.row", again)],
     );
     const successor = focused?.name && this.preview.querySelector(`[name="${CSS.escape(focused.name)}"]`);

@@ -1,6 +1,6 @@
 // Fill a place from the server. Only the newest answer is shown, and a failure leaves nothing stale.
 
-import { finished } from "../api.js";
+import { call, finished } from "../api.js";
 import { button, failure, fill, h, meter, working } from "../dom.js";
 import { messageOf } from "./wording.js";
 
@@ -52,3 +52,15 @@ export async function follow(place, title, start, signal) {
 /** A query string without the values that are empty. @param {Record<string, unknown>} values */
 export const query = (values) =>
   new URLSearchParams(Object.entries(values).flatMap(([name, value]) => (value ? [[name, String(value)]] : [])));
+
+/** Every page of a list. @param {string} path @param {Record<string, string>} filters @returns {Promise<any[]>} */
+export async function allItems(path, filters = {}) {
+  const found = [];
+  let cursor = null;
+  do {
+    const page = await call("GET", `${path}?${query({ ...filters, cursor, limit: 1000 })}`);
+    found.push(...page.items);
+    cursor = page.next_cursor;
+  } while (cursor);
+  return found;
+}

@@ -1,7 +1,7 @@
 // A classifier's name is part of its address, so what a person types is turned into one that fits.
 
-import { allClassifiers } from "../api.js";
 import { field, fill, h } from "../dom.js";
+import { allItems } from "./loading.js";
 
 const LONGEST = 64;
 
@@ -14,7 +14,7 @@ const nameFrom = (typed) =>
     .replace(/^[-._]+|-+$/g, "")
     .slice(0, LONGEST);
 
-export const takenNames = async () => (await allClassifiers()).map(({ name }) => name);
+export const takenNames = async () => (await allItems("v1/classifiers")).map(({ name }) => name);
 
 /** @param {string} filename @param {string[]} taken */
 export function freeName(filename, taken) {

@@ -68,6 +68,9 @@ export function plainly(message) {
   return text.replace(/\uE000(\d+)\uE001/g, (_, index) => quoted[index]) || "That could not be done. Try again.";
 }
 
+/** A file's warnings, but for the one that names the columns that its preview shows. @param {string[]} warnings */
+export const fileWarnings = (warnings) => warnings.filter((text) => !text.startsWith("Texts were read")).map(plainly);
+
 /** A message's first sentence, where the rest is detail. @param {string} message */
 export const gist = (message) => plainly(message).split(/(?<=\.) /)[0];
 

@@ -2,7 +2,7 @@
 
 import { call, download, finished, statusOf } from "../api.js";
 import { button, counted, failure, fill, h, meter, note, working } from "../dom.js";
-import { messageOf, plainly } from "../shared/wording.js";
+import { fileWarnings, messageOf } from "../shared/wording.js";
 
 /** @typedef {{id: string, total: number, warnings: string[], keeps_workbook: boolean, guarded_cells: number}} Labelled */
 
@@ -40,10 +40,7 @@ export function jobRow(filename, start, forget) {
       fill(row, heading("", "Cancel"), gauge);
       /** @type {Labelled} */
       const done = await finished(job, gauge.show);
-      const notes = done.warnings
-        .filter((text) => !text.startsWith("Texts were read"))
-        .map(plainly)
-        .map(note);
+      const notes = fileWarnings(done.warnings).map(note);
       fill(
         row,
         heading(`: ${counted(done.total, "row")} labelled.`, "Delete the result"),
