@@ -15,6 +15,7 @@ from tests.deployments import (
     CLASSIFIERS,
     Deployment,
     answers,
+    assert_alike,
     assert_problem,
     create,
     definition,
@@ -131,13 +132,16 @@ def test_losing_redis_under_load_stops_no_prediction_and_loses_no_job(scaled, re
         job_when(client, accept("hung"), "succeeded")
         redis.stop()
         job_when(client, accept("stopped"), "succeeded")
-        assert answers(client, "stopped") == expected  # Loaded cold, without the cache.
+        assert_alike(answers(client, "hung"), expected)
+    # With no load, since a text that shares its batch can differ in the last bits.
+    assert answers(client, "stopped") == expected  # Loaded cold, without the cache.
+    with predicting(client) as later:
         assert client.get("/readyz").status_code == 200
 
         redis.start()
         job_when(client, accept("restarted"), "succeeded")
         worker.says(f'"message": "job delivered", "job": "{jobs[-1]}"')
-    assert set(statuses) == {200}
+    assert set(statuses) == set(later) == {200}
     assert [job_when(client, job, "succeeded")["version"] for job in jobs] == [1] * 6
 
 
