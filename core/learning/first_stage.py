@@ -4,6 +4,7 @@ import math
 
 from torch import Tensor
 
+from handful.core.classifier.answers import TAG_THRESHOLD
 from handful.core.classifier.parts import Head, Linear
 from handful.core.data.embedded import Embedded
 from handful.core.learning.heads import prototype_head, spread_of
@@ -11,8 +12,11 @@ from handful.core.learning.inputs import Inputs
 from handful.core.learning.model import BASE, Model
 from handful.core.learning.names import named_head
 
-# How far apart a text's logits are put, where each stands for a tag of its own.
-TAG_SPREAD = 1.0
+# How far apart a text's logits are put where each stands for a tag: on text in general, and on the
+# user's own texts.
+GENERAL_SPREAD, OWN_SPREAD = 1.0, 1.5
+# Until examples say otherwise, a text has MOST_TAGS * N / (N + HALF_TAGS_AT) tags on average.
+MOST_TAGS, HALF_TAGS_AT = 2, 3
 
 
 def first_head(model: Model, inputs: Inputs, support: Embedded) -> Head:
@@ -25,13 +29,28 @@ def first_head(model: Model, inputs: Inputs, support: Embedded) -> Head:
     head = texts.improved(head, support) if texts else head
     if support.truth is None or not (untaught or texts):
         return head
-    return _as_tags(head, texts.features if texts else inputs.general.features)
+    return _tags_among(head, texts.features) if texts else _as_tags(head, inputs.general.features)
 
 
-def _as_tags(head: Head, texts: Tensor) -> Head:
-    """Each label against the others as they typically stand on these texts [m, D]."""
+def _tags_among(head: Head, texts: Tensor) -> Head:
+    """Tags whose threshold lets a usual number of them through on the user's texts [m, D].
+
+    A text may have several tags, so they do not compete as a softmax's labels do. That would
+    raise the bar with every further tag, until no text reached it.
+    """
     logits = head(texts)
-    scale = TAG_SPREAD / spread_of(logits)
+    centre, scale = logits.mean(0), OWN_SPREAD / spread_of(logits, centred=True)
+    given = round(logits.numel() * MOST_TAGS / (logits.shape[1] + HALF_TAGS_AT))
+    lowest_given = (logits - centre).flatten().topk(given).values[-1]
+    threshold = math.log(TAG_THRESHOLD / (1 - TAG_THRESHOLD))
+    bias = scale * (head.output.bias - centre - lowest_given) + threshold
+    return Head(Linear(scale * head.output.weight, bias), head.frame)
+
+
+def _as_tags(head: Head, general: Tensor) -> Head:
+    """Each label against the others as they typically stand on text in general [g, D]."""
+    logits = head(general)
+    scale = GENERAL_SPREAD / spread_of(logits)
     labels = logits.shape[1]
     rivals = (scale * logits).logsumexp(1).mean() + math.log(1 - 1 / labels)
     return Head(Linear(scale * head.output.weight, scale * head.output.bias - rivals), head.frame)

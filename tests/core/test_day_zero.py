@@ -8,7 +8,7 @@ import torch
 from torch.testing import assert_close
 
 from handful.core.classifier import codec
-from handful.core.classifier.answers import Outputs, score
+from handful.core.classifier.answers import TAG_THRESHOLD, Outputs, score
 from handful.core.data.examples import Tagged
 from handful.core.errors import InputError
 from handful.core.learning.build import build
@@ -111,6 +111,31 @@ def test_texts_raise_accuracy_and_are_never_counted_as_tested(model, method, sho
     assert guessed.quality.tested == plain.quality.tested == 0
     adapters = guessed.classifier.adapters
     assert (dict(adapters.tuned), adapters.task_embedding) == ({}, None)
+
+
+def with_two_tags(tags, count, seed):
+    random = Random(seed)
+    pairs = [sorted(random.sample(tags, 2)) for _ in range(count)]
+    return [Tagged(" ".join(tiny.sentence(x, random) for x in own), tuple(own)) for own in pairs]
+
+
+@pytest.mark.parametrize("shots", [0, 1, 2, 8])
+def test_texts_do_many_tags_no_harm(model, shots):
+    tags = sorted(tiny.KEYWORDS)
+    test, pile = with_two_tags(tags, 200, seed=1), features(model, with_two_tags(tags, 300, seed=2))
+    truth = torch.tensor([[tag in x.labels for tag in tags] for x in test])
+
+    def given(texts):
+        examples = [Tagged(x.text, x.labels) for x in tiny.examples(tags, shots)]
+        built = build(model, plan(multi_label=True, labels=tags), examples, texts=texts)
+        return scores(model, built, test).chances >= TAG_THRESHOLD
+
+    plain, guessed = given(None), given(pile)
+    before, after = (2 * (x & truth).sum() / (x.sum() + truth.sum()) for x in (plain, guessed))
+    assert after > before - 0.01
+    if not shots:
+        assert after > 0.4
+        assert guessed.sum() / len(test) == pytest.approx(2 * 12 / 15, abs=0.2)
 
 
 @pytest.mark.parametrize(("shots", "texts"), [(3, TEXTS[:5]), (3, TEXTS[:1] * 50), (32, TEXTS)])

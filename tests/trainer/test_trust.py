@@ -124,6 +124,8 @@ def test_studies_of_names_and_unlabelled_texts(model, monkeypatch):
     assert counts["Hold the share"] > 80
     assert counts["Width"] < counts["Width, checked alone"]
     assert topics["Found"] > 60
+    tags = run.STUDIES["tags"](bench, splits)
+    assert min(tags["k = 0, texts"], tags["k = 8"]) > 60
     monkeypatch.setattr(replays, "RUNS", 3)
     alerts = run.STUDIES["alerts"](bench, splits)
     assert alerts["Steady periods"] < 10 < 80 < min(alerts["New topic"], alerts["Doubled share"])

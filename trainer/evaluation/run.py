@@ -38,6 +38,7 @@ STUDIES = {
     "more": growth.more_examples,
     "suggested": growth.suggested_examples,
     "names": day_zero.names_and_texts,
+    "tags": day_zero.tags_and_texts,
     "guided": day_zero.guided_labels,
     "counts": day_zero.counted_shares,
     "topics": day_zero.hidden_label,

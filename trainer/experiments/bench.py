@@ -27,8 +27,14 @@ class Bench:
         self._model, self._engines = model, Engines(torch.get_num_threads())
         everything = (*splits.test, *splits.pool, *next(iter(splits.supports.values())))
         self.labels = sorted({label for example in everything for label in example.labels})
-        self._plan = replace(plan, descriptions=splits.about.descriptions)
+        self._plan = replace(
+            plan, descriptions=splits.about.descriptions, multi_label=splits.multi_label
+        )
         self._base: dict[Text, Tensor] = {}
+
+    def on(self, splits: Splits) -> "Bench":
+        """The same model and method on another task."""
+        return Bench(self._model, self._plan, splits)
 
     def base(self, examples: Sequence[AnyExample]) -> Tensor:
         if new := [x.input for x in examples if x.input not in self._base]:

@@ -2,11 +2,13 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from random import Random
 from statistics import fmean
 
 from handful.core.classifier.shares import Shares, checked_weights
 from handful.core.data.examples import AnyExample, Tagged
+from handful.core.errors import InputError
 from handful.core.trust.quality import Estimate, balanced_means, decide, wilson
 from handful.trainer.experiments.bench import Bench
 from handful.trainer.measures import calibration_error
@@ -14,6 +16,8 @@ from handful.trainer.splits import Splits, thinned
 
 LABELLED, AT_ONCE, MORE_LABELLED = 100, 10, 300
 COUNT_TRIALS, HIDDEN_TRIALS, GROUPS_SEEN = 20, 10, 5
+# A multi-label text is joined from this many rows, drawn evenly.
+ROWS_JOINED = (1, 1, 2, 3)
 
 
 def names_and_texts(bench: Bench, splits: Splits) -> Mapping[str, float]:
@@ -29,6 +33,24 @@ def names_and_texts(bench: Bench, splits: Splits) -> Mapping[str, float]:
                 hits = (decide(chances[0], multi_label=False) * truth).sum(1)
                 found[f"Calibration error{title}"] = calibration_error(chances[0].amax(1), hits)
     return {name: 100 * value for name, value in found.items()}
+
+
+def tags_and_texts(bench: Bench, splits: Splits) -> Mapping[str, float]:
+    """Micro-F1 with 0, 1, 2 and 8 examples a tag, without the texts and with them."""
+    splits = _multi_label(splits)
+    bench, found = bench.on(splits), {}
+    truth = bench.truth(splits.test)
+
+    def micro_f1(examples: Sequence[AnyExample], texts: Sequence[AnyExample]) -> float:
+        given = decide(bench.judge(bench.build(examples, texts), splits.test)[1], multi_label=True)
+        return float(2 * (given * truth).sum() / (given.sum() + truth.sum()))
+
+    for shots in (0, 1, 2, 8):
+        orders = list(splits.supports.values())[: None if shots else 1]
+        supports = [_covering(order, shots) for order in orders]
+        for title, texts in (("", ()), (", texts", splits.pool)):
+            found[f"k = {shots}{title}"] = 100 * fmean(micro_f1(x, texts) for x in supports)
+    return found
 
 
 def guided_labels(bench: Bench, splits: Splits) -> Mapping[str, float]:
@@ -95,6 +117,37 @@ def hidden_label(bench: Bench, splits: Splits) -> Mapping[str, float]:
         shares = [fmean(label in texts[row].labels for row in group.rows) for group in groups]
         found.append(max(shares, default=0) > 0.5)
     return {"Found": 100 * fmean(found)}
+
+
+def _multi_label(splits: Splits) -> Splits:
+    """A task of joined rows, whose tags are all labels but the commonest. A text may so have none
+    or several. Each support set is the whole pool, in an order of its own."""
+    counts, random = Counter(x.labels[0] for x in splits.pool), Random(0)
+    if len(counts) < 3:
+        raise InputError(f"Task {splits.name} has under three labels. Choose tasks with --only.")
+    tags = counts.keys() - {counts.most_common(1)[0][0]}
+
+    def joined(rows: Sequence[AnyExample]) -> list[Tagged]:
+        groups = [random.sample(rows, random.choice(ROWS_JOINED)) for _ in rows]
+        return [
+            Tagged(" ".join(x.text for x in own), tuple(sorted(tags & {x.labels[0] for x in own})))
+            for own in groups
+        ]
+
+    pool, test = joined(splits.pool), joined(splits.test)
+    supports = {draw: Random(draw).sample(pool, len(pool)) for draw in splits.supports}
+    return replace(splits, supports=supports, test=test, pool=pool, multi_label=True)
+
+
+def _covering(examples: Sequence[AnyExample], shots: int) -> list[AnyExample]:
+    """The first that give every tag `shots` examples, and as many that have no tag."""
+    counts, chosen = Counter[str | None](), []
+    for example in examples:
+        tags: Sequence[str | None] = example.labels or [None]
+        if any(counts[tag] < shots for tag in tags):
+            counts.update(tags)
+            chosen.append(example)
+    return chosen
 
 
 def _shares(bench: Bench, examples: Sequence[Tagged]) -> Shares:
