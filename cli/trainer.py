@@ -89,7 +89,8 @@ def evaluate(
     ] = "fp32",
     device: Device = None,
     growth: Annotated[
-        Literal["more", "suggested", "names", "guided", "counts", "topics", "alerts"] | None,
+        Literal["more", "suggested", "names", "tags", "guided", "counts", "topics", "alerts"]
+        | None,
         typer.Option(help="Instead, print this study of the first method; see docs/training.md."),
     ] = None,
     examples: Annotated[
@@ -125,7 +126,7 @@ def evaluate(
         splits = run.load_curve(tasks, only or (), protocol)
     elif examples:
         splits = {count: run.load_pooled(tasks, only or (), count, protocol) for count in examples}
-    elif growth in ("names", "guided", "counts"):
+    elif growth in ("names", "tags", "guided", "counts"):
         splits = {k[0]: run.load_with_pools(tasks, only or (), protocol)}
     elif validation_of:
         config = _config(validation_of, [tasks], None, None)
@@ -175,7 +176,7 @@ def study(
 
 
 def _prepare() -> None:
-    if missing := [x for x in ("datasets", "matplotlib", "tensorboard") if not find_spec(x)]:
+    if missing := [x for x in ("matplotlib", "tensorboard") if not find_spec(x)]:
         raise InputError(
             f"The trainer needs {', '.join(missing)}. In Handful's checkout, run "
             "`pip install '.[train]'`."

@@ -46,8 +46,13 @@ def resolve(entry: str | HubTask) -> HubTask:
 
 
 def read_hub_task(entry: HubTask) -> Task:
-    import datasets  # Slow to import, and most runs never need it.
-
+    try:
+        import datasets  # Slow to import, and most runs never need it.
+    except ImportError as error:
+        raise InputError(
+            f"The data set {entry.path} needs the package datasets. In Handful's checkout, run "
+            "`pip install '.[train]'`."
+        ) from error
     try:
         data = datasets.load_dataset(entry.path, entry.subset, split=entry.split)
     except Exception as error:  # Missing names, splits and networks each raise their own kind.

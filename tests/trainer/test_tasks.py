@@ -1,11 +1,14 @@
 import json
+import sys
 from collections import Counter
 from dataclasses import replace
 from random import Random
+from unittest.mock import Mock
 
 import datasets
 import pytest
 
+from handful.cli.trainer import _prepare
 from handful.core.data.examples import Example
 from handful.core.errors import InputError
 from handful.trainer.config import EpisodeConfig, HubTask, TasksConfig, ValidationConfig
@@ -110,6 +113,14 @@ def test_one_corpus_is_split_in_several_ways():
 def test_a_task_with_one_label_is_refused():
     with pytest.raises(InputError, match="has 1 labels"):
         replace(task("t"), examples=tiny.examples(["rain"])).require(2)
+
+
+def test_only_a_hub_data_set_needs_the_datasets_package(monkeypatch):
+    monkeypatch.setitem(sys.modules, "datasets", None)
+    monkeypatch.setattr("handful.cli.trainer.logging", Mock())
+    _prepare()
+    with pytest.raises(InputError, match="snli needs the package datasets"):
+        read_hub_task(READY["snli"])
 
 
 @pytest.fixture
