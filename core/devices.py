@@ -2,8 +2,11 @@
 
 import logging
 import os
+import re
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from functools import cache
 from pathlib import Path
 from typing import Literal
 
@@ -15,6 +18,11 @@ from handful.core.errors import DeviceError
 logger = logging.getLogger(__name__)
 
 Precision = Literal["auto", "fp32", "bf16"]
+
+# CUDA and its libraries allocate outside PyTorch's pool, and say so in a plain RuntimeError. Each
+# thread creates its own handles, which on a full card fails with any of several statuses.
+FULL_CARD = re.compile(r"CUDA error: out of memory|_STATUS_ALLOC_FAILED|cu(blas|solverDn)Create\(")
+_TRYING_CARD = threading.Lock()
 
 
 def choose_device(name: str = "auto") -> torch.device:
@@ -34,15 +42,20 @@ def choose_device(name: str = "auto") -> torch.device:
             f"{torch.cuda.device_count()} usable CUDA cards. Check the driver, or use cpu."
         )
     if kind == "cuda":
-        _try_card(name)
+        with _TRYING_CARD:
+            _try_card(name)
     return torch.device(name)
 
 
+@cache
 def _try_card(name: str) -> None:
     """A card is counted even where the driver is too old, or PyTorch has no kernels for it."""
     try:
-        ones = torch.ones(8, 8, device=name)
-        float((ones @ ones).sum())
+        identity = torch.eye(8, device=name)
+        # PyTorch loads its solvers at their first use, which fails if two threads get there at
+        # once (pytorch/pytorch#90613). Builds run on several, so that use is here.
+        root = torch.linalg.cholesky(identity @ identity)
+        float(torch.cholesky_solve(torch.cholesky_inverse(root), root).sum())
     except (AssertionError, RuntimeError) as error:  # A build without CUDA asserts.
         raise DeviceError(
             f"The card {name} cannot run PyTorch {torch.__version__}: "
@@ -59,12 +72,18 @@ def wait_for(device: torch.device) -> None:
         torch.cuda.current_stream(device).synchronize()
 
 
+def is_out_of_memory(error: RuntimeError) -> bool:
+    return isinstance(error, torch.OutOfMemoryError) or bool(FULL_CARD.search(str(error)))
+
+
 @contextmanager
 def memory_errors() -> Iterator[None]:
     """Turns a full card into an error that names the remedy."""
     try:
         yield
-    except torch.OutOfMemoryError as error:
+    except RuntimeError as error:
+        if not is_out_of_memory(error):
+            raise
         raise DeviceError(
             "The GPU ran out of memory. Try again, or lower HANDFUL_CACHE_BYTES, or run fewer "
             "processes on the card."
@@ -97,7 +116,7 @@ def choose_precision(name: Precision, device: torch.device) -> torch.dtype:
     """`auto` is bf16 where the hardware has it; emulated, it is many times slower than fp32."""
     if name == "auto":
         if device.type == "cuda":
-            native = torch.cuda.is_bf16_supported(including_emulation=False)
+            native = torch.cuda.get_device_capability(device) >= (8, 0)  # Ampere and later.
         else:
             native = torch.cpu._is_avx512_bf16_supported()
         name = "bf16" if native else "fp32"

@@ -227,8 +227,9 @@ def test_a_classifier_made_on_one_device_serves_on_the_other(tmp_path, checkpoin
 def test_fast_builds_serves_and_exports(embedded, device, method):
     client = embedded.replica(device=device, precision="fast")
     described = client.get("/v1/models").json()["items"][0]
-    assert described["runtime"] == {"cpu": "onnx-int8", "cuda": "torch-bf16"}[device]
     has_bf16 = choose_precision("auto", torch.device(device)) == torch.bfloat16
+    on_card = "torch-bf16" if has_bf16 else "torch"
+    assert described["runtime"] == {"cpu": "onnx-int8", "cuda": on_card}[device]
     assert described["builds_in"] == ("bf16" if has_bf16 else "fp32")
     create(client, definition(method=method))
     found = answers(client, explain=True)

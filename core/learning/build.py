@@ -104,7 +104,9 @@ def _learn(model: Model, plan: Plan, inputs: Inputs) -> tuple[HeldOut, Fit]:
         return held_out, _fit(model, plan, inputs, held_out)
     taught, known = None, inputs.taught(model)
     # Names and texts speak in the first stage's features. So few examples would spoil those.
-    if not known or len(known.examples) < HALFWAY * len(known.support.labels):
+    # The published LEOPARD's head reads other features altogether.
+    foreign = plan.method.name == "leopard" and model.spec.leopard.form == "published"
+    if foreign or not known or len(known.examples) < HALFWAY * len(known.support.labels):
         plan = replace(plan, method=METHODS[BASE])
     if known:
         plain = hold_out(model, known)

@@ -8,6 +8,7 @@ from torch import Tensor
 
 from handful.core.backbones.encoder import TOKEN_BUDGETS, Encoder
 from handful.core.data.tokens import Tokens
+from handful.core.devices import is_out_of_memory
 from handful.core.learning.model import BASE, Model
 from handful.core.runtime.base import CompiledEncoder, Engine, compact
 
@@ -58,8 +59,8 @@ def _halving(pool: Callable[[slice], Tensor], start: int, stop: int) -> Tensor:
     """A card may be shared with a worker, so a batch that fitted before may not fit now."""
     try:
         return pool(slice(start, stop))
-    except torch.OutOfMemoryError:
-        if stop - start == 1:
+    except RuntimeError as error:
+        if stop - start == 1 or not is_out_of_memory(error):
             raise
     # Outside the handler, whose traceback keeps the failed batch's memory.
     middle = (start + stop) // 2
