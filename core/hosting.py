@@ -9,7 +9,7 @@ from pathlib import Path
 import torch
 
 from handful.core.backbones.loading import load_backbone
-from handful.core.devices import choose_device, usable_cores
+from handful.core.devices import choose_device, usable_cores, use_threads
 from handful.core.errors import InputError
 from handful.core.learning.checkpoint import MANIFEST, OPTIONAL, SHIPPED, Checkpoint
 from handful.core.learning.methods import untrained
@@ -37,8 +37,20 @@ def host_of(checkpoint: Checkpoint, device: str) -> Host:
     key = checkpoint.hash, choose_device(device)
     with _LOADING:
         if key not in _HOSTS:
-            _HOSTS[key] = Host(checkpoint, Model.load(checkpoint, key[1]), Engines(usable_cores()))
+            _HOSTS[key] = Host(checkpoint, Model.load(checkpoint, key[1]), Engines(_threads()))
         return _HOSTS[key]
+
+
+def _threads() -> int:
+    """At most OMP_NUM_THREADS, by which joblib shares the cores among its workers. ONNX Runtime
+    does not read that variable."""
+    limit = os.environ.get("OMP_NUM_THREADS", "").partition(",")[0].strip()
+    if not limit.isdecimal() or not int(limit):
+        return usable_cores()
+    # joblib also sets MKL_NUM_THREADS, and torch prefers that even to a lower OMP_NUM_THREADS.
+    if "MKL_NUM_THREADS" in os.environ:
+        use_threads(min(torch.get_num_threads(), int(limit)))
+    return min(usable_cores(), int(limit))
 
 
 def checkpoint_named(model: ModelName) -> Checkpoint:

@@ -1,4 +1,5 @@
 import os
+import sys
 from collections.abc import Mapping
 from contextlib import nullcontext
 from dataclasses import asdict, replace
@@ -19,6 +20,7 @@ from handful.core.local import by_name
 from handful.core.options import DEFAULT_MODEL, LongText, MethodName
 from handful.core.saved.folder import Saved, read_folder, write_folder
 from handful.core.saved.manifest import Targets
+from handful.local.encoding import Labels, encoded_labels
 from handful.local.errors import DataError, as_data_errors
 from handful.local.progress import progress_bar
 from handful.local.report import Report
@@ -45,6 +47,9 @@ class HandfulClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     After `fit` it has `classes_` and `report_`.
     """
+
+    _encoded: Labels | None = None
+    """What the numbers in the next fit's `y` stand for, where scikit-learn has encoded it."""
 
     def __init__(
         self,
@@ -81,6 +86,12 @@ class HandfulClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         tags.classifier_tags.multi_label = True
         return tags
 
+    def __sklearn_clone__(self) -> Self:
+        twin: Self = super().__sklearn_clone__()
+        if labels := encoded_labels(sys._getframe(1), self._encoded):
+            twin._encoded = labels
+        return twin
+
     @as_data_errors()
     def fit(self, X: Any = None, y: Any = None) -> Self:
         """With `labels`, `y` may be left out. Any `X` is then unlabelled texts."""
@@ -93,7 +104,8 @@ class HandfulClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         inputs, texts = _rows(X, "X"), _rows(self.texts, "texts")
         if y is None:
             inputs, texts, y = [], [*inputs, *texts], []
-        labelled = read_targets(y, declared, self.multi_label)
+        encoded = self.__dict__.pop("_encoded", None)  # A later fit's numbers may mean anything.
+        labelled = read_targets(y, declared, self.multi_label, encoded)
         examples = _examples(inputs, labelled)
         examples += [x | {"out_of_scope": True} for x in _rows(self.out_of_scope, "out_of_scope")]
         if len(names := names_of(labelled.targets)) < 2:
@@ -108,17 +120,18 @@ class HandfulClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         definition = Definition(self.model, options, examples, described, shares, names, texts)
         with progress_bar(self.progress) as report:
             fitted = fit(definition, self.device, report)
-        return self._adopt(replace(fitted, saved=fitted.saved.changed(targets=labelled.targets)))
+        fitted = replace(fitted, saved=fitted.saved.changed(targets=labelled.targets))
+        return self._adopt(fitted, labelled.codes)
 
     @as_data_errors()
     def predict_proba(self, X: Any) -> Array:
         """[texts, classes], in the order of `classes_`. Multi-label rows need not sum to 1."""
         manifest = self._saved().manifest
         chances = self._fitted.chances(as_texts(frames.read_inputs(X, "X")), manifest.rules)
+        chances = chances.double()[:, self._columns]
         if not manifest.options.multi_label:  # scikit-learn checks the sums in float64.
-            chances = chances.double() / chances.double().sum(1, keepdim=True)
-        columns = {name: column for column, name in enumerate(manifest.counts)}
-        return chances.double().numpy()[:, [columns[x] for x in names_of(self._targets)]]
+            chances = chances / chances.sum(1, keepdim=True)
+        return chances.numpy()
 
     def predict(self, X: Any) -> Array:
         """In the form of `y`. It never abstains; `predict_frame` says where to."""
@@ -202,11 +215,14 @@ class HandfulClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             server.fetch(name, folder, version=version)
             return cls.load(folder, device=device)
 
-    def _adopt(self, fitted: Fitted) -> Self:
+    def _adopt(self, fitted: Fitted, codes: Mapping[str, int] | None = None) -> Self:
+        """With `codes`, it has its labels' names inside and answers scikit-learn in numbers."""
         manifest = fitted.saved.manifest
-        self._fitted, self._targets = fitted, _targets_of(fitted.saved)
-        self.classes_ = classes_of(self._targets)
         several, counts = manifest.options.multi_label, manifest.counts
+        self._fitted, self._targets = fitted, _targets_of(fitted.saved)
+        self.classes_ = np.array([*codes.values()]) if codes else classes_of(self._targets, several)
+        columns = {name: column for column, name in enumerate(counts)}
+        self._columns = [columns[name] for name in codes or names_of(self._targets)]
         self.report_ = Report(fitted.quality, manifest.basis, several, counts, manifest.warnings)
         return self
 

@@ -1,8 +1,8 @@
 """scikit-learn's `y`, from whatever form it comes in and back to that form."""
 
 import warnings
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -12,6 +12,7 @@ from sklearn.exceptions import DataConversionWarning
 
 from handful.client.frames import label_name, read_labels
 from handful.core.saved.manifest import Targets
+from handful.local.encoding import Labels
 from handful.local.errors import DataError
 
 Array = NDArray[Any]
@@ -23,12 +24,18 @@ class Labelled:
     """Each text's labels."""
     multi_label: bool
     targets: Targets
+    codes: Mapping[str, int] | None = None
+    """Each label's number, by name and in order, where scikit-learn has encoded `y`."""
 
 
-def read_targets(y: Any, declared: Sequence[Any], multi_label: bool | None) -> Labelled:
+def read_targets(
+    y: Any, declared: Sequence[Any], multi_label: bool | None, encoded: Labels | None = None
+) -> Labelled:
     """`declared` are labels that need no example, or the names of an indicator's columns."""
     if (matrix := _indicator(y)) is not None:
-        labelled = _from_indicator(matrix, getattr(y, "columns", None), declared)
+        labelled = _from_indicator(matrix, getattr(y, "columns", encoded), declared)
+    elif encoded:
+        labelled = _from_codes(y, encoded, declared, bool(multi_label))
     else:
         labelled = _from_labels(y, declared, bool(multi_label))
     if labelled.multi_label and multi_label is False:
@@ -36,8 +43,14 @@ def read_targets(y: Any, declared: Sequence[Any], multi_label: bool | None) -> L
     return labelled
 
 
-def classes_of(targets: Targets) -> Array:
-    return np.array(targets.classes, dtype=targets.dtype)
+def classes_of(targets: Targets, multi_label: bool) -> Array:
+    dtype = np.dtype(targets.dtype)
+    if multi_label and len(targets.classes) == 2:
+        # Scorers take two classes for a binary task, and keep one column of the probabilities.
+        # scikit-learn counts classes from this cache of its own where there is one, so the array
+        # can stay the two labels while it counts as more.
+        dtype = np.dtype(dtype, metadata={"unique": np.arange(3)})
+    return np.array(targets.classes, dtype)
 
 
 def names_of(targets: Targets) -> list[str]:
@@ -108,6 +121,13 @@ def _from_labels(y: Any, declared: Sequence[Any], multi_label: bool) -> Labelled
     classes = sorted(found)
     targets = Targets(classes=classes, dtype=str(given) if kept else _dtype(classes))
     return Labelled(rows, multi_label or any(isinstance(cell, list) for cell in cells), targets)
+
+
+def _from_codes(y: Any, encoded: Labels, declared: Sequence[Any], multi_label: bool) -> Labelled:
+    labelled = _from_labels([encoded[code] for code in np.ravel(y)], declared, multi_label)
+    # A fold may lack a label, and a declared label that y never had has no number.
+    known = {*labelled.targets.classes}
+    return replace(labelled, codes={label_name(x): i for i, x in enumerate(encoded) if x in known})
 
 
 def _only_an_array(y: Any) -> bool:
