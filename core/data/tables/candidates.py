@@ -58,6 +58,12 @@ class Candidates:
         ]
         return [self._given(option, part) for part in parts if part]
 
+    def recalled(self, names: Sequence[str], among: Sequence[str]) -> list[str]:
+        """Those of these columns that have the remembered names, in the names' order."""
+        by_key = {name_key(x): x for x in reversed(among)}
+        found = (name if name in among else by_key.get(name_key(name)) for name in names)
+        return list(dict.fromkeys(filter(None, found)))
+
     def only(self, option: str, columns: Sequence[str]) -> str | None:
         if len(columns) > 1:
             kind = option.removesuffix("_column")

@@ -17,6 +17,11 @@ SAMPLE = 200
 MAX_COLUMNS = 2_000
 MAX_LISTED = 20
 INVISIBLE = "\ufeff\u200b"
+# Such as `T-1001`, `#48213`, `INC 0012` or a UUID.
+IDENTIFIER = re.compile(r"([A-Z]{1,5} (?=\d{3})|[\w#.:-]*?)\d[\w.:/-]*", re.ASCII)
+# Such as `3 March 2026` or `Mar 3, 2026 10:15 AM`.
+MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
+WORDED_DATE = re.compile(rf"(?i)(\w+, )?(\d\d?[ -]{MONTH}|{MONTH} \d\d?),?[ -]\d+[\d ,:apm]*")
 # A failed formula, which a spreadsheet also writes to CSV, and in its own language.
 ERROR = re.compile(
     r"#(N/A|N/D|N/B|NV|Н/Д|GETTING_DATA|[¡¿]?(NULL|DIV/0|VALUE|REF|NAME|NUM|SPILL|CALC|FIELD|ERROR"  # noqa: RUF001
@@ -69,6 +74,12 @@ def is_figure(text: str) -> bool:
         is not None
         and len(text) <= 60
     )
+
+
+def is_code(text: str) -> bool:
+    """A figure, an id or a date in words."""
+    short = len(text) <= 100
+    return is_figure(text) or (short and any(x.fullmatch(text) for x in (IDENTIFIER, WORDED_DATE)))
 
 
 def lookup(row: Row, column: str) -> Any:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from statistics import fmean, median
 
 from handful.core.data.examples import spelling_key
-from handful.core.data.tables.cells import is_figure
+from handful.core.data.tables.cells import is_code, is_figure
 from handful.core.data.tables.hints import (
     TEXT_NAMES,
     Hints,
@@ -135,14 +135,18 @@ def _looks_like_header(rows: Sequence[Sequence[str]], labelled: bool) -> bool | 
         return False
     columns = [_column(rest, column) for column in range(max(map(len, rows)))]
     figures = [any(column) and all(is_figure(x.upper()) for x in column if x) for column in columns]
-    text = max(range(len(first)), key=lambda i: (not figures[i], fmean(map(len, columns[i]))))
+    ids = [len(set(x)) == len(x) and all(is_code(y.upper()) for y in x) for x in columns]
+    text = max(
+        range(len(first)), key=lambda i: (not (figures[i] or ids[i]), fmean(map(len, columns[i])))
+    )
     others = [i for i, cell in enumerate(first) if i != text and cell]
     values = {x for i, column in enumerate(columns) if i != text for x in column}
     if any(spelling_key(first[i]) in values for i in others):
         return False
     for i in others:
         asks = first[i].endswith("?") and not any(x.endswith("?") for x in columns[i])
-        if asks or is_bookkeeping(first[i]) or (figures[i] and not is_figure(first[i])):
+        unlike = not is_figure(first[i]) if figures[i] else ids[i] and not is_code(first[i].upper())
+        if asks or unlike or is_bookkeeping(first[i]):
             return True
     if len(first[text].split()) <= 2 and median(len(x.split()) for x in columns[text]) >= 4:
         return True

@@ -1,9 +1,9 @@
 """What a caller may say about a file, and the column names that need no saying."""
 
 import re
-from typing import Annotated
+from typing import Annotated, Self
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, PrivateAttr
 
 TEXT_NAMES = (
     *("text", "body", "message", "sentence", "utterance", "query", "content", "comment", "review"),
@@ -24,6 +24,19 @@ BOOKKEEPING = re.compile(
     r"|recipient\w+|location_?l\w+itude|distribution_?channel|user_?language|external_?reference"
     r"|_\w*(hash|id|timestamp)"  # Prodigy
 )
+
+
+class ReadColumns(BaseModel):
+    """The columns that a classifier was taught from, to look for in its later files."""
+
+    model_config = ConfigDict(frozen=True)
+
+    text: list[str] = Field([])
+    pair: str | None = None
+    labels: list[str] = Field([])
+
+
+NOTHING_READ = ReadColumns()
 
 
 class Hints(BaseModel):
@@ -49,6 +62,17 @@ class Hints(BaseModel):
     encoding: str | None = Field(None, max_length=40)
     sheet: str | None = None
     """A workbook's sheet, or one of the files in a zip archive."""
+    _remembered: ReadColumns = PrivateAttr(NOTHING_READ)  # Private, since no caller sends it.
+
+    @property
+    def remembered(self) -> ReadColumns:
+        return self._remembered
+
+    def remembering(self, columns: ReadColumns) -> Self:
+        """Unlike the columns that a caller names, these may be missing from the file."""
+        copy = self.model_copy()
+        copy._remembered = columns
+        return copy
 
     @property
     def label_columns(self) -> list[str]:
@@ -72,7 +96,8 @@ def is_bookkeeping(name: str) -> bool:
 
 def is_known(name: str, hints: Hints) -> bool:
     pair = hints.pair_column if hints.pair_column != NO_PAIR else None
-    given = (*hints.text_column, *hints.label_columns, pair or "")
+    remembered = (*hints.remembered.text, *hints.remembered.labels)
+    given = (*hints.text_column, *hints.label_columns, pair or "", *remembered)
     key = name_key(name)
     usual = singular(key) in (*TEXT_NAMES, *LEAD_NAMES, *PAIR_NAMES, *LABEL_NAMES)
     return usual or (not key.isdecimal() and key != "" and key in map(name_key, given))

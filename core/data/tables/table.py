@@ -35,7 +35,7 @@ from handful.core.data.tables.formats import (
     xls,
     xlsx,
 )
-from handful.core.data.tables.hints import Hints, is_known, name_key
+from handful.core.data.tables.hints import NOTHING_READ, Hints, ReadColumns, is_known, name_key
 from handful.core.errors import InputError
 from handful.core.sharing import paced
 
@@ -78,6 +78,10 @@ class Table:
     """The number of the row that names the columns, if one does."""
     annotated: Sequence[str] = ()
     """The columns that an annotation tool says hold its labels."""
+    remembered: ReadColumns = NOTHING_READ
+    """Of the classifier that it is read for."""
+    read: ReadColumns | None = None
+    """The columns that have been chosen, for a classifier to remember. None if they are unnamed."""
 
     def __post_init__(self) -> None:
         start = list(islice(self.rows, SAMPLE))
@@ -126,6 +130,7 @@ def open_table(
         table, found = reader.read(file), reader.found
         table.sheet, table.header_row = found.sheet, found.header_row
         table.annotated, table.sheets = found.annotated, found.sheets
+        table.remembered = hints.remembered
         yield table
 
 
@@ -231,7 +236,7 @@ class _Reader:
         ragged = self.labelled and self.multi_label
         delimiter = delimited.find_delimiter(lines, hints, ragged)
         hinted = any(x not in (None, []) for x in hints.model_dump(exclude={"encoding"}).values())
-        unsure = not hinted and not any(map(_names_columns, first[:5]))
+        unsure = not hinted and not any(_names_columns(x, hints.remembered) for x in first[:5])
         if self.lines_if_unsure and unsure:
             if delimiter:
                 notes.append(
@@ -244,8 +249,10 @@ class _Reader:
         return self._table(records, "row", delimiter=delimiter)
 
 
-def _names_columns(line: str) -> bool:
+def _names_columns(line: str, remembered: ReadColumns) -> bool:
     cells = [cell.strip("\"'") for cell in re.split(r"[\t;,|]", line.strip())]
+    if {*map(name_key, cells)} & {*map(name_key, remembered.text)}:
+        return True
     named = any(name_key(word) == "text" for cell in cells for word in cell.split("_"))
     named = named or (len(cells) > 1 and any(is_known(cell, NO_HINTS) for cell in cells))
     return named and not any(cell.startswith(" ") or cell.count(" ") > 2 for cell in cells)
