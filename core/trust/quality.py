@@ -20,6 +20,8 @@ Z_INTERVAL, Z_LOWER_BOUND = 1.645, 1.282  # 90%, two-sided and one-sided
 # However many are held out, an estimate is no surer than from this many real tests.
 MOST_EVIDENCE = 200
 CURVE_POINTS, MAX_CONFUSIONS = 40, 2_000
+LEAST_OFFERED = 0.1
+"""The lowest threshold that is tried for a multi-label classifier."""
 
 Traffic = Sequence[float] | Literal["even"]
 
@@ -180,6 +182,13 @@ def wilson(share: float, count: float, z: float = Z_INTERVAL) -> Estimate:
     return Estimate(value=share, low=min(low, share), high=max(high, share))
 
 
+def curve_levels(ranked: Sequence[float]) -> list[float]:
+    """The thresholds to try on these confidences. Both run from low to high."""
+    # Rounded down, so that the example which set a threshold reaches it.
+    step = len(ranked) // CURVE_POINTS + 1
+    return sorted({math.floor(x * 1e4) / 1e4 for x in ranked[::step]})
+
+
 def for_precision(thresholds: Sequence[Threshold], target: float) -> Threshold | None:
     """The lowest threshold shown to reach the target, or else the one that comes nearest."""
     enough = (x for x in thresholds if x.precision_at_least >= target)
@@ -215,18 +224,15 @@ def _thresholds(
         return []
     best, columns = chances.max(1, keepdim=True)
     if multi_label:
-        offered = chances >= 0.1
+        offered = chances >= LEAST_OFFERED
         scores, right = chances[offered], truth[offered]
         worth = in_traffic = torch.ones_like(scores)
     else:
         scores, right, worth = best[:, 0], truth.gather(1, columns)[:, 0], weights
         in_traffic = row_weights(truth, [1] * truth.shape[1]) if even else weights
     true_labels = float(weights @ truth.sum(1))
-    ranked = scores.sort().values.tolist()
-    # Rounded down, so that the example which set a threshold reaches it.
-    levels = {math.floor(x * 1e4) / 1e4 for x in ranked[:: len(ranked) // CURVE_POINTS + 1]}
     found = []
-    for level in sorted(levels):
+    for level in curve_levels(scores.sort().values.tolist()):
         kept = worth * (scores >= level)
         precision = min(1, float(kept @ right / kept.sum()))
         evidence = float(kept.sum().square() / kept.square().sum())

@@ -11,6 +11,7 @@ from torch import Tensor
 from handful.core.classifier.shares import Shares
 from handful.core.trust.correction import Correction
 from handful.core.trust.quality import Quality, Traffic, measure
+from handful.core.trust.trial import Trial
 
 # Only an example's likeliest labels are stored.
 LIKELIEST = 16
@@ -83,3 +84,16 @@ class Tested:
         truth[stored["truth"].long().unbind(1)] = 1
         correction = about["correction"] and Correction(**about["correction"])
         return cls(chances, truth, about["multi_label"], correction, about.get("checked", ()))
+
+
+def as_trial(content: bytes) -> tuple[Trial, list[list[int]], list[int]]:
+    """A stored `Tested`, each row's true labels, and the rows that were drawn at random. With
+    many labels this is much quicker than `from_bytes`, which fills in every probability."""
+    stored = safetensors.torch.load(content)
+    about, count = json.loads(bytes(stored["about.json"].tolist())), len(stored["chances"])
+    truth: list[list[int]] = [[] for _ in range(count)]
+    for row, label in stored["truth"].tolist():
+        truth[row].append(label)
+    in_scope, seen = torch.ones(count), torch.zeros(count, dtype=torch.bool)
+    trial = Trial(stored["chances"], stored["columns"], in_scope, seen)
+    return trial, truth, about.get("checked", [])

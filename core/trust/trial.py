@@ -8,6 +8,7 @@ import torch
 from torch import Tensor
 
 from handful.core.classifier.answers import Rules, Scores
+from handful.core.classifier.shares import Shares
 from handful.core.trust.comparison import Answer
 
 # Only a row's likeliest labels are stored.
@@ -28,18 +29,35 @@ class Trial:
         in_scope = torch.cat([x.in_scope for x in parts])
         return cls(chances.float(), columns.int(), in_scope.float(), torch.tensor(seen))
 
+    def take(self, rows: Sequence[int]) -> "Trial":
+        return Trial(*(x[list(rows)] for x in vars(self).values()))
+
+    def under(self, shares: Shares | None, multi_label: bool) -> Tensor:
+        """[n, k]: the probabilities that these shares give."""
+        if shares is None:
+            return self.chances
+        offsets = torch.tensor(shares.offsets)
+        if multi_label:
+            return (self.chances.logit() + offsets[self.columns]).sigmoid()
+        factors = offsets.exp()[self.columns]
+        weighed = self.chances * factors
+        total = weighed.sum(1, keepdim=True)
+        if unstored := len(offsets) - self.columns.shape[1]:  # They divide what is left evenly.
+            left = (1 - self.chances.sum(1, keepdim=True)).clamp(min=0)
+            total += left * (offsets.exp().sum() - factors.sum(1, keepdim=True)) / unstored
+        return weighed / total
+
     def answers(self, labels: Sequence[str], rules: Rules, multi_label: bool) -> list[Answer]:
         """As `predict` gives them. Low confidence leaves a label standing, as it does there."""
-        offsets = torch.tensor(rules.shares.offsets)[self.columns] if rules.shares else 0
+        chances = self.under(rules.shares, multi_label)
         chosen: list[list[int]] = [[] for _ in range(len(self.chances))]
         if multi_label:
-            given = (self.chances.logit() + offsets).sigmoid() >= rules.threshold(multi_label)
+            given = chances >= rules.threshold(multi_label)
             rows = given.nonzero()[:, 0].tolist()
             for row, column in zip(rows, self.columns[given].tolist(), strict=True):
                 chosen[row].append(column)
         else:
-            best = (self.chances.log() + offsets).argmax(1, keepdim=True)
-            chosen = self.columns.gather(1, best).tolist()
+            chosen = self.columns.gather(1, chances.argmax(1, keepdim=True)).tolist()
         return [
             None if scope < rules.min_in_scope else frozenset(labels[x] for x in columns)
             for columns, scope in zip(chosen, self.in_scope.tolist(), strict=True)
