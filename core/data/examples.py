@@ -37,6 +37,10 @@ class Example:
     def checked(self) -> bool:
         return False
 
+    @property
+    def picked(self) -> bool:
+        return False
+
 
 @dataclass(frozen=True, slots=True)
 class Tagged:
@@ -50,6 +54,8 @@ class Tagged:
     """Higher for a later edit, which corrects an earlier example with the same text."""
     checked: bool = field(default=False, compare=False)
     """Whether its text was drawn at random, and so stands for the traffic."""
+    picked: bool = field(default=False, compare=False)
+    """Whether its text was picked for being doubtful, likely or wrong, and so only teaches."""
 
     @property
     def input(self) -> Text:

@@ -29,6 +29,8 @@ class Support:
     """The name and description of each label that has a meaningful one."""
     label_sets: Sequence[Sequence[int]] | None = None
     """When multi-label, each text's indices into `labels`."""
+    picked: frozenset[int] = frozenset()
+    """The rows that were picked for being hard or easy. They teach, but measure nothing."""
 
     @classmethod
     def of(
@@ -77,6 +79,7 @@ class Support:
             targets,
             dict(zip(wordings, tokenizer(names, max_tokens), strict=True)),
             label_sets if multi_label else None,
+            frozenset(row for row, x in enumerate(examples) if x.picked),
         )
 
     @property
@@ -106,6 +109,7 @@ class Support:
             self.targets if self.multi_label else [number[x] for x in self.targets],
             {number[index]: name for index, name in self.names.items() if index in number},
             self.label_sets and [[number[x] for x in members] for members in self.label_sets],
+            self.picked,
         )
 
     def by_class(self) -> list[list[int]]:
@@ -132,6 +136,7 @@ class Support:
             texts=[self.texts[i] for i in rows],
             targets=[self.targets[i] for i in rows],
             label_sets=self.label_sets and [self.label_sets[i] for i in rows],
+            picked=frozenset(new for new, old in enumerate(rows) if old in self.picked),
         )
 
     def batches(self, size: int, random: Random) -> Iterator["Support"]:

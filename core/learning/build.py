@@ -24,6 +24,7 @@ from handful.core.learning.model import BASE, Model
 from handful.core.learning.names import HALFWAY
 from handful.core.learning.plan import Plan
 from handful.core.learning.progress import Report
+from handful.core.learning.regime import Regime
 from handful.core.learning.run import Run
 from handful.core.trust.correction import PART, Correction
 from handful.core.trust.quality import Quality
@@ -39,7 +40,9 @@ class Built:
     support: Support
     embeddings: Tensor  # [n, D], by the first stage's encoder
     held_out: HeldOut
+    """With the examples that were picked, which may be suspects though they measure nothing."""
     fit: Fit
+    regime: Regime
 
     @property
     def chances(self) -> Tensor:
@@ -77,8 +80,9 @@ def build(
     `texts` [m, D] are the first stage's features of a random sample of unlabelled texts.
     `encode` gives the first stage's features, for a caller that has a faster way than torch."""
     encode = encode or partial(encode_in_torch, model)
+    texts = None if plan.regime and not plan.regime.texts else texts
     inputs = read_inputs(model, plan, examples, embeddings or {}, texts, encode, report)
-    held_out, fit = _learn(model, plan, inputs)
+    held_out, fit, regime = _learn(model, plan, inputs)
     support = inputs.support
     classifier = Classifier(
         plan.method.name,
@@ -90,7 +94,8 @@ def build(
         rounded(_scope(model, plan, inputs, fit)),
         Memory.of(examples, support.labels),
     )
-    return Built(classifier, inputs.examples, support, inputs.embedded.features, held_out, fit)
+    features = inputs.embedded.features
+    return Built(classifier, inputs.examples, support, features, held_out, fit, regime)
 
 
 def check_finite(classifier: Classifier) -> None:
@@ -98,36 +103,48 @@ def check_finite(classifier: Classifier) -> None:
         raise CheckpointError("Adaptation diverged. Use fewer steps, or another method.")
 
 
-def _learn(model: Model, plan: Plan, inputs: Inputs) -> tuple[HeldOut, Fit]:
-    held_out, untaught = hold_out(model, inputs), inputs.support.untaught
-    if not untaught and not inputs.unlabelled:
-        return held_out, _fit(model, plan, inputs, held_out)
+def _learn(model: Model, plan: Plan, inputs: Inputs) -> tuple[HeldOut, Fit, Regime]:
+    support, given = inputs.support, plan.regime
+    held_out = hold_out(model, inputs)
+    if not support.untaught and not inputs.unlabelled:
+        fit = _fit(model, plan, inputs, held_out)
+        return held_out, fit, _regime_of(fit)
     taught, known = None, inputs.taught(model)
     # Names and texts speak in the first stage's features. So few examples would spoil those.
+    few = not known or len(known.examples) < HALFWAY * len(known.support.labels)
     # The published LEOPARD's head reads other features altogether.
     foreign = plan.method.name == "leopard" and model.spec.leopard.form == "published"
-    if foreign or not known or len(known.examples) < HALFWAY * len(known.support.labels):
+    regime = Regime(adapts=given.adapts if given else not (few or foreign))
+    if not regime.adapts:
         plan = replace(plan, method=METHODS[BASE])
     if known:
         plain = hold_out(model, known)
-        taught = Taught(known, plain, _fit(model, plan, known, plain))
-        tuned = taught.fit.basis == "held_out_examples"
-        if not untaught and (tuned or (not plan.multi_label and does_harm(held_out, plain))):
-            return plain, taught.fit
-    correction = _correction(model, plan.method)
-    return held_out, with_guesses(model, plan.method, inputs, held_out, taught, correction)
+        fit = _fit(model, plan, known, plain)
+        taught = Taught(known, plain.unpicked(support), fit)
+        regime = replace(_regime_of(fit), adapts=regime.adapts)
+        if not (given or support.untaught) and (
+            regime.reserve or (not plan.multi_label and does_harm(held_out, plain))
+        ):
+            return plain, fit, regime
+    correction, fair = _correction(model, plan.method), held_out.unpicked(support)
+    fit = with_guesses(model, plan.method, inputs, fair, taught, correction)
+    return held_out, fit, replace(regime, texts=inputs.unlabelled is not None)
 
 
 def _fit(model: Model, plan: Plan, inputs: Inputs, held_out: HeldOut) -> Fit:
     method, run = plan.method, Run(Random(plan.seed), watch=inputs.watch)
-    longer = method.longer(model, inputs.support)
+    longer, fair = method.longer(model, inputs.support), held_out.unpicked(inputs.support)
     if longer and longer.reserve:
-        if fit := tested_fit(model, longer.method, inputs, held_out, longer.reserve, run):
+        if fit := tested_fit(model, longer, inputs, fair, run):
             return fit
         method = method.with_steps(0)
     elif longer:
         method = longer.method
-    return forecast_fit(model, method, inputs, held_out, _correction(model, method), run)
+    return forecast_fit(model, method, inputs, fair, _correction(model, method), run)
+
+
+def _regime_of(fit: Fit) -> Regime:
+    return replace(fit.adapted.regime, reserve=fit.basis == "held_out_examples")
 
 
 def _scope(model: Model, plan: Plan, inputs: Inputs, fit: Fit) -> Scope:

@@ -18,7 +18,7 @@ from handful.core.data.embedded import Embedded
 from handful.core.learning.heads import prototype_head
 from handful.core.learning.held_out import HeldOut
 from handful.core.learning.inputs import Inputs
-from handful.core.learning.methods.base import Adapted, FirstStage, Method
+from handful.core.learning.methods.base import Adapted, FirstStage, Longer, Method
 from handful.core.learning.model import BASE, Model
 from handful.core.learning.run import Run
 from handful.core.trust import confidence
@@ -72,7 +72,7 @@ def forecast_fit(
     before = prototype_head(embedded, model.spec.head, model.learned(BASE))(embedded.features)
     after = adapted.head(features)
     evidence = Evidence(
-        count=len(held.rows),
+        count=held.count,
         scale=1 if multi_label else float(held.calibration.scale[0]),
         sharpening=confidence.sharpness(after) / confidence.sharpness(before),
     )
@@ -87,11 +87,9 @@ def forecast_fit(
     )
 
 
-def tested_fit(
-    model: Model, method: Method, inputs: Inputs, held: HeldOut, reserve: Sequence[int], run: Run
-) -> Fit | None:
-    """None if the reserve shows that adapting did harm."""
-    support = inputs.support
+def tested_fit(model: Model, longer: Longer, inputs: Inputs, held: HeldOut, run: Run) -> Fit | None:
+    """None if the reserve shows that adapting did harm, and the steps may be dropped."""
+    support, method, reserve = inputs.support, longer.method, longer.reserve
     kept = sorted(set(range(len(support.texts))) - set(reserve))
     reserve = support.distinct(reserve)  # Copies are no further evidence.
     known = FirstStage(inputs.embedded.take(kept), calibration=held.calibration)
@@ -110,7 +108,7 @@ def tested_fit(
     harm = loss - _calibrated(unadapted, truth, counts, support.multi_label)[1]
     # Tuning usually helps one label a text, so only clear harm undoes it. Tags must clearly gain.
     error = harm.std() / len(harm) ** 0.5
-    if harm.mean() > (-error if support.multi_label else error):
+    if longer.droppable and harm.mean() > (-error if support.multi_label else error):
         return None
 
     region, closeness = _scope_from_reserve(encoder, inputs, reserve, features)
@@ -132,9 +130,7 @@ def _calibrated(
     """For held-out logits and truth [h, N]: their calibration, and each one's loss under it [h]."""
     if multi_label:
         # A label that no row has would be calibrated out of existence.
-        calibration, seen = confidence.scaled(1, counts), truth.any(0)
-        fitted = confidence.tag_calibration(logits[:, seen], truth[:, seen], counts[seen])
-        calibration.scale[seen], calibration.shift[seen] = fitted.scale, fitted.shift
+        calibration = confidence.tag_calibration(logits, truth, counts, truth.any(0))
         losses = F.binary_cross_entropy(calibration(logits, True), truth, reduction="none")
         return calibration, losses.sum(1)
     scale = confidence.held_out_scale(logits, truth, counts ** (1 - lean))

@@ -117,7 +117,7 @@ def _joined(
 
 def _forecast(held: HeldOut, correction: Correction) -> Calibration:
     scales = held.calibration.scale
-    evidence = Evidence(len(held.rows), float(scales[0]), sharpening=1)
+    evidence = Evidence(held.count, float(scales[0]), sharpening=1)
     return confidence.scaled(correction.scale(evidence), scales)
 
 

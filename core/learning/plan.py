@@ -9,6 +9,7 @@ from handful.core.data.support import Support
 from handful.core.data.tokens import Text, Tokens
 from handful.core.learning.methods.base import Method
 from handful.core.learning.model import Model
+from handful.core.learning.regime import Regime
 
 DEFAULT_MAX_TOKENS = 256
 
@@ -27,6 +28,11 @@ class Plan:
     prepare: Preparation = field(default_factory=Preparation)
     labels: Sequence[str] = ()
     """Beside the examples' own, so that a label needs none."""
+    regime: Regime | None = None
+    """Set by `following`. Without one, a build chooses its own."""
+
+    def following(self, regime: Regime) -> "Plan":
+        return replace(self, method=self.method.following(regime), regime=regime)
 
     def tokenise(self, model: Model, texts: Sequence[Text]) -> list[Tokens]:
         tokenizer = model.backbone.tokenizer

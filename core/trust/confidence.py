@@ -60,12 +60,21 @@ def sharpness(logits: Tensor) -> float:
     return float(logits.std(1).mean()) + 1e-3
 
 
-def tag_calibration(logits: Tensor, truth: Tensor, counts: Tensor) -> Calibration:
+def tag_calibration(
+    logits: Tensor, truth: Tensor, counts: Tensor, shown: Tensor | None = None
+) -> Calibration:
     """A logistic regression of truth on logits, both [h, N], shared by all labels.
 
     A rare label's scores are shrunk more than a common one's, and it has too few examples for a
     calibration of its own, so scale and shift are linear in the logarithm of `counts` [N].
+    `shown` [N] marks the labels of which the rows say something; the rest keep their logits.
     """
+    if shown is not None:
+        calibration = scaled(1, counts)
+        if shown.any():
+            fitted = tag_calibration(logits[:, shown], truth[:, shown], counts[shown])
+            calibration.scale[shown], calibration.shift[shown] = fitted.scale, fitted.shift
+        return calibration
     sizes = counts.log1p() - counts.log1p().mean()
     step = max(1, logits.numel() // 500_000)
     logits, truth = logits[::step].double(), truth[::step].double().flatten()

@@ -26,10 +26,12 @@ def folds(support: Support, count: int | None = None) -> Iterator[tuple[list[int
 
 def reserved(support: Support) -> list[int]:
     """Rows to test on: each class's seventh distinct text, and then one in seven, or fewer where
-    that would be more than a test needs."""
-    every = max(RESERVE_ONE_IN, math.ceil(len(support.texts) / RESERVE_AT_MOST))
-    turns = _turns(support).items()
-    return sorted(row for row, turn in turns if turn % every == RESERVE_ONE_IN - 1)
+    that would be more than a test needs. A text that was picked would test unfairly."""
+    picked = {tuple(support.texts[row].ids) for row in support.picked}
+    rows = [row for row, text in enumerate(support.texts) if tuple(text.ids) not in picked]
+    every = max(RESERVE_ONE_IN, math.ceil(len(rows) / RESERVE_AT_MOST))
+    turns = _turns(support.take(rows)).items()
+    return sorted(rows[place] for place, turn in turns if turn % every == RESERVE_ONE_IN - 1)
 
 
 def _turns(support: Support) -> dict[int, int]:

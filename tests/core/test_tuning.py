@@ -13,6 +13,7 @@ from handful.core.data.tokens import Text, readable
 from handful.core.learning.build import build
 from handful.core.learning.methods import METHODS, tuning
 from handful.core.learning.plan import Plan
+from handful.core.learning.regime import Regime
 from handful.core.trust.folds import reserved
 from handful.core.trust.quality import balanced_means
 from handful.core.trust.scope import Closeness
@@ -158,14 +159,12 @@ def test_labels_too_small_for_the_reserve_still_count_in_the_report(model):
     assert built.quality.accuracy.value < 0.7
 
 
-def test_copies_do_not_make_a_set_large_and_a_settled_choice_holds_for_a_part(model):
+def test_copies_do_not_make_a_set_large_and_a_regime_holds_whatever_the_size(model):
     assert LEOPARD.longer(model, PLAN.support(model, tiny.examples(each=12) * 20)) is None
     part, whole = (PLAN.support(model, tiny.examples(each=n, noise=9)) for n in (110, 150))
-    assert (LEOPARD.longer(model, part), LEOPARD.settled(longer=False).longer(model, whole)) == (
-        None,
-        None,
-    )
-    assert LEOPARD.settled(longer=True).longer(model, part).reserve
+    assert LEOPARD.longer(model, part) is None
+    assert LEOPARD.following(Regime()).longer(model, whole) is None
+    assert LEOPARD.following(Regime(tuned=True, reserve=True)).longer(model, part).reserve
 
 
 def test_a_multi_label_set_is_tuned_only_with_a_reserve_and_no_rare_tag(model):

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import torch
 from torch import Tensor
@@ -14,6 +14,7 @@ from handful.core.data.support import Support
 from handful.core.errors import InputError
 from handful.core.learning.model import Model
 from handful.core.learning.progress import token_count
+from handful.core.learning.regime import Regime
 from handful.core.learning.run import Run
 
 
@@ -37,6 +38,8 @@ class Adapted:
     """[n, D], the examples as these adapters see them, where the method has met them so."""
     lean: float = 0
     """How far it favours large labels: the calibrated logit gained by e times the examples."""
+    regime: Regime = field(default_factory=Regime)
+    """The method's own choices."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,6 +49,8 @@ class Longer:
     method: "Method"
     reserve: Sequence[int]
     """Rows to keep from it and test it on, if any can be spared."""
+    droppable: bool = True
+    """Whether its steps are dropped if the reserve shows that they did harm."""
 
 
 class Method(ABC):
@@ -76,9 +81,13 @@ class Method(ABC):
         """What a build should try in this method's place, where the examples are many."""
         return None
 
-    def settled(self, *, longer: bool) -> "Method":
-        """With `longer` decided, so that parts of a support set are fitted as the whole was."""
+    def following(self, regime: Regime) -> "Method":
+        """With its choices made, so that parts of a support set are fitted as the whole was."""
         return self
+
+    def settled(self, *, longer: bool) -> "Method":
+        """With only `longer` decided."""
+        return self.following(Regime(tuned=longer, reserve=longer))
 
     def work(self, model: Model, support: Support) -> float:
         """About how many tokens `fit` will encode, where a gradient makes each count double."""

@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import replace
 from functools import partial
 from itertools import chain
@@ -29,6 +29,7 @@ from handful.core.learning.methods.inner_loop import (
 from handful.core.learning.methods.tuning import Tuning
 from handful.core.learning.model import BASE, Model
 from handful.core.learning.progress import WITH_GRADIENT, token_count
+from handful.core.learning.regime import Regime
 from handful.core.learning.run import Run
 from handful.core.specs import LeopardSpec
 from handful.core.trust.folds import reserved
@@ -46,8 +47,8 @@ RESERVE_FROM, LEAST_RESERVE = 300, 30
 class Leopard(Method):
     name = "leopard"
 
-    def __init__(self, steps: int | None = None, tunes: bool | None = None) -> None:
-        self.steps, self._tunes = steps, tunes
+    def __init__(self, steps: int | None = None, regime: Regime | None = None) -> None:
+        self.steps, self._regime = steps, regime
 
     @property
     def adapts(self) -> bool:
@@ -77,17 +78,19 @@ class Leopard(Method):
         weights["step_rates"] = torch.full((len(rate_groups(model)), spec.steps), spec.initial_rate)
         return weights
 
-    def settled(self, *, longer: bool) -> "Leopard":
-        return type(self)(self.steps, longer)
+    def following(self, regime: Regime) -> "Leopard":
+        return type(self)(self.steps if regime.steps is None else regime.steps, regime)
 
     def longer(self, model: Model, support: Support) -> Longer | None:
+        if regime := self._regime:
+            reserve = reserved(support) if regime.reserve else []
+            return Longer(Tuning(), reserve, droppable=False) if regime.tuned else None
         spec = model.spec.leopard
         if self.steps is not None or spec.form != "residual" or spec.epochs is not None:
             return None
         sizes = [len(support.distinct(rows)) for rows in support.by_class()]
         least = TUNED_FROM_IF_UNEVEN if max(sizes) > OUTNUMBERED * min(sizes) else TUNED_FROM
-        enough = sum(sizes) >= max(least, TUNED_FROM_A_CLASS * support.classes)
-        if not (enough if self._tunes is None else self._tunes):
+        if sum(sizes) < max(least, TUNED_FROM_A_CLASS * support.classes):
             return None
         reserve = reserved(support) if sum(sizes) >= RESERVE_FROM else []
         # Tuning would drown a rare tag, which has no label shares to lift it.
@@ -120,15 +123,19 @@ class Leopard(Method):
         spec, groups = model.spec.leopard, rate_groups(model)
         schedule = self.schedule(spec, support, run, known)
         encoder = model.encoder(self.name, run)
+        # A schedule in epochs has no fixed number of steps.
+        regime = Regime(steps=len(schedule) if spec.epochs is None else self.steps)
         batches: Iterator[Support]
         if spec.form == "published":
             batches = support.batches(max(spec.batch_size, len(support.labels)), run.random)
             source, known = next(batches), None
             batches = chain([source], batches)
         else:
-            stepped, source = without_outnumbered(support), support
+            left_out = self._regime.sitting_out if self._regime else outnumbered(support)
+            regime = replace(regime, sitting_out=left_out)
+            stepped, source = without(support, left_out), support
             batches = stepped.batches(spec.batch_size, run.random)
-            if stepped is not support and len(set(stepped.targets)) < 2:
+            if left_out and len(set(stepped.targets)) < 2:
                 schedule = []
         regenerates = spec.regenerate and bool(schedule)
         with torch.set_grad_enabled(torch.is_grad_enabled() and not regenerates):
@@ -152,7 +159,7 @@ class Leopard(Method):
         if not regenerates:
             whole = source is support and not schedule
             features = embedded.features if whole else None
-            return Adapted(adapters, moved, features, LEAN if schedule else 0)
+            return Adapted(adapters, moved, features, LEAN if schedule else 0, regime)
         # The steps' own movement of the head is kept, on top of the head generated anew.
         embedded = embed(source, encoder.overlaid(moving), model.spec.head)
         end = generate(model, {**encoder.weights, **moving}, embedded)
@@ -161,7 +168,7 @@ class Leopard(Method):
             end.output.bias + moved.output.bias - start.output.bias,
         )
         features = embedded.features if source is support else None
-        return Adapted(adapters, replace(end, output=output), features, LEAN)
+        return Adapted(adapters, replace(end, output=output), features, LEAN, regime)
 
     def schedule(
         self, spec: LeopardSpec, support: Support, run: Run, known: FirstStage | None = None
@@ -198,10 +205,17 @@ def default_steps(spec: LeopardSpec, support: Support, known: FirstStage | None)
     return spec.hard_steps if hard and enough and spec.hard_steps else spec.steps
 
 
-def without_outnumbered(support: Support) -> Support:
+def outnumbered(support: Support) -> tuple[str, ...]:
     """Steps would learn a small class by heart, and its new texts would go to the large ones."""
+    if support.multi_label:
+        return ()
     counts = Counter(support.targets)
     least = min(ENOUGH, max(counts.values()) / OUTNUMBERED)
-    if support.multi_label or min(counts.values()) >= least:
+    return tuple(support.labels[x] for x in sorted(counts) if counts[x] < least)
+
+
+def without(support: Support, labels: Collection[str]) -> Support:
+    if not labels:
         return support
-    return support.take([row for row, x in enumerate(support.targets) if counts[x] >= least])
+    named = enumerate(support.labels[x] for x in support.targets)
+    return support.take([row for row, label in named if label not in labels])

@@ -30,6 +30,7 @@ from handful.core.learning.methods.inner_loop import (
 )
 from handful.core.learning.model import Model
 from handful.core.learning.progress import WITH_GRADIENT
+from handful.core.learning.regime import Regime
 from handful.core.learning.run import Run
 from handful.core.weights import Weights
 
@@ -94,7 +95,7 @@ class Tuning(Method):
                 for name in names
             }
         tuned = {name: moving[name] for name in chain(*encoder_groups(model).values())}
-        return Adapted(Adapters(tuned), head(moving), lean=LEAN)
+        return Adapted(Adapters(tuned), head(moving), lean=LEAN, regime=Regime(tuned=True))
 
 
 def step_count(support: Support) -> int:
