@@ -13,10 +13,11 @@ from sqlalchemy import text
 from benchmarks import servers
 from benchmarks.measures import latencies, seconds, throughput
 from handful.core.trust.drift import SKETCH_WIDTH
-from handful.service.domain.log import new_ids
+from handful.service.domain.log import Entry, new_ids
 from handful.service.ops.settings import Settings
 from handful.service.startup import open_database
-from handful.service.storage import log
+from handful.service.storage import log, log_erasing
+from handful.service.storage.labels import Labels
 from handful.service.storage.tables import now
 from tests.servers import Postgres
 
@@ -75,8 +76,10 @@ def _write(database, owner, task, count, days_ago):
         new_ids(count, now() - timedelta(days=days_ago)),
         cycle(zip(task.texts, task.labels, strict=True)),
     )
+    with database.read() as session:
+        known = Labels.read(session, owner).ids
     entries = [
-        log.Entry(owner, key, 1, label, None, 0.9, 0.1, None, points.tobytes(), None, said, None)
+        Entry(owner, key, 1, known[label], None, 0.9, 0.1, None, points.tobytes(), None, said, None)
         for key, points, (said, label) in zip(sorted(ids), sketches, rows, strict=False)
     ]
     with database.write() as session:
@@ -89,7 +92,7 @@ def _expiry(server, database, task, url):
         _write(database, owner, task, EXPIRING, days_ago=9 - turn)
         with database.read() as session:
             sizes.append(session.scalar(text(SIZES["PostgreSQL" if url else "SQLite"])) / 10**6)
-        sum(log.expire(database))
+        sum(log_erasing.expire(database))
         if url:  # PostgreSQL's autovacuum would, within a minute or so.
             with psycopg.connect(url, autocommit=True) as plain:
                 plain.execute("VACUUM predictions")

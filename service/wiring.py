@@ -34,6 +34,7 @@ from handful.service.usecases.assessments import Assessments
 from handful.service.usecases.batches import Batches
 from handful.service.usecases.classifiers import Classifiers
 from handful.service.usecases.counts import Counting
+from handful.service.usecases.definitions import Definitions
 from handful.service.usecases.examples import Examples
 from handful.service.usecases.exports import Exports
 from handful.service.usecases.feedback import Feedbacks
@@ -63,6 +64,7 @@ class Service:
     predictor: Predictor
     quiet_tenants: QuietTenants
     classifiers: Classifiers
+    definitions: Definitions
     examples: Examples
     reports: Reports
     versions: Versions
@@ -114,6 +116,7 @@ def open_service(settings: Settings, database: Database) -> Iterator[Service]:
 
         writer = stack.enter_context(closing(LogWriter(database, metrics)))
         examples = Examples(database, models, settings, deliver)
+        texts = Texts(database, models, examples, settings, deliver)
         batches = Batches(database, settings, deliver)
         yield Service(
             settings=settings,
@@ -125,6 +128,7 @@ def open_service(settings: Settings, database: Database) -> Iterator[Service]:
             predictor=predictor,
             quiet_tenants=batcher.quiet_tenants,
             classifiers=Classifiers(database, models, mirror, versions, settings, deliver),
+            definitions=Definitions(database, models, settings, deliver),
             examples=examples,
             reports=Reports(database, settings, deliver),
             versions=Versions(database, settings, deliver),
@@ -136,12 +140,12 @@ def open_service(settings: Settings, database: Database) -> Iterator[Service]:
             inline=Inline(models, cache, settings),
             exports=Exports(database, models),
             saved=SavedClassifiers(database),
-            texts=Texts(database, models, examples, settings, deliver),
+            texts=texts,
             text_downloads=TextDownloads(database, settings, deliver),
             guidance=Guidance(database, models, versions),
             counting=Counting(database, models, batches),
             topics=Topics(database, models, settings, deliver),
-            logs=Logs(database, examples, settings),
+            logs=Logs(database, texts, writer),
             feedbacks=Feedbacks(database, examples, settings),
             statistics=Statistics(database),
             heavy=Heavy(batcher.quiet_tenants),

@@ -13,9 +13,7 @@ from handful.service.api.app import create_app
 from handful.service.ops.metrics import Metrics
 from handful.service.ops.settings import Settings
 from handful.service.startup import open_database
-from handful.service.storage import tables
-from handful.service.storage.test_sets import StoredTestRow
-from handful.service.storage.text_tables import StoredText, TextAnswer, TextVector
+from handful.service.storage.columns import Table
 from handful.service.usecases.keys import create_key
 from handful.service.wiring import open_service, open_worker
 from tests import tiny
@@ -69,19 +67,9 @@ class Deployment(ExitStack):
 
     def rows(self):
         """How many rows of each kind the classifiers own."""
-        owned = (
-            "Classifier",
-            "Label",
-            "StoredExample",
-            "ExampleLabel",
-            "Version",
-            "Job",
-            "Embedding",
-            "FilePart",
-        )
+        shared = {"ChangeCounter", "Tenant", "Key", "StoredCheckpoint"}
+        kinds = [x.class_ for x in Table.registry.mappers if x.class_.__name__ not in shared]
         with self.database.read() as session:
-            kinds = [*(getattr(tables, x) for x in owned), StoredText, TextVector, TextAnswer]
-            kinds.append(StoredTestRow)
             return {x.__name__: session.scalar(select(func.count()).select_from(x)) for x in kinds}
 
 

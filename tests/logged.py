@@ -6,8 +6,9 @@ from random import Random
 import numpy as np
 
 from handful.core.trust.drift import SKETCH_WIDTH
-from handful.service.domain.log import new_ids
+from handful.service.domain.log import Entry, new_ids
 from handful.service.storage import log
+from handful.service.storage.labels import Labels
 from handful.service.storage.tables import now
 from tests.deployments import CLASSIFIERS, create, definition
 from tests.servers import eventually
@@ -47,12 +48,14 @@ def history(database, owner, count, days_ago=0, labels=("invoice", "refund"), sh
     seed, moment = round(100 * days_ago), now() - timedelta(days=days_ago)
     sketches = np.random.default_rng(seed).standard_normal((count, SKETCH_WIDTH)) + shift
     random, ids = Random(seed), new_ids(count, moment)
+    with database.read() as session:
+        label_ids = Labels.read(session, owner).ids
     entries = [
-        log.Entry(
+        Entry(
             owner,
             key,
             1,
-            random.choice(labels),
+            label_ids[random.choice(labels)],
             None,
             0.75,
             0.25,

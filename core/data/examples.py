@@ -2,7 +2,7 @@
 
 import hashlib
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import TypeVar
 
@@ -83,3 +83,12 @@ def mostly_paired(examples: Sequence[AnyExample]) -> bool:
 def spelling_key(text: str) -> str:
     """Equal for texts that differ only in case, spacing or how their characters are composed."""
     return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
+
+
+def respelled(names: Iterable[str], labels: Collection[str]) -> dict[str, str]:
+    """The label that each name stands for: itself, or else the only one that is spelled like it."""
+    alike: dict[str, list[str]] = {}
+    for label in labels:
+        alike.setdefault(spelling_key(label), []).append(label)
+    found = {x: [x] if x in labels else alike.get(spelling_key(x), []) for x in names}
+    return {name: matches[0] for name, matches in found.items() if len(matches) == 1}

@@ -14,6 +14,8 @@ from starlette.exceptions import HTTPException
 from handful.core.errors import InputError
 from handful.service.api.admission import is_upload
 from handful.service.api.dependencies import authorise, service_of
+from handful.service.api.problems import foreign_field
+from handful.service.api.queries import check_query, query_parameters
 from handful.service.ops.settings import Settings
 from handful.service.serving.fairness import in_thread, own_threads
 
@@ -57,9 +59,16 @@ class GuardedRoute(APIRoute):
             not takes_form and self.body_field and not self.body_field.field_info.is_required()
         )
 
+        # Other services' clients add parameters of their own.
+        parameters = None if foreign_field(self.path) else query_parameters(self.dependant)
+
         async def guarded(request: Request) -> Response:
             authorise(request, extra.get("x-scope", "write"))
+            if parameters is not None:
+                check_query(request, parameters)
             if self.body_field is None:
+                if request.method == "DELETE" and _has_body(request):
+                    raise InputError("body: this route takes none, and would ignore it.")
                 return await handler(request)
             if takes_form and is_upload(request.headers):
                 return await handler(JsonRequest(request))  # `parsing.py` streams the form.

@@ -60,11 +60,13 @@ class ListQuery(Filter):
 
 class EraseQuery(Filter):
     all: bool = False
+    dry_run: bool = False
+    """Count those that match, and erase none."""
 
 
 class StoreQuery(Filter):
     count: int = Field(1_000, ge=1, le=20_000)
-    """About so many are drawn at random, if more match."""
+    """So many are drawn at random, if more match."""
     wait: float = Field(60, ge=0, le=600)
 
 

@@ -33,6 +33,7 @@ def examples(body: requests.NewExamples | requests.Definition) -> list[commands.
             labels=x.names,
             out_of_scope=x.out_of_scope,
             correction=x.correction,
+            picked=x.picked,
         )
         for x in body.examples
     ]

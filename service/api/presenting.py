@@ -154,6 +154,7 @@ def _warnings(record: records.BuildRecord) -> list[str]:
 def _example(record: records.ExampleRecord) -> dict[str, Any]:
     found = record.example
     texts = {"id": record.public_id, "text": found.text, "text_pair": found.text_pair}
+    texts["source"] = record.source
     return texts | _labelling(found.labels, found.out_of_scope, record.multi_label)
 
 

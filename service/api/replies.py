@@ -13,7 +13,7 @@ from handful.core.trust.quality import Quality, Threshold
 from handful.core.trust.suggestions import Reason
 from handful.service.domain.callers import Scope
 from handful.service.domain.jobs import JobKind, JobStatus
-from handful.service.domain.options import LogSetting, Policy
+from handful.service.domain.options import LogSetting, Policy, Source
 from handful.service.domain.records import Waiting
 
 Item = TypeVar("Item")
@@ -112,6 +112,8 @@ class ExampleReply(Reply):
     label: str | None = when_set()
     labels: list[str] | None = when_set()
     out_of_scope: Literal[True] | None = when_set()
+    source: Source | None = when_set()
+    """Who gave its labels. A row of the test set has none."""
 
 
 class Typical(Reply):

@@ -75,6 +75,9 @@ class NewExample(Labelling):
     """Your own id for the example; one is made up otherwise."""
     correction: bool = Field(False, exclude_if=lambda value: not value)
     """It overrules the request's other examples with the same text, as a later request would."""
+    picked: bool = Field(False, exclude_if=lambda value: not value)
+    """Its text was picked for being doubtful or wrong, so it teaches but sets no figure. Texts
+    that Handful suggested are marked without this."""
 
 
 class NewExamples(Request):

@@ -6,7 +6,7 @@ from pydantic import Field, model_validator
 
 from handful.core.trust.quality import Estimate
 from handful.service.api.fields import ExampleId, GroupCount, Spelled
-from handful.service.api.replies import Page, Reply, when_set
+from handful.service.api.replies import ClassifierReply, Page, Reply, when_set
 from handful.service.api.requests import AnyText, Labelling, Request
 from handful.service.domain.counts import CountsRecord, Tally
 
@@ -23,7 +23,9 @@ class Verdict(Labelling):
     skip: bool = False
     """Do not suggest it again."""
     undo: bool = False
-    """Take back its skip, and remove its example."""
+    """Put it back as it was before it was last labelled or skipped."""
+    overwrite: bool = True
+    """If false, a text that is an example already keeps its labels."""
 
     @model_validator(mode="after")
     def _one_way(self) -> Self:
@@ -35,6 +37,17 @@ class Verdict(Labelling):
 
 class Verdicts(Request):
     texts: list[Verdict] = Field(min_length=1, fail_fast=True)
+
+
+class StoredReply(ClassifierReply):
+    added: int
+    """With those that replaced a text."""
+    repeats: int
+    """Those that were left out for being stored already."""
+
+
+class RemovedReply(ClassifierReply):
+    erased: int
 
 
 class Download(Request):

@@ -33,6 +33,18 @@ class NewExample(Labelling):
     id: str | None = None
     correction: bool = False
     """It counts as later than the examples that come with it."""
+    picked: bool = False
+    """Its text was picked for being doubtful, likely or wrong."""
+
+    @classmethod
+    def of(cls, text: HasText, given: Labelling, **fields: Any) -> "NewExample":
+        return cls(
+            text=text.text,
+            text_pair=text.text_pair,
+            labels=given.labels,
+            out_of_scope=given.out_of_scope,
+            **fields,
+        )
 
     def as_sent(self, multi_label: bool) -> dict[str, Any]:
         """As a request holds it."""
@@ -41,7 +53,7 @@ class NewExample(Labelling):
             row["out_of_scope"] = True
         else:
             row |= {"labels": list(self.labels)} if multi_label else {"label": self.labels[0]}
-        return row | {"correction": self.correction}
+        return row | {"correction": self.correction} | ({"picked": True} if self.picked else {})
 
 
 @dataclass(frozen=True, slots=True)
@@ -72,6 +84,8 @@ class Definition:
     """Only those to set, as in a change."""
     saved: Saved | None = None
     """A classifier that was built from all this elsewhere, and is to serve as it is."""
+    read_columns: Mapping[str, Any] | None = None
+    """The columns of its file that held the texts."""
 
 
 @dataclass(frozen=True)

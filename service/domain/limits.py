@@ -2,9 +2,10 @@
 
 from collections.abc import Sequence
 
+from handful.core.classifier.shares import check_shares
 from handful.core.errors import InputError
 from handful.core.options import Options
-from handful.service.domain.commands import HasText, Labelling, NewExample, NewText
+from handful.service.domain.commands import Definition, HasText, Labelling, NewExample, NewText
 from handful.service.ops.settings import Settings
 
 
@@ -54,6 +55,25 @@ def check_examples(examples: Sequence[NewExample], options: Options, settings: S
     for row, example in enumerate(examples):
         check_labelling(f"examples[{row}].", example, options, settings)
     _check_ids("example", examples)
+
+
+def check_definition(definition: Definition, settings: Settings) -> None:
+    check_examples(definition.examples, definition.options, settings)
+    check_new_texts(definition.texts, settings)
+    for row, name in enumerate(definition.labels):
+        check_characters(f"labels[{row}]", name, settings.max_label_characters)
+    taught = {name for example in definition.examples for name in example.labels}
+    labels = taught | set(definition.labels)
+    check_totals(len(definition.examples), len(labels), settings)
+    labellings = {x.labels for x in definition.examples if not x.out_of_scope}
+    if taught == labels and len(labellings) < 2:
+        raise InputError("examples: all have the same labels. Add some that lack each label.")
+    for label, description in definition.descriptions.items():
+        field = f"descriptions[{label[:60]!r}]"
+        if label not in labels:
+            raise InputError(f"{field}: no example has this label. Add one, or remove it.")
+        check_characters(field, description, settings.max_text_characters)
+    check_shares(definition.label_shares, labels, texts=True)
 
 
 def check_new_texts(texts: Sequence[NewText], settings: Settings) -> None:

@@ -4,7 +4,7 @@ import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from handful.service.domain.commands import Labelling
 
@@ -27,6 +27,25 @@ def first_id(moment: datetime) -> str:
 def time_of(prediction: str) -> datetime:
     # A caller's id may name a year that datetime lacks.
     return datetime.fromtimestamp(min(int(prediction[:TIME_DIGITS], 16) / 1000, 2**37), UTC)
+
+
+class Entry(NamedTuple):
+    """A prediction on its way to the log, as its row will be."""
+
+    classifier_id: str
+    id: str
+    version: int
+    label_id: int
+    labels: str | None
+    confidence: float
+    doubt: float
+    abstain: str | None
+    sketch: bytes
+    input_id: str | None
+    text: str | None
+    text_pair: str | None
+    drawn: bool = False
+    right: None = None
 
 
 @dataclass(frozen=True)

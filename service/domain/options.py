@@ -4,6 +4,8 @@ from dataclasses import dataclass
 from typing import Literal
 
 Policy = Literal["always", "manual", "unless_worse"]
+Source = Literal["definition", "person"]
+"""Who gave an example: a request that defines the classifier, or an edit, labelling or feedback."""
 
 
 @dataclass(frozen=True)

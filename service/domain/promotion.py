@@ -12,6 +12,7 @@ Outcome = Literal["fixed", "broken", "changed"]
 MANUAL = "It waits for a person to promote it."
 NO_TEST_SET = "There was no test set to check it on."
 NOTHING_TO_COUNT = "Every row of the test set is also an example, so it could not be checked."
+NO_LABEL_TESTED = "No row of the test set has one of its labels, so it could not be checked."
 UNCHECKED = (
     "There is no test set, so every new version is held back. Store one, or set promote to "
     "'always'."

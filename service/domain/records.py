@@ -1,7 +1,7 @@
 """What storage and the use cases return: plain values that outlive their transaction."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Generic, Literal, TypeVar
 
@@ -12,7 +12,7 @@ from handful.core.options import Options
 from handful.core.trust.comparison import Score
 from handful.core.trust.quality import Quality, Threshold
 from handful.core.trust.suggestions import Reason
-from handful.service.domain.options import LogSetting, Policy
+from handful.service.domain.options import LogSetting, Policy, Source
 from handful.service.domain.target import entity_tag
 
 Item = TypeVar("Item")
@@ -115,6 +115,35 @@ class ExampleRecord:
     example: Tagged
     multi_label: bool
     """Its classifier's option."""
+    source: Source | None = None
+    """None for a row of the test set."""
+
+
+@dataclass(frozen=True)
+class Changes:
+    """What a definition does to a classifier. The counts are of examples."""
+
+    added: int = 0
+    relabelled: int = 0
+    removed: int = 0
+    unchanged: int = 0
+    kept: int = 0
+    """Given by people and not by the definition. `prune` removes them."""
+    overruled: int = 0
+    """The definition's that are left out, because a person has labelled their text otherwise."""
+    labels_added: Sequence[str] = ()
+    labels_removed: Sequence[str] = ()
+    labels_renamed: Mapping[str, str] = field(default_factory=dict)
+    labels_described: Sequence[str] = ()
+    texts: int = 0
+    """The unlabelled texts that are added or replaced."""
+    options: Sequence[str] = ()
+    """The names of those that differ."""
+
+    @property
+    def need_a_build(self) -> bool:
+        idle = ("unchanged", "kept", "overruled")
+        return any(value for name, value in vars(self).items() if name not in idle)
 
 
 @dataclass(frozen=True)

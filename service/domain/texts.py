@@ -13,6 +13,8 @@ class Verdict:
     id: str
     labelling: Labelling | None = None
     skip: bool = False
+    overwrite: bool = True
+    """Whether its labelling replaces one that the text has already."""
 
 
 @dataclass(frozen=True)

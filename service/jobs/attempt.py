@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable
+from contextlib import nullcontext
 from dataclasses import dataclass
 
 from sqlalchemy.orm import Session
@@ -44,10 +45,20 @@ class Attempt:
         """As `save`, for a job that may have no classifier."""
         self._save(lambda session, _, job: write(session, job), change=False)
 
-    def _save(self, write: Callable[[Session, Classifier | None, Job], None], change: bool) -> None:
+    def save_step(self, write: Callable[[Session], None]) -> None:
+        """As `save`, for one of many writes in a row."""
+        self._save(lambda session, *_: write(session), change=False, step=True)
+
+    def _save(
+        self,
+        write: Callable[[Session, Classifier | None, Job], None],
+        change: bool,
+        step: bool = False,
+    ) -> None:
         while True:
             try:
-                with self.leases.holding(self.claim, change=change) as held:
+                pacing = self.leases.database.pacing() if step else nullcontext()
+                with pacing, self.leases.holding(self.claim, change=change) as held:
                     write(*held)
                 return
             except DiskFullError:  # This result may be what does not fit.

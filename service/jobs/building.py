@@ -19,17 +19,19 @@ from handful.core.saved.folder import Saved
 from handful.core.trust.inspection import untaught_warnings, warnings_for
 from handful.service.domain.records import ExampleRecord
 from handful.service.domain.reports import StoredReport
-from handful.service.errors import OverloadedError
+from handful.service.errors import OverloadedError, UnavailableError
 from handful.service.jobs.adopting import Adopted, adopt
 from handful.service.jobs.attempt import Attempt
 from handful.service.jobs.embedding import Embedder
 from handful.service.jobs.leases import AbandonedError
 from handful.service.jobs.scoring import OvertakenError, Scored, Scorer, check_current
 from handful.service.ops.settings import Settings
+from handful.service.serving.marks import still_holding
 from handful.service.serving.models import Models
 from handful.service.serving.tokenising import check_example_tokens
 from handful.service.serving.versions import LoadedVersion, LoadedVersions
 from handful.service.storage import (
+    bulk,
     embeddings,
     examples,
     file_parts,
@@ -41,9 +43,11 @@ from handful.service.storage import (
     test_sets,
 )
 from handful.service.storage.database import Database
+from handful.service.storage.example_tables import Label
 from handful.service.storage.jobs import finish, queue, texts_job
+from handful.service.storage.labels import Labels, forget_descriptions, labels_of
 from handful.service.storage.suspects import with_dismissals
-from handful.service.storage.tables import Classifier, Job, Label, Version
+from handful.service.storage.tables import Classifier, Job, Version
 from handful.service.storage.trials import Trials
 
 # Roughly, in texts embedded. They only apportion the progress.
@@ -71,9 +75,18 @@ class Snapshot:
             records = examples.read(session, classifier)
             stored = embeddings.read(session, classifier_id, embeddings.build_key(classifier))
             known = {x.example.input: stored[x.id] for x in records if x.id in stored}
-            labels = examples.labels_of(session, classifier_id)
+            labels = labels_of(session, classifier_id)
             built = _has_version(session, classifier, classifier.content_revision)
-            return cls(classifier, records, labels, known, built, sent.read(session, classifier))
+            if saved := sent.read(session, classifier):
+                unlearned = sent.unlearned(session, classifier)
+                labels = [x for x in labels if x.name in saved.manifest.counts]
+                known_names = {x.name for x in labels}
+                records = [
+                    x
+                    for x in records
+                    if x.id not in unlearned and known_names.issuperset(x.example.labels)
+                ]
+            return cls(classifier, records, labels, known, built, saved)
 
 
 def run_build(
@@ -86,13 +99,19 @@ def run_build(
     snapshot = Snapshot.take(database, attempt.claim.classifier_id)
     if snapshot.built:
         attempt.save(_succeed, change=True)
-        return None
+        return
+    if not snapshot.sent:
+        holding = still_holding(
+            models, snapshot.classifier, snapshot.labels, snapshot.records, snapshot.embeddings
+        )
+        snapshot = replace(snapshot, records=holding)
     texts, spent = _sample(Embedder(database, models, attempt, snapshot.classifier), snapshot)
 
     def progress(share: float) -> None:
         attempt.report(spent + (1 - spent) * share)
 
     built, version = build_version(models, snapshot, settings.max_example_tokens, progress, texts)
+    _keep_embeddings(attempt, snapshot, built, version["embedding_key"])
 
     def load() -> LoadedVersion:
         """From its stored form, as a replica will."""
@@ -100,7 +119,7 @@ def run_build(
         return LoadedVersion.of(models, model, codec.from_bytes(version["weights"]), options, 0)
 
     def write(scored: Scored, session: Session, classifier: Classifier, job: Job) -> None:
-        publish(snapshot, built, version, settings.keep_versions, scored, session, classifier, job)
+        publish(snapshot, version, settings.keep_versions, scored, session, classifier, job)
         with suppress(OverloadedError):  # The next build or comparison will ask again.
             test_sets.queue_scoring(session, classifier, settings)
         if texts is not None:
@@ -109,7 +128,21 @@ def run_build(
     scorer, members = Scorer(database, versions, attempt), {x.id for x in snapshot.records}
     while True:
         with suppress(OvertakenError):
-            return attempt.save(partial(write, scorer.score_new(load, members)), change=True)
+            attempt.save(partial(write, scorer.score_new(load, members)), change=True)
+            with suppress(UnavailableError):  # The next build will do it.
+                embeddings.drop_unused(database, snapshot.classifier)
+            return
+
+
+def _keep_embeddings(
+    attempt: Attempt, snapshot: Snapshot, built: Built | Adopted, key: str
+) -> None:
+    """Before the version is published, so that its explanations find them."""
+    by_text = dict(zip((x.input for x in built.examples), built.embeddings, strict=True))
+    inputs = {x.id: x.example.input for x in snapshot.records if x.example.input in by_text}
+    vectors = ((row, by_text[text]) for row, text in inputs.items())
+    for step in bulk.in_steps(vectors, lambda pair: pair[1].nbytes):
+        attempt.save_step(partial(embeddings.keep, key=key, vectors=dict(step)))
 
 
 def _sample(embedder: Embedder, snapshot: Snapshot) -> tuple[Tensor | None, float]:
@@ -196,7 +229,6 @@ def build_version(
 
 def publish(
     snapshot: Snapshot,
-    built: Built | Adopted,
     columns: dict[str, object],
     keep_versions: int,
     scored: Scored,
@@ -215,7 +247,7 @@ def publish(
         version = Version(classifier_id=classifier.id, number=number, **columns)
         if previous:
             version.report = with_dismissals(version.report, previous)
-        shares.apply(classifier, examples.labels_of(session, classifier.id), version)
+        shares.apply(classifier, Labels.read(session, classifier.id), version)
         session.add(version)
         if scored.trial:
             Trials.read(session, classifier).keep(version, scored.trial)
@@ -223,12 +255,8 @@ def publish(
         classifier.latest_version = number
         if previous:
             history.mark_run(previous, version, job.created_at)
-        examples.forget_descriptions(session, classifier.id)  # Of any removed in the meantime.
+        forget_descriptions(session, classifier.id)  # Of any removed in the meantime.
         history.prune(session, classifier, keep_versions)
-        by_text = dict(zip((x.input for x in built.examples), built.embeddings, strict=True))
-        inputs = {record.id: record.example.input for record in snapshot.records}
-        vectors = {key: by_text[text] for key, text in inputs.items() if text in by_text}
-        embeddings.keep(session, classifier.id, version.embedding_key, vectors)
     _succeed(session, classifier, job)
 
 

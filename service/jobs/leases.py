@@ -18,10 +18,11 @@ from handful.service.domain.jobs import JobKind
 from handful.service.jobs.pace import give_way_if_stale
 from handful.service.jobs.rota import DueJob, Lane
 from handful.service.ops.settings import Settings
-from handful.service.storage import log
+from handful.service.storage import removal
 from handful.service.storage.database import Database
-from handful.service.storage.jobs import finish, forget_old_jobs
-from handful.service.storage.tables import Classifier, Job, StoredExample, now
+from handful.service.storage.example_tables import StoredExample
+from handful.service.storage.jobs import finish
+from handful.service.storage.tables import Classifier, Job, now
 
 SMALL_BUILD = 300
 """The most examples of a build that runs beside its tenant's long job."""
@@ -134,13 +135,9 @@ class Leases:
             else:
                 job.status, job.lease_expires_at, job.queued_at = "queued", None, now()
 
-    def tidy(self) -> None:
-        with self.database.write(urgent=True) as session:
-            forget_old_jobs(session, self.settings)
-
-    def expire_logs(self) -> Iterator[int]:
+    def tidy(self) -> Iterator[int]:
         """A little at each step."""
-        return log.expire(self.database)
+        return removal.sweep(self.database, self.settings)
 
     def _expiry(self) -> datetime:
         return now() + timedelta(seconds=self.settings.lease_seconds)

@@ -17,9 +17,9 @@ from handful.service.jobs.embedding import TEXTS_AT_ONCE, Embedder
 from handful.service.jobs.leases import AbandonedError
 from handful.service.serving.models import Models
 from handful.service.serving.pools import Holdings
-from handful.service.storage import embeddings, file_parts, samples, texts, traffic
+from handful.service.storage import bulk, embeddings, file_parts, samples, texts, traffic
 from handful.service.storage.database import Database
-from handful.service.storage.jobs import finish
+from handful.service.storage.jobs import OLDEST_PREDICTION, finish
 from handful.service.storage.tables import Classifier, FilePart, Job
 from handful.service.storage.text_tables import StoredText
 
@@ -28,6 +28,8 @@ TYPICAL_SHOWN, LOGGED = 8, 1_000
 EMBEDDING = 0.9
 Member = tuple[str | None, Text]
 """A text with its id, if it has one."""
+Result = dict[str, Any]
+"""What the job's details gain."""
 
 
 def run_topics(database: Database, models: Models, attempt: Attempt) -> None:
@@ -35,7 +37,7 @@ def run_topics(database: Database, models: Models, attempt: Attempt) -> None:
     attempt.save_job(partial(_publish, find(database, models, attempt)))
 
 
-def _of_file(database: Database, models: Models, attempt: Attempt) -> list[dict[str, Any]]:
+def _of_file(database: Database, models: Models, attempt: Attempt) -> Result:
     details = attempt.claim.details
     with database.read() as session:
         if (part := session.get(FilePart, (attempt.claim.job_id, 0))) is None:
@@ -43,17 +45,16 @@ def _of_file(database: Database, models: Models, attempt: Attempt) -> list[dict[
     members = [(key, Text(text, pair)) for key, text, pair in file_parts.unpack(part.rows)]
     model = models.by_hash(details["checkpoint"])
     options, features = Options(clean=details["clean"]).for_build(), list[torch.Tensor]()
-    for chunk in texts.in_chunks(members, TEXTS_AT_ONCE):
+    for chunk in bulk.in_chunks(members, TEXTS_AT_ONCE):
         attempt.report(EMBEDDING * len(features) * TEXTS_AT_ONCE / len(members))
         features.append(models.embed(model, options, [x for _, x in chunk], attempt.interrupt))
     read = [options.preparation(x, model.backbone.tokenizer).text for _, x in members]
     groups = group(torch.cat(features).float(), read, details["count"])
-    return _described(
-        groups, members, [details["texts"] / len(members)] * len(members), details["texts"]
-    )
+    worth = [details["texts"] / len(members)] * len(members)
+    return {"groups": _described(groups, members, worth, details["texts"])}
 
 
-def _of_classifier(database: Database, models: Models, attempt: Attempt) -> list[dict[str, Any]]:
+def _of_classifier(database: Database, models: Models, attempt: Attempt) -> Result:
     with database.read() as session:
         classifier = _owner(session, attempt)
         missing = samples.unembedded(session, classifier.id, embeddings.build_key(classifier))
@@ -67,7 +68,7 @@ def _of_classifier(database: Database, models: Models, attempt: Attempt) -> list
         held = Holdings.read(session, models, classifier := _owner(session, attempt))
         rows = [x for x in held.sample if x.digest not in held.labelled]
         stored = texts.by_id(session, [x.id for x in rows])
-        own = select(func.count()).where(StoredText.classifier_id == classifier.id)
+        own = select(func.count()).select_from(StoredText).where(texts.own(classifier.id))
         unlabelled = session.execute(own.where(~texts.LABELLED)).scalar_one()
         total = texts.count(session, classifier.id)
         taken = {x.digest for x in held.sample} | held.labelled.keys()
@@ -83,7 +84,7 @@ def _of_classifier(database: Database, models: Models, attempt: Attempt) -> list
             f"are {len(members)}. Add texts."
         )
     features = [held.vectors[x.id] for x in rows]
-    for chunk in texts.in_chunks(logged, TEXTS_AT_ONCE):
+    for chunk in bulk.in_chunks(logged, TEXTS_AT_ONCE):
         features += (
             models.embed(model, options, [x for _, x in chunk], attempt.interrupt).half().cpu()
         )
@@ -94,7 +95,7 @@ def _of_classifier(database: Database, models: Models, attempt: Attempt) -> list
     from_log = {key for key, _ in logged}
     for typical in (x for found in described for x in found["typical"] if x["id"] in from_log):
         typical["prediction"], typical["id"] = typical["id"], None
-    return described
+    return {"groups": described, OLDEST_PREDICTION: min(from_log, default=None)}
 
 
 def _owner(session: Session, attempt: Attempt) -> Classifier:
@@ -123,7 +124,7 @@ def _described(
     return described
 
 
-def _publish(groups: list[dict[str, Any]], session: Session, job: Job) -> None:
-    job.details = job.details | {"groups": groups}
+def _publish(result: Result, session: Session, job: Job) -> None:
+    job.details = job.details | result
     file_parts.erase(session, job.id)
     finish(job, "succeeded")

@@ -109,15 +109,14 @@ class Worker:
         logger.info("job ended", extra=about | {"outcome": outcome, "seconds": round(seconds, 3)})
 
     def _sweep(self) -> None:
-        tidied_at, expiring = -float("inf"), iter(list[int]())
+        tidied_at, tidying = -float("inf"), iter(list[int]())
         while not self._stopping.is_set():
             self._woken.clear()
             with _going_on():
                 if time.monotonic() > tidied_at + TIDY_SECONDS:
-                    self._leases.tidy()
-                    tidied_at, expiring = time.monotonic(), self._leases.expire_logs()
+                    tidied_at, tidying = time.monotonic(), self._leases.tidy()
                 self._start_due_jobs()
-                if next(expiring, None) is not None:
+                if next(tidying, None) is not None:
                     self._woken.set()
             self._woken.wait(SWEEP_SECONDS)
 

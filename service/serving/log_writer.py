@@ -3,24 +3,25 @@
 import logging
 import threading
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from random import random
 
 from handful.core.classifier.answers import Prediction
 from handful.core.trust.drift import sketch
-from handful.service.domain.log import new_ids
+from handful.service.domain.log import Entry, new_ids
 from handful.service.domain.options import LogSetting
 from handful.service.errors import UnavailableError
 from handful.service.ops.metrics import Metrics
 from handful.service.serving.predictor import Encoded
 from handful.service.storage import log
+from handful.service.storage.bulk import STEP_ROWS, in_steps
 from handful.service.storage.database import Database
-from handful.service.storage.log import Entry
+from handful.service.storage.log_tables import packed
 from handful.service.storage.tables import now
 
 logger = logging.getLogger(__name__)
 
-WRITE_SECONDS, WRITTEN_AT_ONCE = 0.25, 5_000
+WRITE_SECONDS = 0.25
 # What one tenant may have waiting, in characters, of which an entry without its text takes these.
 MOST_WAITING, ENTRY_SIZE = 16_000_000, 600
 
@@ -33,6 +34,7 @@ class LogWriter:
         self._waiting: list[tuple[str, Entry]] = []
         self._sizes = Counter[str]()
         self._lock, self._closing = threading.Lock(), threading.Event()
+        self._writing = threading.Lock()
         self._thread = threading.Thread(target=self._run, name="log", daemon=True)
         self._thread.start()
 
@@ -47,6 +49,7 @@ class LogWriter:
     ) -> Iterator[tuple[Prediction, str | None]]:
         """Each prediction, with its id if it is logged."""
         ids, sketches = new_ids(len(encoded.texts), now()), sketch(encoded.outputs.features)
+        label_ids = encoded.loaded.label_ids
         for row, found in enumerate(predictions):
             if random() >= setting.share:
                 yield found, None
@@ -56,8 +59,8 @@ class LogWriter:
                 classifier_id,
                 ids[row],
                 encoded.loaded.version,
-                found.label,
-                log.labels_column(found.labels),
+                label_ids[found.label],
+                None if found.labels is None else packed(label_ids[x] for x in found.labels),
                 found.confidence,
                 _doubt(found),
                 found.abstain,
@@ -67,6 +70,16 @@ class LogWriter:
                 _storable(text.text_pair) if setting.texts else None,
             )
             yield found, entry.id if self._add(tenant, entry) else None
+
+    def withdraw(self, erased: Callable[[Entry], bool]) -> int:
+        """Take back the waiting entries that are `erased`, and count them.
+
+        It waits for a write that is under way, so each entry is either counted or in the database.
+        """
+        with self._writing:
+            ids = {entry.id for _, entry in self._waiting[:] if erased(entry)}
+            self._remove(ids)
+        return len(ids)
 
     def close(self) -> None:
         self._closing.set()
@@ -85,26 +98,34 @@ class LogWriter:
         closing = False
         while not closing:
             closing = self._closing.wait(WRITE_SECONDS)
-            while self._waiting and self._write() == WRITTEN_AT_ONCE:
-                pass
+            while self._waiting:
+                with self._writing:
+                    if not self._write():
+                        break
 
-    def _write(self) -> int:
-        """How many have stopped waiting. Through an outage they wait on."""
-        batch, outcome = self._waiting[:WRITTEN_AT_ONCE], "written"
+    def _write(self) -> bool:
+        """Whether more are due at once. Through an outage they wait on."""
+        steps = in_steps([entry for _, entry in self._waiting[: STEP_ROWS + 1]], _size)
+        if not (batch := next(steps, [])):
+            return False
+        outcome = "written"
         try:
             with self._database.write() as session:
-                log.write(session, [entry for _, entry in batch])
+                log.write(session, batch)
         except UnavailableError:
-            return 0
+            return False
         except Exception:
             logger.exception("logged predictions could not be written")
             outcome = "dropped"
         self._outcomes.labels(outcome).inc(len(batch))
+        self._remove({entry.id for entry in batch})
+        return next(steps, None) is not None
+
+    def _remove(self, ids: Collection[str]) -> None:
         with self._lock:
-            del self._waiting[: len(batch)]
-            for tenant, entry in batch:
-                self._sizes[tenant] -= _size(entry)
-        return len(batch)
+            for tenant, entry in self._waiting:
+                self._sizes[tenant] -= _size(entry) if entry.id in ids else 0
+            self._waiting = [x for x in self._waiting if x[1].id not in ids]
 
 
 def _storable(text: str | None) -> str | None:

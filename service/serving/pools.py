@@ -19,8 +19,10 @@ from handful.service.errors import NotReadyError
 from handful.service.serving.models import Models
 from handful.service.serving.versions import LoadedVersion
 from handful.service.storage import embeddings, examples, samples, shares
+from handful.service.storage.example_tables import Label
+from handful.service.storage.labels import labels_of
 from handful.service.storage.samples import Sampled
-from handful.service.storage.tables import Classifier, Label
+from handful.service.storage.tables import Classifier
 
 # Examples that a request may embed for itself, before their build has.
 MAX_UNEMBEDDED = 300
@@ -55,7 +57,7 @@ class Holdings:
         by_age = sorted((x.example for x in records), key=lambda x: x.revision)
         return cls(
             classifier,
-            examples.labels_of(session, classifier.id),
+            labels_of(session, classifier.id),
             [x for x in by_age if not x.out_of_scope],
             {x.example.input: stored[x.id] for x in records if x.id in stored},
             {digest(x.input): x for x in by_age},

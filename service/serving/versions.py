@@ -1,7 +1,7 @@
 """Versions ready to predict with: from memory, else Redis, else the database."""
 
-from contextlib import suppress
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 
 from sqlalchemy import select
 from torch import Tensor
@@ -30,6 +30,8 @@ class LoadedVersion:
     """On the CPU, and without its adapters, which `encoder` holds."""
     encoder: CompiledEncoder
     readout: Readout
+    label_ids: Mapping[str, int] = field(default_factory=dict)
+    """By the names that it gives. Empty for a classifier that is not stored."""
 
     @classmethod
     def of(
@@ -85,7 +87,9 @@ class LoadedVersions:
             self._coordinator.keep_weights(classifier_id, build, weights)
         model = self._models.by_hash(version.checkpoint)
         classifier, options = codec.from_bytes(weights), Options(**version.options)
-        with suppress(DeviceError):
-            return LoadedVersion.of(self._models, model, classifier, options, number)
-        self._cache.clear()  # The card is full, and what we keep there can be loaded again.
-        return LoadedVersion.of(self._models, model, classifier, options, number)
+        try:
+            loaded = LoadedVersion.of(self._models, model, classifier, options, number)
+        except DeviceError:
+            self._cache.clear()  # The card is full, and what we keep there can be loaded again.
+            loaded = LoadedVersion.of(self._models, model, classifier, options, number)
+        return replace(loaded, label_ids={x["name"]: x["id"] for x in version.labels})

@@ -23,8 +23,9 @@ from handful.service.domain.records import (
 from handful.service.domain.target import Target, entity_tag, no_version, not_ready
 from handful.service.errors import ChangedError
 from handful.service.storage import log, texts
+from handful.service.storage.example_tables import ExampleLabel, Label
 from handful.service.storage.shares import setting, shares_of
-from handful.service.storage.tables import Classifier, ExampleLabel, Job, Label, Version, now
+from handful.service.storage.tables import HIDDEN, Classifier, Job, Version, now
 
 
 def find(session: Session, target: Target) -> Classifier:
@@ -39,6 +40,10 @@ def lock(session: Session, target: Target) -> Classifier:
     query = select(Classifier).filter_by(tenant=target.tenant, name=target.name)
     if (found := session.scalar(query.with_for_update())) is None:
         raise target.missing()
+    return check_match(found, target)
+
+
+def check_match(found: Classifier, target: Target) -> Classifier:
     if not target.matches(entity_tag(found.id, found.revision)):
         raise ChangedError(
             "If-Match: the classifier has changed since that ETag. Read it again, and repeat "
@@ -65,6 +70,7 @@ def page(
     by_bytes = "C" if session.get_bind().dialect.name == "postgresql" else "BINARY"
     name = Classifier.name.collate(by_bytes)
     query = select(Classifier).filter_by(tenant=tenant).where(name > (cursor or ""))
+    query = query.where(~Classifier.name.startswith(HIDDEN))
     rows = session.scalars(query.order_by(name).limit(limit + 1)).all()
     following = rows[limit - 1].name if len(rows) > limit else None
     return PageRecord(_describe_all(session, rows[:limit]), following)
@@ -91,7 +97,6 @@ def _describe_all(session: Session, classifiers: Sequence[Classifier]) -> list[C
     latest = select(Version.classifier_id, Version.held).join(Classifier)
     latest = latest.where(Classifier.id.in_(ids), Version.number == Classifier.latest_version)
     held = dict(session.execute(latest).all())
-    stored, checked = texts.totals(session, ids)
     records = []
     for classifier in classifiers:
         job, warnings = builds[classifier.id]
@@ -121,8 +126,8 @@ def _describe_all(session: Session, classifiers: Sequence[Classifier]) -> list[C
                 target_precision=classifier.target_precision,
                 precision=precision,
                 label_shares=setting(classifier, list(labels[classifier.id])),
-                texts=stored.get(classifier.id, 0),
-                checked=checked.get(classifier.id, 0),
+                texts=classifier.text_count,
+                checked=texts.count_checked(session, classifier.id) if classifier.text_count else 0,
                 log=log.setting(classifier),
                 job=job.id,
                 created_at=classifier.created_at,

@@ -5,7 +5,7 @@ import os
 import sqlite3
 import time
 from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager, nullcontext
+from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -29,6 +29,7 @@ from handful.service.errors import DiskFullError, SetupError, UnavailableError
 from handful.service.ops.settings import Settings
 from handful.service.storage.columns import Table
 from handful.service.storage.disk import SHRINKABLE, Disk
+from handful.service.storage.pacing import Pacer
 from handful.service.storage.silence import SilenceWatch
 from handful.service.storage.tables import ChangeCounter
 from handful.service.storage.write_ahead_log import LogEraser
@@ -62,6 +63,7 @@ class Database:
         self._disk = Disk(Path(str(url.database))) if url.drivername == "sqlite" else None
         self._writer = self._engine.execution_options(writes=True)
         self._unzeroing_writer = self._writer.execution_options(secure_delete="FAST")
+        self._pacer = Pacer() if url.drivername == "sqlite" else None
         self.after_change: list[Callable[[int], None]] = []
         """Told the change counter's new value, once a change is committed."""
 
@@ -87,6 +89,15 @@ class Database:
             if self._disk and not urgent:
                 session.flush()
                 self._disk.check_growth(session.execute(SQLITE_SIZE).scalar_one())
+
+    def pacing(self) -> AbstractContextManager[None]:
+        return self._pacer or nullcontext()
+
+    @contextmanager
+    def step(self, *, urgent: bool = False) -> Iterator[Session]:
+        """One of the many short writes that make up a long one."""
+        with self.pacing(), self.write(urgent=urgent) as session:
+            yield session
 
     def make_shrinkable(self) -> None:
         if self._disk:

@@ -3,12 +3,15 @@
 from collections.abc import Mapping
 
 import torch
-from sqlalchemy import delete, insert, select
+from sqlalchemy import insert, select
 from sqlalchemy.orm import Session
 from torch import Tensor
 
 from handful.core.options import Options
-from handful.service.storage.tables import Classifier, Embedding, StoredExample, Version
+from handful.service.storage import bulk
+from handful.service.storage.database import Database
+from handful.service.storage.example_tables import Embedding, StoredExample
+from handful.service.storage.tables import Classifier, Version
 
 
 def key_of(checkpoint: str, options: Options) -> str:
@@ -24,25 +27,28 @@ def build_key(classifier: Classifier) -> str:
 def read(session: Session, classifier_id: str, key: str) -> dict[int, Tensor]:
     """By example id, in fp16."""
     query = select(Embedding.example_id, Embedding.vector).filter_by(key=key)
-    rows = session.execute(query.join(StoredExample).filter_by(classifier_id=classifier_id))
+    query = query.join(StoredExample, StoredExample.id == Embedding.example_id)
+    rows = session.execute(query.filter_by(classifier_id=classifier_id))
     return {row: torch.frombuffer(bytearray(vector), dtype=torch.float16) for row, vector in rows}
 
 
-def keep(session: Session, classifier_id: str, key: str, vectors: Mapping[int, Tensor]) -> None:
-    """Store those whose examples are still there, and drop those whose key no version uses."""
-    owned = select(StoredExample.id).filter_by(classifier_id=classifier_id)
+def keep(session: Session, key: str, vectors: Mapping[int, Tensor]) -> None:
+    """By example id. It stores those that are still there and have none."""
     stored = select(Embedding.example_id).filter_by(example_id=StoredExample.id, key=key)
+    lacking = select(StoredExample.id).where(StoredExample.id.in_(vectors), ~stored.exists())
     rows = [
-        {
-            "example_id": row,
-            "key": key,
-            "vector": vectors[row].half().cpu().numpy().tobytes(),
-        }
-        for row in session.scalars(owned.where(~stored.exists()))
-        if row in vectors
+        {"example_id": row, "key": key, "vector": vectors[row].half().cpu().numpy().tobytes()}
+        for (row,) in bulk.fetch_all(session, lacking)
     ]
     if rows:
         session.execute(insert(Embedding), rows)
-    used = select(Version.embedding_key).filter_by(classifier_id=classifier_id)
-    unused = Embedding.example_id.in_(owned) & Embedding.key.not_in(used)
-    session.execute(delete(Embedding).where(unused).execution_options(synchronize_session=False))
+
+
+def drop_unused(database: Database, classifier: Classifier) -> None:
+    """Those whose key neither a version nor the next build uses."""
+    owned = select(StoredExample.id).filter_by(classifier_id=classifier.id)
+    used = select(Version.embedding_key).filter_by(classifier_id=classifier.id)
+    unused = Embedding.key.not_in(used) & (Embedding.key != build_key(classifier))
+    size = bulk.size_of(Embedding.vector)
+    conditions = Embedding.example_id.in_(owned), unused
+    sum(bulk.delete_in_steps(database, Embedding.example_id, size, *conditions))

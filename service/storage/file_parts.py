@@ -2,10 +2,11 @@
 
 import json
 import zlib
+from collections.abc import Iterator
 from typing import IO, Any
 
 from pydantic import BaseModel
-from sqlalchemy import delete, insert
+from sqlalchemy import delete
 from sqlalchemy.orm import Session
 
 from handful.core.classifier.shares import Shares
@@ -58,11 +59,10 @@ def unpack(content: bytes) -> list[Any]:
     return items
 
 
-def store_workbook(session: Session, job_id: str, file: IO[bytes]) -> None:
+def blocks_of(file: IO[bytes]) -> Iterator[dict[str, Any]]:
     file.seek(0)
     for number, content in enumerate(iter(lambda: file.read(BLOCK), b"")):
-        block = {"job_id": job_id, "number": number, "content": content}
-        session.execute(insert(WorkbookBlock), block)
+        yield {"number": number, "content": content}
 
 
 def erase(session: Session, job_id: str) -> None:

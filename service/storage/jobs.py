@@ -1,20 +1,23 @@
 """Jobs' rows: queued in the transaction of their cause, found, finished and forgotten."""
 
+from collections.abc import Collection
 from datetime import timedelta
 from typing import Any
 
-from sqlalchemy import delete, exists, func, select
+from sqlalchemy import exists, func, select
 from sqlalchemy.orm import Session
 
 from handful.service.domain.jobs import JobKind, JobRecord, JobStatus
 from handful.service.errors import NotFoundError, OverloadedError
 from handful.service.ops.settings import Settings
-from handful.service.storage import file_parts
+from handful.service.storage import job_files, log
 from handful.service.storage.tables import Classifier, Job, new_id, now
 
 WITH_RESULTS = ("batch", "topics")
 OF_STORED_TEXTS = "of_stored_texts"
 """In a job's details, it marks a result that quotes them."""
+OLDEST_PREDICTION = "oldest_prediction"
+"""In a job's details, the id of the oldest logged text that its topics were made from."""
 
 
 def queue_build(session: Session, classifier: Classifier, settings: Settings) -> None:
@@ -26,14 +29,25 @@ def queue_build(session: Session, classifier: Classifier, settings: Settings) ->
 
 
 def queue(
-    session: Session, owner: Classifier | str, settings: Settings, kind: JobKind, **columns: Any
+    session: Session,
+    owner: Classifier | str,
+    settings: Settings,
+    kind: JobKind,
+    staged: str | None = None,
+    **columns: Any,
 ) -> Job:
-    """`owner` is a classifier, or the tenant of a job that has none."""
+    """`owner` is a classifier, or the tenant of a job that has none.
+
+    `staged` is the id that `job_files.staging` gave its file.
+    """
     tenant, key = (owner, None) if isinstance(owner, str) else (owner.tenant, owner.id)
     queued = select(func.count()).where(Job.tenant == tenant, Job.status == "queued")
     if (count := session.execute(queued).scalar_one()) >= settings.max_queued_jobs:
         raise OverloadedError(f"{count} of your jobs are waiting already. Try again later.", 5)
-    job = Job(id=new_id(), tenant=tenant, classifier_id=key, kind=kind, status="queued", **columns)
+    job = session.get_one(Job, staged) if staged else Job(id=new_id())
+    columns |= {"tenant": tenant, "classifier_id": key, "kind": kind, "status": "queued"}
+    for name, value in (columns | {"lease_expires_at": None, "queued_at": now()}).items():
+        setattr(job, name, value)
     session.add(job)
     session.flush()
     return job
@@ -58,28 +72,51 @@ def check_stored_results(session: Session, tenant: str, settings: Settings) -> N
         )
 
 
-def erase_result(session: Session, job: Job) -> None:
-    file_parts.erase(session, job.id)
+def erase_result(job: Job) -> None:
+    """Of a job that is cancelled. `job_files.purge` then deletes its file."""
     job.details = {name: value for name, value in job.details.items() if name != "groups"}
 
 
-def erase_copies_of_texts(session: Session, classifier: Classifier) -> None:
-    own = select(Job).filter_by(classifier_id=classifier.id).where(Job.kind.in_(WITH_RESULTS))
+def erase_copies_of_texts(
+    session: Session, classifier: Classifier, kinds: Collection[str] = WITH_RESULTS
+) -> None:
+    own = select(Job).filter_by(classifier_id=classifier.id).where(Job.kind.in_(kinds))
     for job in session.scalars(own).all():
-        if job.details.get(OF_STORED_TEXTS):
-            finish(job, "cancelled", "Its result was deleted when stored texts were erased.")
-            erase_result(session, job)
+        if job.details.get(OF_STORED_TEXTS) and job.status != "cancelled":
+            finish(job, "cancelled", "Its result was deleted when texts were erased or replaced.")
+            erase_result(job)
+
+
+def drop_expired_quotes(session: Session) -> bool:
+    """Topics lose the logged texts that have expired, and any word that only those may have had.
+    Returns whether any changed."""
+    topics = select(Job, Classifier).join(Classifier).where(Job.kind == "topics")
+    changed = False
+    for job, classifier in session.execute(topics.with_for_update(of=Job)).all():
+        oldest, groups = log.oldest_kept(classifier), job.details.get("groups", [])
+        quoted = (x.get("prediction", oldest) for group in groups for x in group["typical"])
+        if min(job.details.get(OLDEST_PREDICTION) or oldest, oldest, *quoted) < oldest:
+            left = [_without_expired(group, oldest) for group in groups]
+            if left != groups:
+                job.details, changed = job.details | {"groups": left}, True
+    return changed
+
+
+def _without_expired(group: dict[str, Any], oldest: str) -> dict[str, Any]:
+    typical = [x for x in group["typical"] if x.get("prediction", oldest) >= oldest]
+    words = [y for y in group["words"] if any(y in x["text"].lower() for x in typical)]
+    return group | {"typical": typical, "words": words}
 
 
 def finish(job: Job, status: JobStatus, error: str | None = None) -> None:
     job.status, job.error, job.finished_at, job.lease_expires_at = status, error, now(), None
 
 
-def forget_old_jobs(session: Session, settings: Settings) -> None:
+def disown_old_jobs(session: Session, settings: Settings) -> None:
     """With them go batches' files and results. A classifier's newest build is kept."""
     finished = Job.finished_at < now() - timedelta(hours=settings.keep_results_hours)
     newest = exists().where(Classifier.id == Job.classifier_id, Classifier.job == Job.id)
-    session.execute(delete(Job).where(finished, ~newest))
+    job_files.disown(session, finished, ~newest)
 
 
 def count_active(session: Session) -> dict[str, int]:

@@ -1,45 +1,27 @@
-"""Write, read, expire and erase logged predictions. Replicas hear of none of it."""
+"""Write and read logged predictions. Replicas hear of none of it."""
 
-import json
 from collections.abc import Iterator, Sequence
 from datetime import timedelta
-from typing import Any, NamedTuple
+from itertools import islice
+from typing import Any
 
-from sqlalchemy import ColumnElement, Select, delete, func, select
+from sqlalchemy import ColumnElement, Select, false, or_, select
 from sqlalchemy.orm import Session
 
-from handful.service.domain.log import LogFilter, LoggedRecord, Verdict, first_id, time_of
+from handful.service.domain.log import Entry, LogFilter, LoggedRecord, Verdict, first_id, time_of
 from handful.service.domain.options import LogSetting
+from handful.service.domain.phrases import Phrase
 from handful.service.domain.records import PageRecord
-from handful.service.storage.database import Database, inserting_if_absent
+from handful.service.storage import search
+from handful.service.storage.bulk import ROWS_AT_ONCE, in_chunks
+from handful.service.storage.database import inserting_if_absent
+from handful.service.storage.example_tables import StoredExample
+from handful.service.storage.labels import Labels
+from handful.service.storage.log_tables import LogErasure, unpacked
 from handful.service.storage.log_tables import LoggedPrediction as Row
-from handful.service.storage.tables import Classifier, StoredExample, now
-from handful.service.storage.tallies import Changes, counted_columns, given_labels
-from handful.service.storage.texts import in_chunks
-
-ERASED_AT_ONCE = 5_000
-
-
-class Entry(NamedTuple):
-    classifier_id: str
-    id: str
-    version: int
-    label: str
-    labels: str | None
-    confidence: float
-    doubt: float
-    abstain: str | None
-    sketch: bytes
-    input_id: str | None
-    text: str | None
-    text_pair: str | None
-    drawn: bool = False
-    right: None = None
-
-
-def labels_column(labels: Sequence[str] | None) -> str | None:
-    """Each has a space before it, which tells its opening quote from one within a name."""
-    return None if labels is None else json.dumps(labels, indent=1)
+from handful.service.storage.pending_erasures import PendingErasure
+from handful.service.storage.tables import Classifier, now
+from handful.service.storage.tallies import Changes
 
 
 def setting(classifier: Classifier) -> LogSetting | None:
@@ -68,10 +50,14 @@ def write(session: Session, entries: Sequence[Entry]) -> None:
         for row in session.execute(owners.where(Classifier.id.in_(ids)))
         if row.log_share is not None
     }
+    oldest = min(x.id for x in entries)
+    since = select(LogErasure).where(LogErasure.classifier_id.in_(logs), LogErasure.id > oldest)
+    erasures = list(map(PendingErasure.of_row, session.scalars(since)))
     kept = [
         x if log.log_texts else x._replace(text=None, text_pair=None)
         for x in entries
         if (log := logs.get(x.classifier_id)) and x.id > (log.log_erased or "")
+        if not any(erasure.covers(x) for erasure in erasures)
     ]
     if kept:
         # A commit that seemed to fail may have succeeded, so entries can come twice.
@@ -91,7 +77,8 @@ def kept(classifier: Classifier) -> ColumnElement[bool]:
     return (Row.classifier_id == classifier.id) & (Row.id >= oldest_kept(classifier))
 
 
-def matching(given: LogFilter) -> list[ColumnElement[bool]]:
+def matching(given: LogFilter, labels: Labels) -> list[ColumnElement[bool]]:
+    """All but its search, which `found` adds."""
     found: list[ColumnElement[bool]] = []
     if given.since:
         found.append(Row.id >= first_id(given.since))
@@ -100,9 +87,9 @@ def matching(given: LogFilter) -> list[ColumnElement[bool]]:
     if given.version:
         found.append(Row.version == given.version)
     if given.label is not None:
-        # Not LIKE, which ignores case on SQLite alone.
-        among = func.replace(Row.labels, f" {json.dumps(given.label)}", "") != Row.labels
-        found.append((Row.labels.is_(None) & (Row.label == given.label)) | among)
+        ids = labels.ids_named(given.label)
+        among = or_(false(), *(Row.labels.contains(f" {key} ") for key in ids))
+        found.append((Row.labels.is_(None) & Row.label_id.in_(ids)) | among)
     if given.abstain:
         either = {"true": Row.abstain.is_not(None), "false": Row.abstain.is_(None)}
         found.append(either.get(given.abstain, Row.abstain == given.abstain))
@@ -111,22 +98,32 @@ def matching(given: LogFilter) -> list[ColumnElement[bool]]:
         found.append(states.get(given.feedback, Row.right == (given.feedback == "right")))
     if given.input_id is not None:
         found.append(Row.input_id == given.input_id)
-    if given.search:
-        found.append(Row.text.icontains(given.search, autoescape=True))
     return [*found, Row.id.in_(given.ids)] if given.ids else found
+
+
+def found(
+    session: Session, classifier: Classifier, given: LogFilter, *conditions: ColumnElement[bool]
+) -> Iterator[str]:
+    """The ids of those that match, newest first."""
+    filters = matching(given, Labels.read(session, classifier.id))
+    query = newest(classifier, Row.id).where(*filters, *conditions)
+    if given.search:
+        query = query.add_columns(Row.text, Row.text_pair, Row.input_id)
+        yield from search.keys_with(session, Phrase(given.search), query)
+    else:
+        with session.execute(query.execution_options(yield_per=ROWS_AT_ONCE)) as rows:
+            yield from rows.scalars()
 
 
 def page(
     session: Session, classifier: Classifier, given: LogFilter, cursor: str | None, limit: int
 ) -> PageRecord[LoggedRecord]:
     """Newest first."""
-    query = newest(classifier).where(*matching(given), *([Row.id < cursor] if cursor else []))
-    rows = session.scalars(query.limit(limit + 1)).all()
-    examples = select(StoredExample.public_id).filter_by(classifier_id=classifier.id)
-    judged = [x.id for x in rows if x.right is not None]
-    learned = set(session.scalars(examples.where(StoredExample.public_id.in_(judged))))
-    records = [record(x, learned=x.id in learned) for x in rows[:limit]]
-    return PageRecord(records, rows[limit - 1].id if rows[limit:] else None)
+    after = [Row.id < cursor] if cursor else []
+    ids = list(islice(found(session, classifier, given, *after), limit + 1))
+    return PageRecord(
+        records(session, classifier, ids[:limit]), ids[limit - 1] if ids[limit:] else None
+    )
 
 
 def newest(classifier: Classifier, *columns: Any) -> Select[*tuple[Any, ...]]:
@@ -140,11 +137,22 @@ def by_id(session: Session, classifier: Classifier, ids: Sequence[str]) -> dict[
     }
 
 
-def record(row: Row, *, learned: bool = False) -> LoggedRecord:
+def records(session: Session, classifier: Classifier, ids: Sequence[str]) -> list[LoggedRecord]:
+    """Those that are still there, in this order, with today's names for the labels."""
+    rows, labels = by_id(session, classifier, ids), Labels.read(session, classifier.id)
+    examples = select(StoredExample.public_id).filter_by(classifier_id=classifier.id)
+    judged = [x.id for x in rows.values() if x.right is not None]
+    learned = set(session.scalars(examples.where(StoredExample.public_id.in_(judged))))
+    return [_record(rows[key], labels, key in learned) for key in ids if key in rows]
+
+
+def _record(row: Row, labels: Labels, learned: bool) -> LoggedRecord:
     verdict = None
     if row.right is not None:
-        labels = json.loads(row.truth or "[]")
-        verdict = Verdict(labels, row.truth is None, row.right, row.drawn, learned)
+        truth = labels.names(unpacked(row.truth or ""))
+        verdict = Verdict(truth, row.truth is None, row.right, row.drawn, learned)
+    # The likeliest stays first.
+    given = list(dict.fromkeys(map(labels.name, unpacked(row.labels or ""))))
     return LoggedRecord(
         id=row.id,
         created_at=time_of(row.id),
@@ -152,37 +160,9 @@ def record(row: Row, *, learned: bool = False) -> LoggedRecord:
         input_id=row.input_id,
         text=row.text,
         text_pair=row.text_pair,
-        label=row.label,
-        labels=None if row.labels is None else given_labels(row),
+        label=labels.name(row.label_id),
+        labels=None if row.labels is None else given,
         confidence=row.confidence,
         abstain=row.abstain,
         feedback=verdict,
     )
-
-
-def erase(
-    database: Database, classifier_id: str, *conditions: ColumnElement[bool]
-) -> Iterator[int]:
-    """Yields how many each transaction erased. They are short, so other writers get turns."""
-    own = Row.classifier_id == classifier_id
-    some = select(Row.id).where(own, *conditions).order_by(Row.id).limit(ERASED_AT_ONCE)
-    erasing = delete(Row).where(own, Row.id.in_(some)).returning(*counted_columns())
-    changes, count = Changes(), ERASED_AT_ONCE
-    while count == ERASED_AT_ONCE:
-        with database.write(urgent=True) as session:
-            session.get(Classifier, classifier_id, with_for_update=True)
-            rows = session.connection().execute(erasing).all()
-            changes.count(rows, -1)
-            changes.save(session)
-        yield (count := len(rows))
-    database.empty_journal()
-
-
-def expire(database: Database) -> Iterator[int]:
-    """As `erase`, for every classifier."""
-    oldest = select(func.min(Row.id)).where(Row.classifier_id == Classifier.id).scalar_subquery()
-    with database.read() as session:
-        logs = session.execute(select(Classifier, oldest).where(oldest.is_not(None))).all()
-    for classifier, first in logs:
-        if first < (end := oldest_kept(classifier)):
-            yield from erase(database, classifier.id, Row.id < end)

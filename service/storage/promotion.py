@@ -57,6 +57,8 @@ def _promote_unless_worse(session: Session, classifier: Classifier, version: Ver
     """Returns the reason if it does not."""
     trials, benchmark = Trials.read(session, classifier), classifier.benchmark_version
     answers = trials.answers(version)
+    if not trials.tests_a_label_of(version):  # It and its rivals might all score nothing.
+        return promotion.NO_LABEL_TESTED
     for number in rivals(classifier):
         rival = session.get_one(Version, (classifier.id, number))
         if (found := trials.compare(trials.answers(rival), answers)) is None:

@@ -5,17 +5,19 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import torch
-from sqlalchemy import Select, delete, exists, insert, select
+from sqlalchemy import Select, delete, exists, insert, select, true
 from sqlalchemy.orm import Session
 from torch import Tensor
 
 from handful.core.learning.pool import POOL
 from handful.core.learning.unlabelled import SAMPLE
-from handful.service.storage.text_tables import StoredText, TextVector
-from handful.service.storage.texts import LABELLED, in_chunks
+from handful.service.storage.bulk import in_chunks
+from handful.service.storage.text_tables import SKIPPED, StoredText, TextVector
+from handful.service.storage.texts import LABELLED, own
 
 # Open texts that the pool holds however many have been labelled or skipped.
 SPARE = 400
+DRAWN = StoredText.drawn == true()
 
 
 class Sampled(NamedTuple):
@@ -35,7 +37,7 @@ def first(session: Session, classifier_id: str, key: str, count: int = SAMPLE) -
 
 def drawn(session: Session, classifier_id: str, key: str) -> list[Sampled]:
     # Sorted here, or the database would walk all the texts in rank order to find these few.
-    found = _read(session, _ranked(classifier_id, key).order_by(None).filter_by(drawn=True))
+    found = _read(session, _ranked(classifier_id, key).order_by(None).where(DRAWN))
     return sorted(found, key=lambda x: x.rank)
 
 
@@ -43,7 +45,7 @@ def pool(session: Session, classifier_id: str, key: str) -> tuple[list[Sampled],
     """The texts that suggestions, counts and topics draw on, in rank order: a random sample with
     all that were drawn, and any that lie beyond it and keep suggestions from running out."""
     sample = {*first(session, classifier_id, key, POOL), *drawn(session, classifier_id, key)}
-    unlabelled = _ranked(classifier_id, key).filter_by(skipped=False).where(~LABELLED)
+    unlabelled = _ranked(classifier_id, key).where(~SKIPPED, ~LABELLED)
     spare = _read(session, unlabelled.limit(SPARE))
     return sorted(sample, key=lambda x: x.rank), [x for x in spare if x not in sample]
 
@@ -56,8 +58,8 @@ def unembedded(session: Session, classifier_id: str, key: str) -> list[int]:
 
 def _ranked(classifier_id: str, key: str) -> Select[*tuple[Any, ...]]:
     embedded = exists().where(TextVector.text_id == StoredText.id, TextVector.key == key)
-    columns = [getattr(StoredText, name) for name in Sampled._fields[:-1]]
-    query = select(*columns, embedded).filter_by(classifier_id=classifier_id)
+    columns = [getattr(StoredText, name) for name in Sampled._fields[:-2]]
+    query = select(*columns, SKIPPED, embedded).where(own(classifier_id))
     return query.order_by(StoredText.rank)
 
 

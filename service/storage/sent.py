@@ -1,5 +1,7 @@
 """A saved classifier that was sent, kept beside its build's job until that has made a version."""
 
+from collections.abc import Collection
+
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
@@ -10,16 +12,22 @@ from handful.service.storage.tables import Classifier, Job, WorkbookBlock
 
 SENT_AT = "sent_at_revision"
 """In a job's details. An edit that comes later shares the job, but must be built."""
+UNLEARNED = "unlearned"
 
 
-def attach(session: Session, classifier: Classifier, saved: Saved | None) -> None:
-    """To the build that has just been queued, in place of any that it had."""
+def attach(
+    session: Session, classifier: Classifier, saved: Saved | None, unlearned: Collection[int] = ()
+) -> None:
+    """To the build that has just been queued, in place of any that it had.
+
+    `unlearned` are the ids of examples that the classifier keeps, and that the weights never saw.
+    """
     job = session.get_one(Job, classifier.job)
     if SENT_AT in job.details:
         file_parts.erase(session, job.id)
     if saved is None:
         return
-    job.details = {SENT_AT: classifier.content_revision}
+    job.details = {SENT_AT: classifier.content_revision, UNLEARNED: list(unlearned)}
     # Its texts are stored as examples and texts, where they can be erased.
     manifest = saved.changed(examples=[], texts=[], warnings=[], targets=None).manifest
     for number, part in enumerate(
@@ -36,3 +44,7 @@ def read(session: Session, classifier: Classifier) -> Saved | None:
     if not (parts := session.scalars(query).all()):
         return None
     return Saved(Manifest.model_validate_json(parts[0]), parts[1], parts[2])
+
+
+def unlearned(session: Session, classifier: Classifier) -> set[int]:
+    return set(session.get_one(Job, classifier.job).details.get(UNLEARNED, ()))

@@ -4,7 +4,7 @@ Writers hold the classifier's lock. They work out all that serving needs, so the
 """
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 from typing import Any
 
@@ -21,8 +21,9 @@ from handful.core.classifier.shares import (
 )
 from handful.core.trust.quality import Quality
 from handful.core.trust.tested import Tested
-from handful.service.storage.examples import heirs_of_version, labels_of
-from handful.service.storage.tables import Classifier, Label, Version
+from handful.service.storage.example_tables import Label
+from handful.service.storage.labels import Labels, labels_of
+from handful.service.storage.tables import Classifier, Version
 from handful.service.storage.texts import checked_by_label
 from handful.service.storage.traffic import random_feedback
 
@@ -54,9 +55,38 @@ def choose(session: Session, classifier: Classifier, given: LabelShares) -> bool
     follow_checked(session, classifier)
     if before == (classifier.label_shares, [label.weight for label in labels]):
         return False
+    _apply_to_all(session, classifier)
+    return True
+
+
+def define(
+    session: Session,
+    classifier: Classifier,
+    label_shares: LabelShares,
+    thresholds: Mapping[str, float | None],
+) -> None:
+    """The settings of a definition that makes a version."""
+    set_thresholds(classifier, thresholds)
+    choose(session, classifier, label_shares)
+
+
+def set_thresholds(classifier: Classifier, given: Mapping[str, float | None]) -> None:
+    if given.get("min_confidence") is not None or given.get("target_precision") is not None:
+        classifier.min_confidence = classifier.target_precision = None  # Each replaces the other.
+    for name, value in given.items():
+        setattr(classifier, name, value)
+
+
+def follow_evidence(session: Session, classifier: Classifier) -> None:
+    """After the test set or the random reviews have changed."""
+    if classifier.label_shares == "checked":
+        choose(session, classifier, "checked")
+
+
+def _apply_to_all(session: Session, classifier: Classifier) -> None:
+    labels = Labels.read(session, classifier.id)
     for version in _versions(session, classifier):
         apply(classifier, labels, version)
-    return True
 
 
 def weigh_new_labels(session: Session, classifier: Classifier) -> None:
@@ -76,15 +106,14 @@ def follow_checked(session: Session, classifier: Classifier) -> None:
         labels = labels_of(session, classifier.id)
         found = checked_by_label(session, classifier.id)
         reviewed = random_feedback(session, classifier)
-        counts = {label.name: found.get(label.id, 0) + reviewed[label.name] for label in labels}
+        counts = {label.name: found.get(label.id, 0) + reviewed[label.id] for label in labels}
         weights = checked_weights(counts, counts) if any(counts.values()) else {}
         for label in labels:
             label.weight = weights.get(label.name)
 
 
-def apply(classifier: Classifier, labels: Sequence[Label], version: Version) -> None:
-    """`labels` are today's, and the version's may differ."""
-    given = in_force(classifier, labels)
+def apply(classifier: Classifier, labels: Labels, version: Version) -> None:
+    given = in_force(classifier, labels.live)
     if not isinstance(given, str):
         given = _weights_then(labels, version)
     counts = {x["name"]: x["examples"] for x in version.labels}
@@ -124,14 +153,14 @@ def _versions(session: Session, classifier: Classifier) -> Sequence[Version]:
     return session.scalars(select(Version).filter_by(classifier_id=classifier.id)).all()
 
 
-def _weights_then(labels: Sequence[Label], version: Version) -> dict[str, float]:
+def _weights_then(labels: Labels, version: Version) -> dict[str, float]:
     """Labels that were merged since divide their heir's weight as their examples do. One that
     was removed is taken to be as rare as the rarest."""
-    pairs = list(zip(version.labels, heirs_of_version(labels, version), strict=True))
+    pairs = list(zip(version.labels, labels.of_version(version), strict=True))
     examples = Counter[Label | None]()
     for x, heir in pairs:
         examples[heir] += x["examples"] or 1
-    default = rarest([label.weight or 0 for label in labels])
+    default = rarest([label.weight or 0 for label in labels.live])
     weights = {
         x["name"]: (heir.weight or 0) * ((x["examples"] or 1) / examples[heir]) if heir else default
         for x, heir in pairs

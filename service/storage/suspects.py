@@ -10,7 +10,9 @@ from sqlalchemy.orm import Session
 
 from handful.service.domain.reports import MAX_SHOWN, StoredReport, SuspectRecord
 from handful.service.storage import examples
-from handful.service.storage.tables import Classifier, StoredExample, Version
+from handful.service.storage.example_tables import StoredExample
+from handful.service.storage.labels import Labels
+from handful.service.storage.tables import Classifier, Version
 
 DISMISSED = "dismissed"
 
@@ -23,7 +25,7 @@ def still_open(
         return []
     found = examples.by_id(session, classifier, [key for key, _, _ in report.suspects])
     dismissed, members = _dismissed(_newest(session, classifier)), dict(version.members)
-    heirs = examples.heirs_of_version(examples.labels_of(session, classifier.id), version)
+    heirs = Labels.read(session, classifier.id).of_version(version)
     today = {x["id"]: heir.name for x, heir in zip(version.labels, heirs, strict=True) if heir}
     ids = {x["name"]: x["id"] for x in version.labels}
     suspects = []

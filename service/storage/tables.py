@@ -10,7 +10,10 @@ from sqlalchemy.orm import Mapped, column_property, mapped_column
 from handful.service.domain.callers import Scope
 from handful.service.domain.jobs import JobKind, JobStatus
 from handful.service.domain.options import Policy
-from handful.service.storage.columns import Serial, Table
+from handful.service.storage.columns import Table
+
+HIDDEN = "/"
+"""No name that a caller gives can start with it."""
 
 
 def now() -> datetime:
@@ -72,6 +75,7 @@ class Classifier(Table):
     id: Mapped[str] = mapped_column(primary_key=True)
     tenant: Mapped[str] = mapped_column(ForeignKey("tenants.name"))
     name: Mapped[str]
+    """While it is being made or deleted, this starts with HIDDEN."""
     model: Mapped[str]
     checkpoint: Mapped[str] = mapped_column(ForeignKey("checkpoints.hash"))
     options: Mapped[dict[str, Any]]
@@ -86,8 +90,20 @@ class Classifier(Table):
     target_precision: Mapped[float | None]
     label_shares: Mapped[str] = mapped_column(server_default="even")
     """`even` or `examples`; or `checked` or `weights`, for which the labels hold weights."""
+    example_revision: Mapped[int] = mapped_column(BigInteger, default=0, server_default="0")
+    """The highest that an example has had."""
+    read_columns: Mapped[dict[str, Any] | None]
+    """The columns that its texts were read from, to look for in later files."""
     text_columns: Mapped[list[Any] | None]
     """The names of its stored texts' other columns."""
+    text_count: Mapped[int] = mapped_column(default=0, server_default="0")
+    text_generation: Mapped[int] = mapped_column(default=0, server_default="0")
+    """Counts the changes to its stored texts."""
+    last_text: Mapped[int] = mapped_column(BigInteger, default=0, server_default="0")
+    """Stored texts with a higher id belong to a change that has not been published."""
+    text_writer: Mapped[str | None]
+    """The change that holds the lease on its stored texts."""
+    text_lease_expires_at: Mapped[datetime | None]
     log_share: Mapped[float | None]
     """Of the predictions that are logged. None when the log is off."""
     log_texts: Mapped[bool] = mapped_column(server_default=false())
@@ -107,7 +123,6 @@ class Classifier(Table):
     """The best on the test set to be promoted since a person last chose one."""
     test_set: Mapped[str | None]
     """A digest of its rows."""
-    test_renames: Mapped[dict[str, Any] | None]
     job: Mapped[str | None]
     """The newest build."""
     created_at: Mapped[datetime] = mapped_column(default=now)
@@ -116,66 +131,6 @@ class Classifier(Table):
     @property
     def serving_version(self) -> int | None:
         return self.pinned_version or self.promoted_version or self.latest_version
-
-
-class Label(Table):
-    __tablename__ = "labels"
-    __table_args__ = (UniqueConstraint("classifier_id", "name"), {"sqlite_autoincrement": True})
-
-    id: Mapped[int] = mapped_column(Serial, primary_key=True)
-    classifier_id: Mapped[str] = mapped_column(owned_by("classifiers.id"))
-    name: Mapped[str]
-    description: Mapped[str | None]
-    weight: Mapped[float | None]
-    declared: Mapped[bool] = mapped_column(default=False, server_default=false())
-    """Whether it was given by name, and so stays without examples."""
-    merged: Mapped[list[Any] | None]
-    """The ids of the labels that were merged into it, which older versions still have."""
-
-
-class StoredExample(Table):
-    """A row's text never changes, and its id is never reused, so versions can refer to it."""
-
-    __tablename__ = "examples"
-    __table_args__ = (
-        UniqueConstraint("classifier_id", "public_id"),
-        Index(None, "classifier_id", "id"),
-        Index(None, "classifier_id", "digest"),
-        {"sqlite_autoincrement": True},
-    )
-
-    id: Mapped[int] = mapped_column(Serial, primary_key=True)
-    classifier_id: Mapped[str] = mapped_column(owned_by("classifiers.id"))
-    public_id: Mapped[str]
-    text: Mapped[str]
-    text_pair: Mapped[str | None]
-    out_of_scope: Mapped[bool]
-    digest: Mapped[int] = mapped_column(BigInteger, server_default="0")
-    """Of its text, as a stored text has."""
-    revision: Mapped[int] = mapped_column(BigInteger, server_default="0")
-    """Higher for one that was added or relabelled later."""
-
-
-class Embedding(Table):
-    """An example's first-stage features, in fp16. It goes when the example does."""
-
-    __tablename__ = "embeddings"
-
-    example_id: Mapped[int] = mapped_column(Serial, owned_by("examples.id"), primary_key=True)
-    key: Mapped[str] = mapped_column("reading", primary_key=True)
-    """All that decides the vector beside the text: the checkpoint and the token settings."""
-    vector: Mapped[bytes]
-
-
-class ExampleLabel(Table):
-    """A table of its own, so that an example can have several labels or none."""
-
-    __tablename__ = "example_labels"
-
-    example_id: Mapped[int] = mapped_column(Serial, owned_by("examples.id"), primary_key=True)
-    label_id: Mapped[int] = mapped_column(
-        Serial, owned_by("labels.id"), primary_key=True, index=True
-    )
 
 
 class Version(Table):
@@ -197,6 +152,8 @@ class Version(Table):
     """The report's under `shares`, kept so while the classifier has a target precision."""
     shares: Mapped[dict[str, Any] | None]
     """The classifier's label shares, worked out for these labels. None when even."""
+    settings: Mapped[dict[str, Any] | None]
+    evidence: Mapped[dict[str, Any] | None]
     tested: Mapped[bytes | None] = mapped_column(deferred=True)
     """Held-out probabilities, from which the report follows the shares. Format 1 has none."""
     format: Mapped[int] = mapped_column(server_default="1")

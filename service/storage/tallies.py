@@ -1,6 +1,5 @@
 """Keep the log's hourly sums in step with its rows."""
 
-import json
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from datetime import datetime
@@ -11,16 +10,17 @@ from sqlalchemy.orm import Session
 
 from handful.service.domain.log import time_of
 from handful.service.domain.statistics import ABSTAIN, LABEL, Sums, start_of
+from handful.service.storage.bulk import in_chunks
 from handful.service.storage.database import insert_if_absent
-from handful.service.storage.log_tables import LoggedPrediction, Tally
-from handful.service.storage.texts import in_chunks
+from handful.service.storage.labels import Labels
+from handful.service.storage.log_tables import LoggedPrediction, Tally, given_ids
 
 Key = tuple[str, datetime, int]
 COUNTED = (
     "classifier_id",
     "id",
     "version",
-    "label",
+    "label_id",
     "labels",
     "confidence",
     "abstain",
@@ -28,10 +28,6 @@ COUNTED = (
     "right",
 )
 """What a row must have to be counted."""
-
-
-def given_labels(row: Any) -> list[str]:
-    return [row.label] if row.labels is None else list(json.loads(row.labels))
 
 
 class Changes:
@@ -45,7 +41,7 @@ class Changes:
             sums: Any = self._sums[
                 row.classifier_id, start_of(time_of(row.id), "hour"), row.version
             ]
-            keys = ["predictions", *(LABEL + name for name in given_labels(row))]
+            keys = ["predictions", *(f"{LABEL}{key}" for key in given_ids(row))]
             keys += [ABSTAIN + row.abstain] if row.abstain else []
             if row.right is not None:
                 keys += ["feedback", *["right"] * row.right]
@@ -77,16 +73,25 @@ class Changes:
 def read(
     session: Session,
     classifier_id: str,
+    labels: Labels,
     since: datetime,
     until: datetime | None,
     version: int | None,
 ) -> Sequence[tuple[datetime, int, Sums]]:
-    """The oldest first."""
+    """The oldest first, with today's names in place of the labels' ids."""
     query = select(Tally.hour, Tally.version, Tally.sums).filter_by(classifier_id=classifier_id)
     query = query.where(Tally.hour >= start_of(since, "hour")).order_by(Tally.hour, Tally.version)
     query = query if until is None else query.where(Tally.hour < until)
     query = query if version is None else query.filter_by(version=version)
-    return [(hour, number, sums) for hour, number, sums in session.execute(query)]
+    return [(hour, number, _named(sums, labels)) for hour, number, sums in session.execute(query)]
+
+
+def _named(sums: Sums, labels: Labels) -> Sums:
+    named = defaultdict[str, float](float)
+    for key, value in sums.items():
+        of_label = key.startswith(LABEL)
+        named[LABEL + labels.name(int(key.removeprefix(LABEL))) if of_label else key] += value
+    return named
 
 
 def counted_columns() -> list[Any]:

@@ -5,18 +5,21 @@ import json
 from collections.abc import Collection, Iterable, Sequence
 from typing import Any
 
-from sqlalchemy import ColumnElement, delete, func, insert, select, update
+from sqlalchemy import BigInteger, ColumnElement, Text, delete, func, select, update
 from sqlalchemy.orm import Mapped, Session, mapped_column
 
-from handful.core.data.examples import Tagged, spelling_key
+from handful.core.data.examples import Tagged
 from handful.core.trust.comparison import Answer
 from handful.service.domain.commands import HasText, NewExample
 from handful.service.domain.records import ExampleRecord
 from handful.service.ops.settings import Settings
+from handful.service.storage import bulk, examples, labelled_texts
 from handful.service.storage.columns import Table
-from handful.service.storage.examples import labels_of
+from handful.service.storage.example_tables import FormerLabel, LabelledText
 from handful.service.storage.jobs import queue
-from handful.service.storage.tables import Classifier, Job, StoredExample, Version, new_id, owned_by
+from handful.service.storage.labelled_texts import Staged
+from handful.service.storage.labels import Labels, ids_for_test_set
+from handful.service.storage.tables import Classifier, Job, Version, new_id, owned_by
 
 
 class StoredTestRow(Table):
@@ -27,34 +30,47 @@ class StoredTestRow(Table):
     """From 0, without gaps."""
     public_id: Mapped[str]
     labels: Mapped[list[Any] | None]
-    """By the names that they were given. None is out of scope."""
-    text: Mapped[str]
-    text_pair: Mapped[str | None]
+    """Their ids. None is out of scope."""
+    text_id: Mapped[int] = mapped_column(BigInteger, server_default="0")
+    """That of a labelled text."""
 
 
-def replace(session: Session, classifier: Classifier, new: Sequence[NewExample]) -> None:
-    """The same rows again keep their scores, so a CI job may store them on every run."""
+def digest_of(new: Sequence[NewExample]) -> str:
     content = [(x.id, x.text, x.text_pair, None if x.out_of_scope else x.labels) for x in new]
-    digest = hashlib.sha256(json.dumps(content).encode()).hexdigest()
+    return hashlib.sha256(json.dumps(content).encode()).hexdigest()
+
+
+def replace(
+    session: Session, classifier: Classifier, new: Sequence[NewExample], digest: str, staged: Staged
+) -> None:
+    """The same rows again keep their scores, so a CI job may store them on every run."""
     if digest == classifier.test_set:
         return
     _clear(session, classifier)
-    classifier.test_set, classifier.test_renames = digest, None
+    classifier.test_set = digest
+    ids = ids_for_test_set(session, classifier.id, {name for x in new for name in x.labels})
     rows = [
-        {"classifier_id": classifier.id, "number": number, "public_id": key or new_id()}
-        | {"text": text, "text_pair": pair or None, "labels": labels}
-        for number, (key, text, pair, labels) in enumerate(content)
+        {"number": number, "public_id": x.id or new_id(), "text_id": text_id}
+        | {"labels": None if x.out_of_scope else [ids[name] for name in x.labels]}
+        for number, (x, text_id) in enumerate(zip(new, staged.take(session, new), strict=True))
     ]
-    session.execute(insert(StoredTestRow).execution_options(render_nulls=True), rows)
+    bulk.insert_all(session, StoredTestRow, rows, classifier_id=classifier.id)
 
 
 def erase(session: Session, classifier: Classifier) -> None:
     _clear(session, classifier, merit=None)
-    classifier.test_set = classifier.test_renames = None
+    classifier.test_set = None
+
+
+def discard_texts(session: Session, classifier: Classifier) -> None:
+    own = select(StoredTestRow.text_id).filter_by(classifier_id=classifier.id)
+    labelled_texts.discard(session, classifier.tenant, own)
+    session.execute(delete(StoredTestRow).filter_by(classifier_id=classifier.id))
 
 
 def _clear(session: Session, classifier: Classifier, **columns: None) -> None:
-    session.execute(delete(StoredTestRow).filter_by(classifier_id=classifier.id))
+    discard_texts(session, classifier)
+    session.execute(delete(FormerLabel).filter_by(classifier_id=classifier.id, test_only=True))
     versions = update(Version).filter_by(classifier_id=classifier.id)
     session.execute(versions.values(trial=None, **columns))
 
@@ -68,40 +84,27 @@ def read(
     session: Session, classifier: Classifier, *conditions: ColumnElement[bool]
 ) -> list[ExampleRecord]:
     """In order, with today's names for the labels. A record's `id` is its row's number."""
-    query = select(StoredTestRow).filter_by(classifier_id=classifier.id).where(*conditions)
-    today, several = renames(session, classifier), classifier.options["multi_label"]
+    query = select(StoredTestRow, LabelledText).filter_by(classifier_id=classifier.id)
+    query = query.join(LabelledText, LabelledText.id == StoredTestRow.text_id).where(*conditions)
+    labels, several = Labels.read(session, classifier.id), classifier.options["multi_label"]
     records = []
-    for row in session.scalars(query.order_by(StoredTestRow.number)):
-        labels = tuple(sorted({today.get(x, x) for x in row.labels or ()}))
-        example = Tagged(row.text, labels, row.text_pair, out_of_scope=row.labels is None)
+    for row, text in session.execute(query.order_by(StoredTestRow.number)):
+        names = labels.names(row.labels or ())
+        example = Tagged(text.text, names, text.text_pair, out_of_scope=row.labels is None)
         # The classifier may have been multi-label when the row was stored.
         records.append(
-            ExampleRecord(row.number, row.public_id, example, several or len(labels) != 1)
+            ExampleRecord(row.number, row.public_id, example, several or len(names) != 1)
         )
     return records
 
 
 def truth(session: Session, classifier: Classifier) -> list[Answer]:
-    query = select(StoredTestRow.labels).filter_by(classifier_id=classifier.id)
-    today = renames(session, classifier)
-    return [
-        None if labels is None else frozenset(today.get(x, x) for x in labels)
-        for labels in session.scalars(query.order_by(StoredTestRow.number))
-    ]
-
-
-def follow_rename(session: Session, classifier: Classifier, old: str, new: str) -> None:
-    """Call it before the label changes."""
-    if classifier.test_set:
-        earlier = {old: old} | renames(session, classifier)
-        classifier.test_renames = {given: new if x == old else x for given, x in earlier.items()}
-
-
-def renames(session: Session, classifier: Classifier) -> dict[str, str]:
-    """From names in the test set to today's. Making a label of the old name again undoes one."""
-    stored = classifier.test_renames or {}
-    made = {label.name for label in labels_of(session, classifier.id)} - set(stored.values())
-    return {old: new for old, new in stored.items() if old not in made}
+    """Each row's labels, by today's names."""
+    query = select(StoredTestRow.number, StoredTestRow.labels.cast(Text))
+    rows = bulk.fetch_all(session, query.filter_by(classifier_id=classifier.id))
+    labels = Labels.read(session, classifier.id)
+    found = (json.loads(ids or "null") for _, ids in sorted(map(tuple, rows)))
+    return [None if ids is None else frozenset(labels.names(ids)) for ids in found]
 
 
 def overlap(
@@ -111,14 +114,8 @@ def overlap(
     among: Collection[int] | None = None,
 ) -> list[bool]:
     """Whether each is also a stored example, whatever its case. `among` are examples' ids."""
-    query = select(StoredExample.id, StoredExample.text, StoredExample.text_pair)
-    stored = session.execute(query.filter_by(classifier_id=classifier.id))
-    keys = {_key(x) for x in stored if among is None or x.id in among}
-    return [_key(row) in keys for row in rows]
-
-
-def _key(text: HasText) -> tuple[str, str]:
-    return spelling_key(text.text), spelling_key(text.text_pair or "")
+    stored = examples.spellings(session, classifier.id, among)
+    return [examples.spelling_of(row) in stored for row in rows]
 
 
 def unscored(session: Session, classifier: Classifier) -> list[int]:

@@ -11,11 +11,14 @@ from sqlalchemy.orm import Session
 from handful.core.classifier.answers import Rules
 from handful.service.domain.commands import Labelling
 from handful.service.domain.texts import Answer, TextQuery, TextRecord, TextsRecord
+from handful.service.storage import bulk, texts
+from handful.service.storage.bulk import ROWS_AT_ONCE
 from handful.service.storage.classifiers import rules_of
-from handful.service.storage.examples import find_label, read
-from handful.service.storage.tables import Classifier, StoredExample, Version
-from handful.service.storage.text_tables import SAME_TEXT, StoredText, TextAnswer
-from handful.service.storage.texts import ROWS_AT_ONCE
+from handful.service.storage.example_tables import StoredExample
+from handful.service.storage.examples import read
+from handful.service.storage.labels import find_label
+from handful.service.storage.tables import Classifier, Version
+from handful.service.storage.text_tables import SAME_TEXT, SKIPPED, StoredText, TextAnswer
 
 ANSWER = (TextAnswer.given, TextAnswer.best, TextAnswer.confidence, TextAnswer.abstain)
 
@@ -62,7 +65,7 @@ def _joined(
     classifier_id: str, answering: Answering | None, *columns: Any
 ) -> Select[*tuple[Any, ...]]:
     holds = TextAnswer.stamp == answering.stamp if answering else false()
-    own = select(*columns).select_from(StoredText).filter_by(classifier_id=classifier_id)
+    own = select(*columns).select_from(StoredText).where(texts.own(classifier_id))
     return own.outerjoin(TextAnswer, (TextAnswer.text_id == StoredText.id) & holds)
 
 
@@ -116,7 +119,9 @@ def page(
     conditions = list(_conditions(session, classifier, answering, asked))
     latest = select(StoredExample.public_id).where(SAME_TEXT).correlate(StoredText)
     latest = latest.order_by(StoredExample.revision.desc(), StoredExample.id.desc()).limit(1)
-    query = _joined(classifier.id, answering, StoredText, latest.scalar_subquery(), *ANSWER)
+    query = _joined(
+        classifier.id, answering, StoredText, latest.scalar_subquery(), SKIPPED, *ANSWER
+    )
     query = query.where(*conditions, StoredText.id > int(asked.cursor or 0))
     rows = session.execute(query.order_by(StoredText.id).limit(asked.limit + 1)).all()
     total = _joined(classifier.id, answering, func.count()).where(*conditions)
@@ -135,9 +140,9 @@ def page(
                 prediction=answering.read(*answer) if answering else None,
                 example=example,
                 labelling=said.get(example),
-                skipped=x.skipped,
+                skipped=skipped,
             )
-            for x, example, *answer in rows[: asked.limit]
+            for x, example, skipped, *answer in rows[: asked.limit]
         ],
         next_cursor=str(rows[-2][0].id) if rows[asked.limit :] else None,
         total=session.execute(total).scalar_one(),
@@ -147,11 +152,20 @@ def page(
     )
 
 
+def matching(session: Session, classifier: Classifier, asked: TextQuery) -> list[int]:
+    """The ids of the texts on all its pages."""
+    answering = Answering.of(session, classifier)
+    query = _joined(classifier.id, answering, StoredText.id)
+    query = query.where(*_conditions(session, classifier, answering, asked))
+    return [key for (key,) in bulk.fetch_all(session, query)]
+
+
 def _conditions(
     session: Session, classifier: Classifier, answering: Answering | None, asked: TextQuery
 ) -> Iterator[ColumnElement[bool]]:
     if asked.search:
-        yield StoredText.text.icontains(asked.search, autoescape=True)
+        found = list(texts.with_phrase(session, classifier.id, asked.search))
+        yield bulk.among(session, StoredText.id, found)
     if answering and asked.label in answering.labels:
         yield TextAnswer.given.contains(f" {answering.labels.index(asked.label)} ")
     elif asked.label is not None:

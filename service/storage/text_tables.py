@@ -2,11 +2,12 @@
 
 from typing import Any
 
-from sqlalchemy import BigInteger, Index, UniqueConstraint
+from sqlalchemy import BigInteger, Index, exists, text
 from sqlalchemy.orm import Mapped, mapped_column
 
 from handful.service.storage.columns import Serial, Table
-from handful.service.storage.tables import StoredExample, owned_by
+from handful.service.storage.example_tables import StoredExample
+from handful.service.storage.tables import owned_by
 
 
 class StoredText(Table):
@@ -14,28 +15,46 @@ class StoredText(Table):
 
     __tablename__ = "texts"
     __table_args__ = (
-        UniqueConstraint("classifier_id", "public_id"),
+        Index(None, "classifier_id", "public_id"),
         Index(None, "classifier_id", "id"),
         Index(None, "classifier_id", "rank"),
         Index(None, "classifier_id", "digest"),
         Index(None, "classifier_id", "drawn", "digest"),
+        Index(
+            "ix_texts_removed",
+            "classifier_id",
+            "id",
+            sqlite_where=text("removed_in IS NOT NULL"),
+            postgresql_where=text("removed_in IS NOT NULL"),
+        ),
         {"sqlite_autoincrement": True},
     )
 
     id: Mapped[int] = mapped_column(Serial, primary_key=True)
     classifier_id: Mapped[str] = mapped_column(owned_by("classifiers.id"))
     public_id: Mapped[str]
+    """Unique among the texts that are visible together."""
     digest: Mapped[int] = mapped_column(BigInteger)
     """A text is labelled when an example has the same."""
     rank: Mapped[int] = mapped_column(BigInteger)
     """A hash of its digest and public id. Every random sample is a prefix in this order."""
     drawn: Mapped[bool]
     """Whether random suggestions have reached it. Drawn and labelled, it is checked."""
-    skipped: Mapped[bool]
+    removed_in: Mapped[int | None]
+    """The classifier's `text_generation` from which it is gone."""
     cells: Mapped[dict[str, Any]]
     """Its other columns."""
     text: Mapped[str]
     text_pair: Mapped[str | None]
+
+
+class Skip(Table):
+    """A stored text that is not to be suggested again, and neither are its copies."""
+
+    __tablename__ = "skips"
+
+    classifier_id: Mapped[str] = mapped_column(owned_by("classifiers.id"), primary_key=True)
+    digest: Mapped[int] = mapped_column(BigInteger, primary_key=True, autoincrement=False)
 
 
 class TextVector(Table):
@@ -67,4 +86,9 @@ class TextAnswer(Table):
 
 SAME_TEXT = (StoredExample.classifier_id == StoredText.classifier_id) & (
     StoredExample.digest == StoredText.digest
+)
+SKIPPED = (
+    exists()
+    .where(Skip.classifier_id == StoredText.classifier_id, Skip.digest == StoredText.digest)
+    .correlate(StoredText)
 )

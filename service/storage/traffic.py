@@ -1,6 +1,5 @@
-"""Samples of a classifier's logged predictions: recent and earlier ones, and those to review."""
+"""Samples of a classifier's logged predictions: recent and earlier ones, and random reviews."""
 
-import json
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -15,9 +14,10 @@ from handful.core.data.tokens import Text
 from handful.core.trust.drift import Seen
 from handful.service.domain.log import TIME_DIGITS, first_id, time_of
 from handful.service.storage import log
+from handful.service.storage.labels import Labels
 from handful.service.storage.log_tables import LoggedPrediction as Row
+from handful.service.storage.log_tables import given_ids, unpacked
 from handful.service.storage.tables import Classifier
-from handful.service.storage.tallies import given_labels
 
 # The predictions that each side of a comparison reaches back for, and is thinned to.
 LEAST_RECENT, MOST_RECENT, EARLIER = 500, 1_000, 4_000
@@ -59,12 +59,13 @@ def _nth_before(session: Session, classifier: Classifier, end: str, count: int) 
 def _window(
     session: Session, classifier: Classifier, within: ColumnElement[bool], most: int
 ) -> Window:
-    columns = Row.id, Row.version, Row.label, Row.labels, Row.abstain, Row.sketch
+    columns = Row.id, Row.version, Row.label_id, Row.labels, Row.abstain, Row.sketch
     rows = sample(session, classifier, columns, most, within)
+    labels = Labels.read(session, classifier.id)
     seen = [
         Seen(
             x.version,
-            given_labels(x),
+            labels.names(given_ids(x)),
             x.abstain == "out_of_scope",
             np.frombuffer(x.sketch, np.float16),
         )
@@ -94,12 +95,11 @@ def newest_texts(session: Session, classifier: Classifier, count: int) -> list[t
     return [(key, Text(text, pair)) for key, text, pair in session.execute(query.limit(count))]
 
 
-def random_feedback(session: Session, classifier: Classifier) -> Counter[str]:
-    """How often people gave each label to predictions that were drawn at random."""
-    query = select(Row.truth, func.count()).where(
-        log.kept(classifier), Row.drawn, Row.truth.is_not(None)
-    )
-    counts = Counter[str]()
+def random_feedback(session: Session, classifier: Classifier) -> Counter[int]:
+    """How often people gave each of today's labels, by id, to predictions drawn at random."""
+    query = select(Row.truth, func.count()).filter_by(drawn=True)
+    query = query.where(log.kept(classifier), Row.truth.is_not(None))
+    counts, labels = Counter[int](), Labels.read(session, classifier.id)
     for truth, count in session.execute(query.group_by(Row.truth)):
-        counts.update(dict.fromkeys(json.loads(truth or "[]"), count))
+        counts.update(dict.fromkeys(map(labels.follow, unpacked(truth or "")), count))
     return counts

@@ -9,8 +9,8 @@ from handful.core.trust.comparison import Answer, Comparison, Score, compare, sc
 from handful.core.trust.trial import Trial
 from handful.service.storage import test_sets
 from handful.service.storage.classifiers import rules_of
-from handful.service.storage.examples import labels_of
-from handful.service.storage.tables import Classifier, Label, Version
+from handful.service.storage.labels import Labels
+from handful.service.storage.tables import Classifier, Version
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,28 +19,23 @@ class Trials:
 
     classifier: Classifier
     truth: Sequence[Answer]
-    labels: Sequence[Label]
-    renames: Mapping[str, str]
+    labels: Labels
 
     @classmethod
     def read(cls, session: Session, classifier: Classifier) -> "Trials":
-        truth, labels = test_sets.truth(session, classifier), labels_of(session, classifier.id)
-        return cls(classifier, truth, labels, test_sets.renames(session, classifier))
+        truth = test_sets.truth(session, classifier)
+        return cls(classifier, truth, Labels.read(session, classifier.id))
 
-    def _names(self, version: Version) -> list[str]:
-        """Today's for its labels: by id, else that of one made again since, else the heir's."""
-        own, known = {x.id: x.name for x in self.labels}, {x["id"] for x in version.labels}
-        since = {x.name for x in self.labels if x.id not in known}
-        heirs = {key: x.name for x in self.labels for key in x.merged or ()}
-        named = ((x["id"], self.renames.get(x["name"], x["name"])) for x in version.labels)
-        return [own.get(key) or (x if x in since else heirs.get(key, x)) for key, x in named]
+    def tests_a_label_of(self, version: Version) -> bool:
+        names = set(self.labels.names_of(version))
+        return any(x & names for x in self.truth if x)
 
     def answers(self, version: Version) -> dict[int, Answer]:
         """By row. Its own examples are left out, since it answers those from memory."""
         if not self.truth or version.trial is None:
             return {}
         trial, rules = Trial.from_bytes(version.trial), rules_of(self.classifier, version)
-        found = trial.answers(self._names(version), rules, version.options["multi_label"])
+        found = trial.answers(self.labels.names_of(version), rules, version.options["multi_label"])
         return {row: found[row] for row, seen in enumerate(trial.seen.tolist()) if not seen}
 
     def score(self, version: Version) -> Score | None:

@@ -37,6 +37,8 @@ class LogEraser:
 def empty_log(file: str) -> bool:
     try:
         with closing(sqlite3.connect(file, WAIT_SECONDS)) as connection:
+            # This copies the bulk of the log without stopping the writers, as the next step does.
+            connection.execute("PRAGMA wal_checkpoint(PASSIVE)").fetchone()
             busy, _, _ = connection.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()
     except sqlite3.OperationalError:
         return False

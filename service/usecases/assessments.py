@@ -1,26 +1,33 @@
 """Try a classifier on other texts than its own: score labelled ones, suggest unlabelled ones."""
 
+from collections import Counter
+from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from statistics import fmean
 
-from sqlalchemy import select
 from torch.nn import functional as F
 
 from handful.core.classifier.answers import Rules, score
-from handful.core.data.examples import spelling_key
-from handful.core.data.tokens import MIN_TOKENS
+from handful.core.data.examples import respelled
+from handful.core.data.tokens import MIN_TOKENS, Text, digest
 from handful.core.trust.quality import measure
 from handful.core.trust.suggestions import doubt, suggest
 from handful.service.domain import limits
-from handful.service.domain.commands import Evaluate, HasText, Suggest
+from handful.service.domain.commands import Evaluate, NewExample, Suggest
 from handful.service.domain.records import EvaluationRecord, SuggestionRecord, SuggestionsRecord
 from handful.service.domain.target import Target
+from handful.service.errors import UnavailableError
 from handful.service.ops.settings import Settings
 from handful.service.serving.answering import each_answer
 from handful.service.serving.fairness import in_thread
 from handful.service.serving.predictor import Abandoned, Encoded, Predictor
+from handful.service.serving.versions import LoadedVersion
+from handful.service.storage import example_edits
+from handful.service.storage.classifiers import lock
 from handful.service.storage.database import Database
-from handful.service.storage.tables import StoredExample
+from handful.service.storage.examples import spelling_of, spellings
+from handful.service.storage.labels import Labels
 
 SCORES_SHOWN = 5
 Key = tuple[str, str]
@@ -44,7 +51,10 @@ class Assessments:
             encoded = await predictor.encode(target.tenant, "examples", examples, loaded, abandoned)
             stored = await in_thread(self._stored, serving.classifier_id)
             rules = replace(serving.rules[loaded.version], top_k=SCORES_SHOWN)
-            return await in_thread(_evaluation, command, encoded, rules, stored)
+            named = await in_thread(self._in_its_names, serving.classifier_id, loaded, examples)
+            return await in_thread(
+                _evaluation, replace(command, examples=named), encoded, rules, stored
+            )
 
     async def suggest(
         self, target: Target, command: Suggest, abandoned: Abandoned
@@ -68,16 +78,35 @@ class Assessments:
                 stored = await in_thread(self._stored, serving.classifier_id)
                 rules = replace(serving.rules[loaded.version], top_k=SCORES_SHOWN)
                 found = await in_thread(_suggestions, encoded, rules, stored, command.count)
+                await in_thread(self._note, target, found)
             return SuggestionsRecord(loaded.version, found, command.notes)
 
     def _stored(self, classifier_id: str) -> set[Key]:
-        query = select(StoredExample.text, StoredExample.text_pair)
         with self.database.read() as session:
-            return set(map(_key, session.execute(query.filter_by(classifier_id=classifier_id))))
+            return spellings(session, classifier_id)
 
+    def _in_its_names(
+        self, classifier_id: str, loaded: LoadedVersion, given: Sequence[NewExample]
+    ) -> list[NewExample]:
+        """A version may know a label by an older name, or in another case."""
+        with self.database.read() as session:
+            labels = Labels.read(session, classifier_id)
+        today = Counter(map(labels.name, loaded.label_ids.values()))
+        own = {name: name for name in loaded.label_ids} | {
+            labels.name(key): name
+            for name, key in loaded.label_ids.items()
+            if today[labels.name(key)] == 1
+        }
+        spelled = respelled({name for x in given for name in x.labels}, own)
+        names = {name: own[spelling] for name, spelling in spelled.items()}
+        return [
+            replace(x, labels=tuple(sorted({names.get(y, y) for y in x.labels}))) for x in given
+        ]
 
-def _key(text: HasText) -> Key:
-    return spelling_key(text.text), spelling_key(text.text_pair or "")
+    def _note(self, target: Target, found: Sequence[SuggestionRecord]) -> None:
+        digests = [digest(Text(x.text, x.text_pair)) for x in found]
+        with suppress(UnavailableError), self.database.write() as session:
+            example_edits.note_suggested(session, lock(session, target).id, digests)
 
 
 def _evaluation(
@@ -106,7 +135,7 @@ def _evaluation(
             f"Labels that the classifier lacks, and that count as wrong: {len(unknown)}, such as "
             f"{unknown[0]!r}."
         )
-    if seen := sum(_key(example) in stored for example in examples):
+    if seen := sum(spelling_of(example) in stored for example in examples):
         warnings.append(f"Texts that are also stored examples, which flatters the figures: {seen}.")
     quality = measure(
         list(columns), chances[inside], truth[inside], classifier.multi_label, rules.min_confidence
@@ -132,7 +161,7 @@ def _suggestions(
     """Never a text that is blank, already stored, or a copy of an earlier one."""
     first: dict[Key, int] = {}
     for row, (text, _) in enumerate(encoded.texts):
-        if (key := _key(text)) not in stored and any(key):
+        if (key := spelling_of(text)) not in stored and any(key):
             first.setdefault(key, row)
     if not (fresh := list(first.values())):
         return []

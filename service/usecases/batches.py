@@ -2,11 +2,9 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import chain, repeat
+from itertools import accumulate, chain, repeat
 from tempfile import TemporaryFile
 from typing import IO, Any
-
-from sqlalchemy import insert
 
 from handful.core.data.tables.columns import choose_columns
 from handful.core.data.tables.hints import Hints
@@ -20,7 +18,7 @@ from handful.service.domain.jobs import BatchOptions, Deliver, JobRecord
 from handful.service.domain.target import Target
 from handful.service.errors import ConflictError, NotFoundError, NotReadyError
 from handful.service.ops.settings import Settings
-from handful.service.storage import file_parts
+from handful.service.storage import file_parts, job_files
 from handful.service.storage.classifiers import find, find_version, lock, rules_of
 from handful.service.storage.database import Database
 from handful.service.storage.jobs import check_stored_results, find_job, job_record, queue
@@ -61,7 +59,16 @@ class Batches:
             check_scores(total, len(scored))
             added = added_columns(found.names, multi_label, scored)
             workbook = spool_workbook(table, upload, original, added)
-            with self.database.write() as session:
+            firsts = accumulate((rows for rows, _ in found.parts), initial=0)
+            spooled = (
+                {"first_row": first, "rows": parts.read(size)}
+                for (_, size), first in zip(found.parts, firsts, strict=False)
+            )
+            blocks = file_parts.blocks_of(original) if workbook else ()
+            with (
+                job_files.staging(self.database, target.tenant, spooled, blocks) as staged,
+                self.database.write() as session,
+            ):
                 classifier = lock(session, target)
                 if classifier.id != version.classifier_id:
                     raise ConflictError("The classifier was replaced meanwhile. Try again.")
@@ -88,17 +95,11 @@ class Batches:
                     classifier,
                     self.settings,
                     "batch",
+                    staged,
                     version=version.number,
                     total=total,
                     details=layout.model_dump(),
                 )
-                first = 0
-                for rows, size in found.parts:
-                    part = {"job_id": job.id, "first_row": first, "rows": parts.read(size)}
-                    session.execute(insert(FilePart), part)
-                    first += rows
-                if workbook:
-                    file_parts.store_workbook(session, job.id, original)
         self.deliver(job.id)
         return job_record(job, classifier, self.settings)
 

@@ -47,7 +47,7 @@ class Counting:
                 raise not_ready(target.name)
             check_column(by, classifier.text_columns or [])
             counts, segments = _tally(session, answering, by)
-            _, checked = texts.totals(session, [classifier.id])
+            checked = texts.count_checked(session, classifier.id)
             held = Holdings.read(session, self.models, classifier) if checked else None
             late = texts.added_since_draw(session, classifier.id)
         notes = list(self._estimate(counts, held, segments, late)) if held else [UNCHECKED]

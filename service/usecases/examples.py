@@ -3,7 +3,6 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from handful.core.data.tokens import digest
@@ -11,16 +10,31 @@ from handful.core.options import Options
 from handful.service.domain import limits
 from handful.service.domain.commands import Definition, LabelChange, Labelling, NewExample, NewText
 from handful.service.domain.jobs import Deliver
+from handful.service.domain.options import Source
 from handful.service.domain.records import ClassifierRecord, ExampleRecord, PageRecord
 from handful.service.domain.target import Target
 from handful.service.ops.settings import Settings
 from handful.service.serving.models import Models
 from handful.service.serving.tokenising import tokenise
-from handful.service.storage import embeddings, examples, samples, shares, test_sets, texts
+from handful.service.storage import (
+    embeddings,
+    example_edits,
+    examples,
+    labels,
+    removal,
+    samples,
+    shares,
+    texts,
+)
 from handful.service.storage.classifiers import find, lock, revise
 from handful.service.storage.database import Database
 from handful.service.storage.jobs import queue_build
-from handful.service.storage.tables import Classifier, Label
+from handful.service.storage.labelled_texts import staging
+from handful.service.storage.tables import Classifier
+
+
+class Unchanged:
+    """What an edit returns if it changed nothing that a build learns from."""
 
 
 @dataclass(frozen=True)
@@ -31,10 +45,18 @@ class Examples:
     deliver: Deliver
 
     def page(
-        self, target: Target, cursor: str | None, limit: int, label: str | None, search: str | None
+        self,
+        target: Target,
+        cursor: str | None,
+        limit: int,
+        label: str | None,
+        search: str | None,
+        source: Source | None,
     ) -> PageRecord[ExampleRecord]:
         with self.database.read() as session:
-            return examples.page(session, find(session, target), cursor, limit, label, search)
+            return examples.page(
+                session, find(session, target), cursor, limit, label, search, source
+            )
 
     def definition(self, target: Target) -> Definition:
         """What creates the same classifier. Of the stored texts, that takes only those that a
@@ -42,7 +64,7 @@ class Examples:
         with self.database.read() as session:
             classifier = find(session, target)
             records = examples.read(session, classifier)
-            labels = examples.labels_of(session, classifier.id)
+            own = labels.labels_of(session, classifier.id)
             key = embeddings.build_key(classifier)
             sample = samples.first(session, classifier.id, key)
             sample += samples.drawn(session, classifier.id, key)
@@ -52,9 +74,9 @@ class Examples:
             model=classifier.model,
             options=Options(**classifier.options),
             examples=as_new(records),
-            descriptions={x.name: x.description for x in labels if x.description},
-            label_shares=shares.setting(classifier, labels),
-            labels=[x.name for x in labels if x.declared],
+            descriptions={x.name: x.description for x in own if x.description},
+            label_shares=shares.setting(classifier, own),
+            labels=[x.name for x in own if x.declared],
             texts=[NewText(x.text, x.text_pair, x.public_id, drawn=x.drawn) for x in stored],
         )
 
@@ -70,20 +92,23 @@ class Examples:
         def edit(session: Session, locked: Classifier) -> None:
             if locked.options != classifier.options:  # Replaced in the meantime.
                 limits.check_examples(new, Options(**locked.options), self.settings)
-            examples.add(session, locked.id, new)
+            example_edits.add(session, locked, new, staged)
 
-        return self.edit(target, edit, erases=any(x.id for x in new))
+        with staging(self.database, target.tenant, new) as staged:
+            return self.edit(target, edit, erases=any(x.id for x in new))
 
     def relabel(self, target: Target, example_id: str, change: Labelling) -> ClassifierRecord:
         def edit(session: Session, classifier: Classifier) -> None:
             limits.check_labelling("", change, Options(**classifier.options), self.settings)
-            examples.relabel(session, examples.find(session, classifier, example_id), change)
+            example = examples.find(session, classifier, example_id)
+            example_edits.relabel(session, classifier, example.id, change)
 
         return self.edit(target, edit)
 
     def remove(self, target: Target, example_id: str) -> ClassifierRecord:
         def edit(session: Session, classifier: Classifier) -> None:
-            session.delete(examples.find(session, classifier, example_id))
+            example = examples.find(session, classifier, example_id)
+            example_edits.remove_ids(session, classifier, [example.id])
 
         return self.edit(target, edit, erases=True, urgent=True)
 
@@ -93,9 +118,10 @@ class Examples:
         limits.check_characters("description", description, self.settings.max_text_characters)
 
         def edit(session: Session, classifier: Classifier) -> None:
-            examples.ensure_labels(session, classifier.id, [name])
-            label = examples.find_label(session, classifier, name)
+            labels.ensure(session, classifier, [name])
+            label = labels.find_label(session, classifier, name)
             label.declared, label.description = True, description or label.description
+            label.source = "person"
 
         return self.edit(target, edit)
 
@@ -106,48 +132,45 @@ class Examples:
         )
 
         def edit(session: Session, classifier: Classifier) -> None:
-            label = examples.find_label(session, classifier, change.label)
-            if change.name and change.name != label.name:
-                test_sets.follow_rename(session, classifier, label.name, change.name)
-                named = select(Label).filter_by(classifier_id=classifier.id, name=change.name)
-                if other := session.scalar(named):
-                    examples.merge_label(session, label, other)
-                    label = other
-                label.name = change.name
+            label = labels.find_label(session, classifier, change.label)
+            label = labels.rename(session, label, change.name or label.name)
             if change.description is not None:
-                label.description = change.description or None
+                label.description, label.source = change.description or None, "person"
 
         return self.edit(target, edit)
 
     def remove_label(self, target: Target, name: str) -> ClassifierRecord:
         def edit(session: Session, classifier: Classifier) -> None:
-            single = not classifier.options["multi_label"]
-            examples.remove_label(
-                session, examples.find_label(session, classifier, name), with_examples=single
-            )
+            label = labels.find_label(session, classifier, name)
+            if not classifier.options["multi_label"]:
+                example_edits.remove(session, classifier, examples.with_label(label))
+            labels.retire(session, label)
 
         return self.edit(target, edit, erases=True, urgent=True)
 
     def edit(
         self,
         target: Target,
-        edit: Callable[[Session, Classifier], None],
+        edit: Callable[[Session, Classifier], Unchanged | None],
         *,
         erases: bool = False,
         urgent: bool = False,
     ) -> ClassifierRecord:
         """Run `edit` on the locked classifier, and ask for a build."""
-        with self.database.change(erases=erases, urgent=urgent) as session:
+        with self.database.change(urgent=urgent) as session:
             classifier = lock(session, target)
-            edit(session, classifier)
-            session.flush()
-            examples.drop_unused_labels(session, classifier.id)
-            limits.check_totals(*examples.totals(session, classifier.id), self.settings)
-            shares.weigh_new_labels(session, classifier)
-            classifier.edited = True
-            queue_build(session, classifier, self.settings)
+            if edit(session, classifier) is None:
+                session.flush()
+                labels.drop_unused(session, classifier.id)
+                limits.check_totals(*examples.totals(session, classifier.id), self.settings)
+                shares.weigh_new_labels(session, classifier)
+                classifier.edited = True
+                queue_build(session, classifier, self.settings)
             record = revise(session, classifier)
         self.deliver(record.job)
+        if erases:
+            removal.purge(self.database, target.tenant)
+            self.database.empty_journal()
         return record
 
 
@@ -171,6 +194,7 @@ def as_new(records: Sequence[ExampleRecord]) -> list[NewExample]:
             labels=x.example.labels,
             out_of_scope=x.example.out_of_scope,
             correction=x.id in corrections,
+            picked=x.example.picked,
         )
         for x in records
     ]

@@ -1,13 +1,13 @@
 """Record what the right answers to logged predictions were, and perhaps learn from them."""
 
-import json
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import timedelta
 
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
+from handful.core.data.tokens import Text
 from handful.core.errors import InputError
 from handful.core.options import Options
 from handful.service.domain import limits
@@ -17,12 +17,15 @@ from handful.service.domain.records import ClassifierRecord
 from handful.service.domain.target import Target
 from handful.service.errors import NotFoundError
 from handful.service.ops.settings import Settings
-from handful.service.storage import examples, log
+from handful.service.storage import example_edits, labels, log, reviews, shares
 from handful.service.storage.classifiers import find, lock
 from handful.service.storage.database import Database
+from handful.service.storage.labelled_texts import Staged, staging
+from handful.service.storage.labels import Labels
 from handful.service.storage.log_tables import LoggedPrediction as Row
+from handful.service.storage.log_tables import given_ids, packed
 from handful.service.storage.tables import Classifier, Version, now
-from handful.service.storage.tallies import Changes, given_labels
+from handful.service.storage.tallies import Changes
 from handful.service.usecases.examples import Examples
 
 ON_ITS_WAY = timedelta(seconds=30)
@@ -48,36 +51,60 @@ class Feedbacks:
     def give(self, target: Target, given: Sequence[Feedback]) -> ClassifierRecord | None:
         """All or nothing. Returns the classifier if it has something to learn."""
         limits.check_count("feedback", len(given), self.settings.max_inputs, "Split the call.")
+        with self.database.read() as session:
+            rows = log.by_id(session, find(session, target), [x.prediction for x in given])
+        learned = {x.prediction for x in given if x.learn and not x.undo}
+        texts = [Text(x.text, x.text_pair) for x in rows.values() if x.id in learned and x.text]
+        with staging(self.database, target.tenant, texts) as staged:
 
-        def edit(session: Session, classifier: Classifier) -> None:
-            options = Options(**classifier.options)
-            rows = log.by_id(session, classifier, [x.prediction for x in given])
-            today = _names_today(session, classifier, {row.version for row in rows.values()})
-            known = {label.name for label in examples.labels_of(session, classifier.id)}
-            for place, x in enumerate(given):
-                field = f"feedback[{place}]"
-                if not x.undo:
-                    limits.check_labelling(f"{field}.", x.labelling, options, self.settings)
-                _check(field, x, rows.get(x.prediction), known)
-            changes = Changes()
-            changes.count(rows.values(), -1)
-            for x in given:
-                _judge(rows[x.prediction], x, today)
-            changes.count(rows.values())
-            changes.save(session)
-            last = {x.prediction: x for x in given if x.learn}.values()
-            examples.remove_named(session, classifier.id, [x.prediction for x in last if x.undo])
-            learned = [_example(rows[x.prediction], x) for x in last if not x.undo]
-            examples.add(session, classifier.id, learned)
+            def record(session: Session, classifier: Classifier) -> None:
+                self._record(session, classifier, given, staged)
 
-        if any(x.learn for x in given):
-            return self.examples.edit(target, edit, erases=any(x.undo for x in given))
-        with self.database.write() as session:
-            edit(session, lock(session, target))
+            if any(x.learn for x in given):
+                return self.examples.edit(target, record, erases=True)
+            # Random picks may move the shares and thresholds, which replicas must hear of.
+            picks = any(x.offered for x in rows.values())
+            with (self.database.change if picks else self.database.write)() as session:
+                record(session, lock(session, target))
         return None
 
+    def _record(
+        self, session: Session, classifier: Classifier, given: Sequence[Feedback], staged: Staged
+    ) -> None:
+        options, before = Options(**classifier.options), Labels.read(session, classifier.id)
+        rows = log.by_id(session, classifier, [x.prediction for x in given])
+        old_names = _old_names(session, classifier, before, {x.version for x in rows.values()})
+        checked = []
+        for place, x in enumerate(given):
+            field = f"feedback[{place}]"
+            if not x.undo:
+                limits.check_labelling(f"{field}.", x.labelling, options, self.settings)
+            checked.append(_checked(field, x, rows.get(x.prediction), before.ids, old_names))
+        names = {name for x in checked for name in x.labelling.labels}
+        labels.ensure(session, classifier, names)
+        changes, today = Changes(), Labels.read(session, classifier.id)
+        changes.count(rows.values(), -1)
+        for x in checked:
+            _judge(rows[x.prediction], x, today)
+        changes.count(rows.values())
+        changes.save(session)
+        if last := {x.prediction: x for x in checked if x.learn}.values():
+            example_edits.remove_named(session, classifier, [x.prediction for x in last if x.undo])
+            new = [_example(rows[x.prediction], x) for x in last if not x.undo]
+            example_edits.add(session, classifier, new, staged)
+        if any(x.offered for x in rows.values()):
+            reviews.settle(session, classifier)
+            shares.follow_evidence(session, classifier)
 
-def _check(field: str, given: Feedback, row: Row | None, known: Collection[str]) -> None:
+
+def _checked(
+    field: str,
+    given: Feedback,
+    row: Row | None,
+    known: Collection[str],
+    old_names: Mapping[tuple[int, str], str],
+) -> Feedback:
+    """With today's names, where it uses those that the prediction's version gave."""
     if row is None:
         raise NotFoundError(
             f"{field}.prediction: the log has no prediction {given.prediction}. It may have "
@@ -85,45 +112,40 @@ def _check(field: str, given: Feedback, row: Row | None, known: Collection[str])
         )
     if given.learn and not (row.text or "").strip():
         raise InputError(f"{field}.learn: the prediction was logged without a text to learn from.")
-    if not given.learn and (unknown := [x for x in given.labelling.labels if x not in known]):
+    names = {
+        x if x in known else old_names.get((row.version, x), x) for x in given.labelling.labels
+    }
+    if not given.learn and (unknown := sorted(names.difference(known))):
         raise InputError(
             f"{field}.label: the classifier has no label {unknown[0][:60]!r}. Check its spelling, "
             'or send "learn": true to add it.'
         )
+    return replace(given, labelling=replace(given.labelling, labels=tuple(sorted(names))))
 
 
-def _judge(row: Row, given: Feedback, today: Mapping[tuple[int, str], str]) -> None:
+def _judge(row: Row, given: Feedback, today: Labels) -> None:
     if given.undo:
         row.right = row.truth = None
     elif given.labelling.out_of_scope:
         row.right, row.truth = row.abstain == "out_of_scope", None
     else:
-        predicted = {today.get((row.version, name), name) for name in given_labels(row)}
-        row.right, row.truth = (
-            predicted == set(given.labelling.labels),
-            json.dumps(given.labelling.labels),
-        )
+        truth = {today.ids[name] for name in given.labelling.labels}
+        row.right, row.truth = set(map(today.follow, given_ids(row))) == truth, packed(truth)
 
 
 def _example(row: Row, given: Feedback) -> NewExample:
-    return NewExample(
-        id=row.id,
-        text=row.text or "",
-        text_pair=row.text_pair,
-        labels=given.labelling.labels,
-        out_of_scope=given.labelling.out_of_scope,
-    )
+    """Unless the queue drew it at random, it came up for being doubtful or wrong."""
+    text = Text(row.text or "", row.text_pair)
+    return NewExample.of(text, given.labelling, id=row.id, picked=row.offered is None)
 
 
-def _names_today(
-    session: Session, classifier: Classifier, versions: Collection[int]
+def _old_names(
+    session: Session, classifier: Classifier, today: Labels, versions: Collection[int]
 ) -> dict[tuple[int, str], str]:
-    """(version, a label's name then) -> its name now, so that a rename makes no answer wrong."""
-    heirs = examples.heirs(examples.labels_of(session, classifier.id))
+    """(version, a label's name in it) -> its name now. A caller may know only the first."""
     kept = select(Version.number, Version.labels).filter_by(classifier_id=classifier.id)
     return {
-        (number, x["name"]): heirs[x["id"]].name
+        (number, x["name"]): today.name(x["id"])
         for number, then in session.execute(kept.where(Version.number.in_(versions)))
         for x in then
-        if x["id"] in heirs
     }

@@ -11,9 +11,10 @@ from handful.service.domain.target import Target, no_version
 from handful.service.serving.models import Models
 from handful.service.serving.pools import Holdings, predict_here, still_reading
 from handful.service.serving.versions import LoadedVersions
-from handful.service.storage import examples, texts
+from handful.service.storage import example_edits, texts
 from handful.service.storage.classifiers import find, find_version, lock, rules_of
 from handful.service.storage.database import Database
+from handful.service.storage.labels import find_label
 from handful.service.storage.samples import Sampled
 from handful.service.usecases.assessments import SCORES_SHOWN
 
@@ -33,7 +34,7 @@ class Guidance:
             version = find_version(session, classifier, command.version)
             rules = replace(rules_of(classifier, version), top_k=SCORES_SHOWN)
             if command.label is not None:
-                examples.find_label(session, classifier, command.label)
+                find_label(session, classifier, command.label)
             if not texts.count(session, classifier.id):
                 raise InputError(
                     "inputs: required, since the classifier has no stored texts. Send some, or "
@@ -48,9 +49,11 @@ class Guidance:
             return SuggestionsRecord(version.number, [], [NONE_LEFT])
         pool = held.pool(self.models, rows)
         picks = pool.suggest(free, command.count, held.shares, command.label)
-        if drawn := [rows[x.row].rank for x in picks if x.reason == "random"]:
-            with self.database.write() as session:
-                lock(session, target)
+        picked = [rows[x.row].digest for x in picks if x.reason != "random"]
+        with self.database.write() as session:
+            lock(session, target)
+            example_edits.note_suggested(session, classifier.id, picked)
+            if drawn := [rows[x.row].rank for x in picks if x.reason == "random"]:
                 texts.draw(session, classifier.id, max(drawn))
 
         by_id = {rows[pick.row].id: pick for pick in picks}

@@ -9,6 +9,7 @@ from handful.service.domain.target import Target
 from handful.service.errors import ConflictError
 from handful.service.ops.settings import Settings
 from handful.service.serving.mirror import Mirror
+from handful.service.storage import removal
 from handful.service.storage.classifiers import lock
 from handful.service.storage.database import Database
 from handful.service.storage.jobs import (
@@ -61,5 +62,6 @@ class Jobs:
                 finish(job, "cancelled", "Its file and result were deleted.")
             elif job.status != "cancelled":
                 raise ConflictError(f"The job has already {job.status}, so it cannot be cancelled.")
-            erase_result(session, job)
-            return job_record(job, classifier, self.settings, job_id)
+            erase_result(job)
+        removal.purge(self.database, tenant)
+        return job_record(job, classifier, self.settings, job_id)

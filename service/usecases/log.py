@@ -3,23 +3,22 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-
-from sqlalchemy.orm import Session
+from heapq import nsmallest
 
 from handful.core.errors import InputError
-from handful.service.domain import limits
 from handful.service.domain.commands import NewText
 from handful.service.domain.log import TIME_DIGITS, LogFilter, LoggedRecord, ReviewReason, first_id
 from handful.service.domain.records import ClassifierRecord, PageRecord
 from handful.service.domain.target import Target
-from handful.service.ops.settings import Settings
-from handful.service.storage import jobs, log, texts, traffic
+from handful.service.serving.log_writer import LogWriter
+from handful.service.storage import jobs, log, log_erasing, reviews, shares
 from handful.service.storage.classifiers import find, lock
 from handful.service.storage.database import Database
+from handful.service.storage.labels import Labels
 from handful.service.storage.log_tables import LoggedPrediction as Row
+from handful.service.storage.pending_erasures import PendingErasure
 from handful.service.storage.tables import Classifier, now
-from handful.service.storage.tallies import Changes
-from handful.service.usecases.examples import Examples
+from handful.service.usecases.texts import Texts
 
 REVIEWED_AMONG, RANDOM_SHARE = 5_000, 0.3
 
@@ -27,8 +26,8 @@ REVIEWED_AMONG, RANDOM_SHARE = 5_000, 0.3
 @dataclass(frozen=True)
 class Logs:
     database: Database
-    examples: Examples
-    settings: Settings
+    texts: Texts
+    writer: LogWriter
 
     def page(
         self, target: Target, given: LogFilter, cursor: str | None, limit: int
@@ -38,60 +37,65 @@ class Logs:
 
     def review(self, target: Target, count: int, exclude: Sequence[str]) -> list[LoggedRecord]:
         """Among the newest predictions, those without feedback that most need it."""
+        with self.database.read() as session:
+            window = reviews.newest(session, find(session, target), REVIEWED_AMONG)
         with self.database.write() as session:
             classifier, skipped = lock(session, target), set(exclude)
-            columns = Row.id, Row.abstain, Row.doubt, Row.right, Row.drawn
-            window = session.execute(log.newest(classifier, *columns).limit(REVIEWED_AMONG)).all()
-            window = sorted(window, key=lambda x: x.id[TIME_DIGITS:])
-            left = [
-                x
-                for x in window
-                if x.right is None and x.id not in skipped and x.abstain != "empty"
-            ]
-            drawn, others = left[: (wanted := math.ceil(RANDOM_SHARE * count))], left[wanted:]
-            # Those passed on the way count too, or the doubtful that were reviewed would be missed.
-            reached = window[: window.index(drawn[-1]) + 1] if drawn else []
-            _draw(session, classifier, [x.id for x in reached if not x.drawn])
-            others.sort(key=lambda x: (x.abstain is None, -x.doubt))
-            reasons: dict[str, ReviewReason] = {
-                x.id: "abstained" if x.abstain else "doubtful" for x in others[: count - len(drawn)]
-            }
-            reasons |= {x.id: "random" for x in drawn}
-            rows = log.by_id(session, classifier, list(reasons))
-            return [replace(log.record(rows[key]), reason=why) for key, why in reasons.items()]
+            wanted = math.ceil(RANDOM_SHARE * count)
+            drawn = reviews.offer(session, classifier, window, wanted, skipped)
+        others = [x for x in window if not (x.judged or x.id in skipped or x.id in drawn)]
+        others.sort(key=lambda x: (x.abstain is None, -x.doubt))
+        reasons: dict[str, ReviewReason] = {
+            x.id: "abstained" if x.abstain else "doubtful" for x in others[: count - len(drawn)]
+        }
+        reasons |= dict.fromkeys(drawn, "random")
+        with self.database.read() as session:
+            found = log.records(session, classifier, list(reasons))
+        return [replace(x, reason=reasons[x.id]) for x in found]
 
     def store_texts(self, target: Target, given: LogFilter, count: int) -> ClassifierRecord:
         """Copy a random sample of the logged texts to the stored ones, under the same ids."""
-
-        def edit(session: Session, classifier: Classifier) -> None:
-            columns, conditions = (Row.id, Row.text, Row.text_pair), log.matching(given)
-            rows = traffic.sample(
-                session, classifier, columns, count, Row.text.is_not(None), *conditions
+        with self.database.read() as session:
+            classifier = find(session, target)
+            found = log.found(session, classifier, given, Row.text.is_not(None))
+            ids = sorted(nsmallest(count, found, key=lambda x: x[TIME_DIGITS:]), reverse=True)
+            rows = log.by_id(session, classifier, ids)
+        chosen = (rows[key] for key in ids)
+        new = [NewText(x.text, x.text_pair, x.id) for x in chosen if x.text and x.text.strip()]
+        if not new:
+            raise InputError(
+                'No logged prediction that matches has a text. Log with "texts": true.'
             )
-            if not (new := [NewText(x.text, x.text_pair, x.id) for x in rows if x.text.strip()]):
-                raise InputError(
-                    'No logged prediction that matches has a text. Log with "texts": true.'
-                )
-            texts.add(session, classifier, new, append=True)
-            limits.check_text_total(texts.count(session, classifier.id), self.settings)
+        return self.texts.add(target, new).record
 
-        return self.examples.edit(target, edit)
+    def count(self, target: Target, given: LogFilter) -> int:
+        with self.database.read() as session:
+            return sum(1 for _ in log.found(session, find(session, target), given))
 
     def erase(self, target: Target, given: LogFilter) -> int:
         """How many. Examples and stored texts that were made from them stay."""
         end = first_id(now()) + "f" * 16
+        with self.database.read() as session:
+            classifier = find(session, target)
+            erasure = PendingErasure.of(
+                classifier.id, end, given, Labels.read(session, classifier.id)
+            )
+        count = self.writer.withdraw(erasure.covers)
         with self.database.write(urgent=True) as session:
             classifier = lock(session, target)
             if given == LogFilter():
                 classifier.log_erased = end
-            jobs.erase_copies_of_texts(session, classifier)
-        return sum(log.erase(self.database, classifier.id, Row.id <= end, *log.matching(given)))
-
-
-def _draw(session: Session, classifier: Classifier, ids: Sequence[str]) -> None:
-    rows, changes = log.by_id(session, classifier, ids).values(), Changes()
-    changes.count(rows, -1)
-    for row in rows:
-        row.drawn = True
-    changes.count(rows)
-    changes.save(session)
+            else:
+                session.add(erasure.as_row())
+        # Those that have expired go too, since they may be waiting for the sweep.
+        sum(log_erasing.erase(self.database, classifier.id, Row.id < log.oldest_kept(classifier)))
+        with self.database.read() as session:
+            ids = list(log.found(session, classifier, given, Row.id <= end))
+        count += log_erasing.erase_ids(self.database, classifier.id, ids)
+        with self.database.change(erases=True, urgent=True) as session:
+            if locked := session.get(Classifier, classifier.id, with_for_update=True):
+                jobs.drop_expired_quotes(session)
+                if ids:
+                    jobs.erase_copies_of_texts(session, locked, kinds=["topics"])
+                    shares.follow_evidence(session, locked)
+        return count

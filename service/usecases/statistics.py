@@ -25,6 +25,7 @@ from handful.service.domain.target import Target
 from handful.service.storage import log, tallies, traffic
 from handful.service.storage.classifiers import find
 from handful.service.storage.database import Database
+from handful.service.storage.labels import Labels
 from handful.service.storage.tables import Classifier
 
 # How long a classifier's alerts stand, and how long one scrape may spend on finding them anew.
@@ -48,8 +49,9 @@ class Statistics:
             classifier = find(session, target)
             since = time_of(log.oldest_kept(classifier))
             since = max(since, given.since or since).astimezone(UTC)
+            labels = Labels.read(session, classifier.id)
             for hour, version, sums in tallies.read(
-                session, classifier.id, since, given.until, given.version
+                session, classifier.id, labels, since, given.until, given.version
             ):
                 periods[start_of(hour, by)].update(sums)
                 versions[version].update(sums)
@@ -88,8 +90,6 @@ def _alerts(session: Session, classifier: Classifier, by: Period) -> list[Alert]
     new_version = len({x.version for x in (*recent.seen, *earlier.seen)}) > 1
     alerts = []
     for shift in shifts(recent.seen, earlier.seen):
-        ids = [recent.ids[row] for row in shift.rows]
-        rows = log.by_id(session, classifier, ids)
-        examples = [log.record(rows[key]) for key in ids if key in rows]
+        examples = log.records(session, classifier, [recent.ids[row] for row in shift.rows])
         alerts.append(Alert.of(shift, time_of(recent.ids[-1]), examples, new_version))
     return alerts

@@ -12,9 +12,11 @@ from handful.service.domain.promotion import StoredTestSet
 from handful.service.domain.records import PageRecord
 from handful.service.domain.target import Target
 from handful.service.ops.settings import Settings
-from handful.service.storage import examples, test_sets
-from handful.service.storage.classifiers import find, lock, revise
+from handful.service.storage import removal, shares, test_sets
+from handful.service.storage.classifiers import check_match, find, lock, revise
 from handful.service.storage.database import Database
+from handful.service.storage.labelled_texts import staging
+from handful.service.storage.labels import labels_of
 
 FEW_ROWS = 50
 
@@ -31,12 +33,21 @@ class StoredTestSets:
         limits.check_count("examples", len(new), settings.max_test_rows, "Keep a random sample.")
         names = {name for example in new for name in example.labels}
         limits.check_count("labels", len(names), settings.max_labels, "Check the labels.")
-        with self.database.change(erases=True) as session:
+        with self.database.read() as session:
+            before, digest = check_match(find(session, target), target), test_sets.digest_of(new)
+        limits.check_examples(new, Options(**before.options), settings)
+        with (
+            staging(
+                self.database, target.tenant, () if digest == before.test_set else new
+            ) as staged,
+            self.database.change() as session,
+        ):
             classifier = lock(session, target)
-            limits.check_examples(new, Options(**classifier.options), settings)
-            test_sets.replace(session, classifier, new)
+            test_sets.replace(session, classifier, new, digest, staged)
+            shares.follow_evidence(session, classifier)
             job = test_sets.queue_scoring(session, classifier, settings)
             revise(session, classifier)
+        removal.purge(self.database, target.tenant)
         if job:
             self.deliver(job)
         return job
@@ -46,7 +57,7 @@ class StoredTestSets:
             classifier = find(session, target)
             rows = test_sets.read(session, classifier)
             overlap = sum(test_sets.overlap(session, classifier, (x.example for x in rows)))
-            labels = {label.name for label in examples.labels_of(session, classifier.id)}
+            labels = {label.name for label in labels_of(session, classifier.id)}
             job = test_sets.scoring_job(session, classifier)
         tested = {name for row in rows for name in row.example.labels}
         warnings = _warnings(len(rows), overlap, tested, labels) if rows else []
@@ -58,7 +69,9 @@ class StoredTestSets:
         with self.database.change(erases=True, urgent=True) as session:
             classifier = lock(session, target)
             test_sets.erase(session, classifier)
+            shares.follow_evidence(session, classifier)
             revise(session, classifier)
+        removal.purge(self.database, target.tenant)
 
 
 def _warnings(count: int, overlap: int, tested: set[str], labels: set[str]) -> list[str]:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from tempfile import TemporaryFile
 from typing import Any
 
-from sqlalchemy import exists, insert, select
+from sqlalchemy import exists, select
 from sqlalchemy.orm import Session
 
 from handful.core.data.tables.hints import name_key
@@ -16,10 +16,9 @@ from handful.service.domain.target import Target, not_ready
 from handful.service.domain.texts import Answer
 from handful.service.errors import ConflictError
 from handful.service.ops.settings import Settings
-from handful.service.storage import file_parts, jobs, text_answers, texts
+from handful.service.storage import file_parts, job_files, jobs, text_answers, texts
 from handful.service.storage.classifiers import find, lock
 from handful.service.storage.database import Database
-from handful.service.storage.tables import FilePart
 from handful.service.storage.text_answers import Answering
 from handful.service.storage.text_tables import StoredText
 from handful.service.usecases.batches import check_scores
@@ -45,9 +44,7 @@ class TextDownloads:
                         "No texts are stored. Add some with "
                         f"POST /v1/classifiers/{target.name}/texts."
                     )
-                paired = exists().where(
-                    StoredText.classifier_id == classifier.id, StoredText.text_pair.is_not(None)
-                )
+                paired = exists().where(texts.own(classifier.id), StoredText.text_pair.is_not(None))
                 own = ["id", "text", *["text_pair"] * bool(session.scalar(select(paired)))]
                 others = classifier.text_columns or []
                 layout = _layout(answering, options, [*_apart(own, others), *others])
@@ -64,7 +61,14 @@ class TextDownloads:
                     sizes.append((first, *map(spool.write, packed)))
                     done, first = done + len(known), first + len(rows)
             spool.seek(0)
-            with self.database.write() as session:
+            spooled = (
+                {"first_row": start, "rows": spool.read(size), "answers": spool.read(more) or None}
+                for start, size, more in sizes
+            )
+            with (
+                job_files.staging(self.database, target.tenant, spooled) as staged,
+                self.database.write() as session,
+            ):
                 now = lock(session, target)
                 if (now.id, now.content_revision) != (classifier.id, classifier.content_revision):
                     raise ConflictError("The classifier changed meanwhile. Try again.")
@@ -75,14 +79,12 @@ class TextDownloads:
                     now,
                     self.settings,
                     "batch",
+                    staged,
                     version=answering.version,
                     done=done,
                     total=total,
                     details=details | {jobs.OF_STORED_TEXTS: True},
                 )
-                for first, size, answered in sizes:
-                    part = {"rows": spool.read(size), "answers": spool.read(answered) or None}
-                    session.execute(insert(FilePart), {"job_id": job.id, "first_row": first} | part)
                 if done == total:
                     jobs.finish(job, "succeeded")
         self.deliver(job.id)

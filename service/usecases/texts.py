@@ -1,18 +1,20 @@
 """Store, list, label and erase a classifier's unlabelled texts."""
 
 import json
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from tempfile import TemporaryFile
-from typing import IO
+from typing import IO, Any
 
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from handful.core.errors import InputError
 from handful.core.options import Options
+from handful.core.sharing import paced
 from handful.service.domain import limits
-from handful.service.domain.commands import NewExample, NewText
+from handful.service.domain.commands import HasText, NewText
 from handful.service.domain.jobs import Deliver
 from handful.service.domain.records import ClassifierRecord
 from handful.service.domain.target import Target
@@ -20,16 +22,25 @@ from handful.service.domain.texts import TextQuery, TextsRecord, Verdict
 from handful.service.ops.settings import Settings
 from handful.service.serving.models import Models
 from handful.service.serving.tokenising import tokenise
-from handful.service.storage import examples, jobs, text_answers, texts
-from handful.service.storage.classifiers import find, lock, revise
+from handful.service.storage import bulk, jobs, text_answers, texts
+from handful.service.storage.classifiers import check_match, find, lock
 from handful.service.storage.database import Database
-from handful.service.storage.tables import Classifier, Job, StoredExample
+from handful.service.storage.labelled_texts import staging
+from handful.service.storage.tables import Classifier, Job
+from handful.service.storage.text_additions import Addition, NewTexts
 from handful.service.storage.text_answers import Answering
+from handful.service.storage.text_changes import TextChange, changing_texts
 from handful.service.storage.text_tables import StoredText
-from handful.service.usecases.examples import Examples
+from handful.service.storage.verdicts import Judging
+from handful.service.usecases.examples import Examples, Unchanged
 
-# Fewer may all be repeats by chance.
-A_WHOLE_FILE = 10
+
+@dataclass(frozen=True)
+class TextsAdded:
+    record: ClassifierRecord
+    added: int
+    """With those that replaced a text."""
+    repeats: int
 
 
 @dataclass(frozen=True)
@@ -40,61 +51,98 @@ class Texts:
     settings: Settings
     deliver: Deliver
 
-    def add(self, target: Target, new: Iterable[NewText]) -> tuple[ClassifierRecord, list[str]]:
-        """The classifier, and any warnings."""
+    def add(
+        self,
+        target: Target,
+        new: Iterable[NewText],
+        *,
+        keep_repeats: bool = False,
+        read_columns: Mapping[str, Any] | None = None,
+    ) -> TextsAdded:
+        """`read_columns` are those of its file that held the texts."""
         with self.database.read() as session:
             find(session, target)
-        notes: list[str] = []
-        # Read to the end first: a fault then stores nothing, and no lock is held meanwhile.
+        # Read to the end first, so that a fault stores nothing.
         with TemporaryFile("w+") as spool:
-            count = _spool(new, spool, self.settings)
+            spooled = _spool(new, spool, self.settings)
+            with self._changing(target) as change:
+                with self.database.read() as session:
+                    found = Addition.of(
+                        session, change.classifier, spooled, keep_repeats=keep_repeats
+                    )
+                limits.check_text_total(change.classifier.text_count + found.growth, self.settings)
+                found.stage(change)
 
-            def edit(session: Session, classifier: Classifier) -> None:
-                spool.seek(0)
-                spooled = (NewText(*json.loads(line)) for line in spool)
-                if texts.add(session, classifier, spooled, append=True) == count >= A_WHOLE_FILE:
-                    notes.append("All these texts were stored already, and now count twice.")
-                limits.check_text_total(texts.count(session, classifier.id), self.settings)
+                def edit(session: Session, classifier: Classifier) -> Unchanged | None:
+                    found.publish(session, classifier, change)
+                    if read_columns:
+                        classifier.read_columns = classifier.read_columns or dict(read_columns)
+                    return None if found.rows else Unchanged()
 
-            return self.examples.edit(target, edit, erases=True), notes
+                record = self.examples.edit(target, edit, erases=bool(found.replaced))
+        return TextsAdded(record, len(found.rows), found.repeats)
 
-    def remove(self, target: Target, ids: Collection[str] | None) -> ClassifierRecord:
-        """None stands for all. Examples that were made from them stay."""
+    def remove(
+        self, target: Target, chosen: Collection[str] | TextQuery
+    ) -> tuple[ClassifierRecord, int]:
+        """By id, or all that a list would show. Examples that were made from them stay."""
+        with self._changing(target) as change:
+            with self.database.read() as session:
+                if isinstance(chosen, TextQuery):
+                    ids = text_answers.matching(session, find(session, target), chosen)
+                else:
+                    ids = [x.id for x in texts.find(session, change.classifier, chosen).values()]
+            change.remove(ids)
 
-        def edit(session: Session, classifier: Classifier) -> None:
-            texts.remove(session, classifier, ids)
-            jobs.erase_copies_of_texts(session, classifier)
+            def edit(session: Session, classifier: Classifier) -> Unchanged | None:
+                if not ids:
+                    return Unchanged()
+                change.publish(session, classifier)
+                jobs.erase_copies_of_texts(session, classifier)
+                return None
 
-        return self.examples.edit(target, edit, erases=True, urgent=True)
+            return self.examples.edit(target, edit, erases=True, urgent=True), len(ids)
+
+    @contextmanager
+    def _changing(self, target: Target) -> Iterator[TextChange]:
+        with self.database.read() as session:
+            classifier = check_match(find(session, target), target)
+        with changing_texts(self.database, classifier) as change:
+            yield change
 
     def judge(self, target: Target, verdicts: Sequence[Verdict]) -> ClassifierRecord:
         limits.check_count("texts", len(verdicts), self.settings.max_examples, "Send fewer.")
         with self.database.read() as session:
-            classifier = find(session, target)
-            found = texts.find(session, classifier, [x.id for x in verdicts])
-            only_skips = not any(
-                x.labelling or (not x.skip and _examples_of(session, found[x.id])) for x in verdicts
-            )
+            before = find(session, target)
+            by_digest = self._look_up(session, before, verdicts)
+            labelled = select(StoredText.digest).where(texts.own(before.id), texts.LABELLED)
+            labelled = labelled.where(bulk.among(session, StoredText.digest, by_digest))
+            examples = set(session.scalars(labelled))
+        new = [x for key, (said, x) in by_digest.items() if said.labelling and key not in examples]
+        if (options := Options(**before.options)).long_text == "reject":
+            tokenise("texts", new, self.models.by_hash(before.checkpoint), options.for_build())
+
+        def edit(session: Session, classifier: Classifier) -> Unchanged | None:
+            current = by_digest
+            if _looked_at(classifier) != _looked_at(before):
+                current = self._look_up(session, classifier, verdicts)
+            changed = Judging.read(session, classifier, current).apply(current, staged)
+            return None if changed else Unchanged()
+
+        with staging(self.database, target.tenant, new) as staged:
+            undoes = any(not x.labelling and not x.skip for x in verdicts)
+            return self.examples.edit(target, edit, erases=undoes)
+
+    def _look_up(
+        self, session: Session, classifier: Classifier, verdicts: Sequence[Verdict]
+    ) -> dict[int, tuple[Verdict, HasText]]:
+        """By digest. Of the verdicts on copies of one text, the last holds."""
         options = Options(**classifier.options)
-        if options.long_text == "reject":
-            labelled = [found[x.id] for x in verdicts if x.labelling]
-            model = self.models.by_hash(classifier.checkpoint)
-            tokenise("texts", labelled, model, options.for_build())
-        if only_skips:  # Skips change no answer, so they need no build.
-            with self.database.write() as session:
-                classifier = lock(session, target)
-                for verdict, text in _stored(session, classifier, verdicts):
-                    texts.set_skipped(session, text, verdict.skip)
-                return revise(session, classifier)
-
-        def edit(session: Session, classifier: Classifier) -> None:
-            options = Options(**classifier.options)
-            for row, verdict in enumerate(verdicts):
-                if given := verdict.labelling:
-                    limits.check_labelling(f"texts[{row}].", given, options, self.settings)
-            _apply(session, classifier, verdicts)
-
-        return self.examples.edit(target, edit, erases=not all(x.labelling for x in verdicts))
+        for row, verdict in enumerate(verdicts):
+            if given := verdict.labelling:
+                limits.check_labelling(f"texts[{row}].", given, options, self.settings)
+        found = texts.find(session, classifier, [x.id for x in verdicts])
+        return {found[x.id].digest: (x, found[x.id]) for x in verdicts}
 
     def refresh(self, target: Target) -> str | None:
         """The job that the texts' predictions wait for, or None if they are current."""
@@ -125,48 +173,21 @@ class Texts:
             return text_answers.page(session, find(session, target), query, job)
 
 
-def _spool(new: Iterable[NewText], spool: IO[str], settings: Settings) -> int:
+def _looked_at(classifier: Classifier) -> object:
+    """While this stays the same, so do its texts and the labellings that it takes."""
+    return classifier.id, classifier.text_generation, classifier.options
+
+
+def _spool(new: Iterable[NewText], spool: IO[str], settings: Settings) -> NewTexts:
     count = 0
     for count, x in enumerate(new, start=1):
         limits.check_text_total(count, settings)
         spool.write(json.dumps([x.text, x.text_pair, x.id, x.columns, x.drawn]) + "\n")
     if not count:
         raise InputError("texts: all of them are blank. Send some that are not.")
-    return count
 
+    def read() -> Iterator[NewText]:
+        spool.seek(0)
+        return (NewText(*json.loads(line)) for line in paced(spool))
 
-def _stored(
-    session: Session, classifier: Classifier, verdicts: Sequence[Verdict]
-) -> Iterator[tuple[Verdict, StoredText]]:
-    """Of the verdicts on copies of one text, the last holds."""
-    found = texts.find(session, classifier, [x.id for x in verdicts])
-    yield from {found[x.id].digest: (x, found[x.id]) for x in verdicts}.values()
-
-
-def _examples_of(session: Session, text: StoredText) -> Sequence[StoredExample]:
-    same = select(StoredExample).filter_by(classifier_id=text.classifier_id, digest=text.digest)
-    return session.scalars(same).all()
-
-
-def _apply(session: Session, classifier: Classifier, verdicts: Sequence[Verdict]) -> None:
-    new = []
-    for verdict, text in _stored(session, classifier, verdicts):
-        texts.set_skipped(session, text, verdict.skip)
-        if verdict.skip:
-            continue
-        given, existing = verdict.labelling, _examples_of(session, text)
-        for example in existing:
-            if given:
-                examples.relabel(session, example, given)
-            else:
-                session.delete(example)
-        if given and not existing:
-            new.append(
-                NewExample(
-                    text=text.text,
-                    text_pair=text.text_pair,
-                    labels=given.labels,
-                    out_of_scope=given.out_of_scope,
-                )
-            )
-    examples.add(session, classifier.id, new)
+    return read

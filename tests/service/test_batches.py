@@ -151,7 +151,7 @@ def test_a_workbook_comes_back_as_itself_and_is_erased_with_its_job(deployment, 
     assert blocks() == both / 2 > 1
     with deployment.database.write() as session:
         session.execute(update(Job).values(finished_at=now() - timedelta(hours=25)))
-    Leases(deployment.database, client.service.settings).tidy()
+    sum(Leases(deployment.database, client.service.settings).tidy())
     assert blocks() == 0
 
 
@@ -200,7 +200,7 @@ def test_cancelling_deleting_and_expiry_erase_the_file(deployment):
     assert deployment.rows()["FilePart"] == 7
     with deployment.database.write() as session:
         session.execute(update(Job).values(finished_at=now() - timedelta(hours=25)))
-    Leases(deployment.database, client.service.settings).tidy()
+    sum(Leases(deployment.database, client.service.settings).tidy())
     assert_problem(client.get(f"/v1/jobs/{expired}"), 404)
     assert (deployment.rows()["FilePart"], client.get(URL).json()["status"]) == (0, "ready")
 

@@ -7,7 +7,7 @@ from handful.service.api.routes import monitoring
 from handful.service.domain.log import new_ids
 from handful.service.errors import UnavailableError
 from handful.service.serving import log_writer
-from handful.service.storage import log
+from handful.service.storage import bulk, log
 from handful.service.storage.database import change_counter
 from handful.service.storage.log_tables import LoggedPrediction, Tally
 from handful.service.storage.tables import now
@@ -141,7 +141,7 @@ def test_no_tenant_reaches_anothers_log(deployment):
 
 
 def test_erased_and_expired_texts_are_gone_with_their_figures(deployment, client, monkeypatch):
-    monkeypatch.setattr(log, "ERASED_AT_ONCE", 7)
+    monkeypatch.setattr(bulk, "STEP_ROWS", 7)
     owner = logging(client, keep_days=2)
     history(deployment.database, owner, 20, days_ago=3, text="expired-secret")
     history(deployment.database, owner, 5, days_ago=1, text="erased-secret")

@@ -8,7 +8,8 @@ from random import Random
 import pytest
 from sqlalchemy import delete, func, select, update
 
-from handful.service.storage.tables import Classifier, StoredExample, Version
+from handful.service.storage.example_tables import StoredExample
+from handful.service.storage.tables import Classifier, Version
 from handful.service.usecases.examples import Examples
 from tests.servers import program
 from tests.soak.writer import Writer

@@ -4,6 +4,7 @@ from fastapi import APIRouter, Query, Response
 
 from handful.service.api import parsing, presenting
 from handful.service.api.bodies import GuardedRoute
+from handful.service.api.definition_schemas import DefinedReply, Prune, Rehearsal, notes_on
 from handful.service.api.dependencies import (
     Changing,
     Limit,
@@ -18,8 +19,11 @@ from handful.service.api.replies import ClassifierReply, Page
 from handful.service.api.requests import ClassifierChange
 from handful.service.api.uploads import CreateForm, form_schema
 from handful.service.api.waiting import STILL_ADAPTING, when_built
+from handful.service.domain.commands import Definition
 from handful.service.domain.target import Target
 from handful.service.serving.fairness import in_thread
+from handful.service.usecases.definitions import Taken
+from handful.service.wiring import Service
 
 router = APIRouter(prefix="/v1/classifiers", tags=["classifiers"], route_class=GuardedRoute)
 
@@ -41,9 +45,9 @@ async def create_classifier(
 ) -> ClassifierReply:
     assert definition.name  # This route's schema requires it.
     target = Target(tenant, definition.name)
-    record, new = await in_thread(service.classifiers.define, target, definition, "refuse")
-    response.status_code = 201 if new else 200
-    return await when_built(service, target, record, wait, response)
+    defined = await in_thread(service.definitions.define, target, definition, "refuse")
+    response.status_code = 201 if defined.new else 200
+    return await when_built(service, target, defined.record, wait, response)
 
 
 @router.put("/{name}", responses=DEFINED, openapi_extra=form_schema(CreateForm))
@@ -53,11 +57,33 @@ async def create_or_replace_classifier(
     definition: DefinitionBody,
     response: Response,
     wait: Wait = 60,
-) -> ClassifierReply:
-    """A replaced classifier keeps its id, and its old version serves until the new is ready."""
-    record, new = await in_thread(service.classifiers.define, target, definition, "replace")
-    response.status_code = 201 if new else 200
-    return await when_built(service, target, record, wait, response)
+    prune: Prune = False,
+    dry_run: Annotated[
+        bool, Query(description="Say what would change, and change nothing.")
+    ] = False,
+) -> DefinedReply | Rehearsal:
+    """It replaces what an earlier definition gave, and keeps what people have added since. The
+    classifier keeps its id, and its old version serves until the new is ready."""
+    taken: Taken = "prune" if prune else "replace"
+    if not dry_run:
+        return await define(service, target, definition, taken, wait, response)
+    creates, changes = await in_thread(service.definitions.rehearse, target, definition, taken)
+    return Rehearsal(name=target.name, creates=creates, changes=changes)
+
+
+async def define(
+    service: Service,
+    target: Target,
+    definition: Definition,
+    taken: Taken,
+    wait: float,
+    response: Response,
+) -> DefinedReply:
+    defined = await in_thread(service.definitions.define, target, definition, taken)
+    response.status_code = 201 if defined.new else 200
+    reply = await when_built(service, target, defined.record, wait, response)
+    reply.warnings += notes_on(defined.changes, sent=definition.saved is not None)
+    return DefinedReply(**dict(reply), changes=defined.changes)
 
 
 @router.get("")

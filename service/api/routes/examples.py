@@ -9,6 +9,7 @@ from handful.service.api.fields import ExampleId, Stored
 from handful.service.api.replies import ClassifierReply, ExampleReply, Page
 from handful.service.api.requests import Labelling, NewExamples
 from handful.service.api.waiting import STILL_ADAPTING, when_built
+from handful.service.domain.options import Source
 from handful.service.serving.fairness import in_thread
 
 router = APIRouter(
@@ -28,8 +29,9 @@ def list_examples(
     search: Annotated[
         Stored | None, Query(max_length=200, description="Only texts that hold it.")
     ] = None,
+    source: Source | None = None,
 ) -> Page[ExampleReply]:
-    found = service.examples.page(target, cursor, limit, label, search)
+    found = service.examples.page(target, cursor, limit, label, search, source)
     return presenting.page(found, presenting.example)
 
 

@@ -41,11 +41,11 @@ async def erase_predictions(
     """Erase those that match. Examples and stored texts that were made from them stay."""
     if ((given := query.as_filter()) == LogFilter()) != query.all:
         raise InputError("all: give a filter, or else all=true to erase the whole log.")
-    if given.ids:
-        await _until_written(service, target, given.ids)
-    elif not query.all:  # A replica may be about to write one that matches.
-        await anyio.sleep(2 * WRITE_SECONDS)
-    return Erased(erased=await in_thread(service.logs.erase, target, given))
+    # Another replica may be about to write one that matches. It is erased either way, but only
+    # counted once it is written.
+    await anyio.sleep(2 * WRITE_SECONDS)
+    work = service.logs.count if query.dry_run else service.logs.erase
+    return Erased(erased=await in_thread(work, target, given))
 
 
 @router.post("/predictions/texts", responses=STILL_ADAPTING)

@@ -1,15 +1,22 @@
-from fastapi import APIRouter, Request, Response
+from fastapi import APIRouter, Depends, Request, Response
 from fastapi.responses import PlainTextResponse
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 
 from handful.service.api import presenting
 from handful.service.api.bodies import GuardedRoute
 from handful.service.api.dependencies import TheService, needs
+from handful.service.api.queries import check_query
 from handful.service.api.replies import CallerReply, Health, ModelReply, Page
 from handful.service.errors import UnavailableError
 
 router = APIRouter(tags=["operations"], route_class=GuardedRoute)
-open_router = APIRouter(tags=["operations"])
+
+
+async def _no_query(request: Request) -> None:
+    check_query(request, {})
+
+
+open_router = APIRouter(tags=["operations"], dependencies=[Depends(_no_query)])
 
 
 @router.get("/v1/models")

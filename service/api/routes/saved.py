@@ -1,5 +1,4 @@
 from dataclasses import asdict, replace
-from typing import Literal
 
 from fastapi import APIRouter, Request, Response
 from fastapi.responses import StreamingResponse
@@ -9,14 +8,14 @@ from handful.core.errors import CheckpointError, InputError
 from handful.core.saved.folder import MANIFEST, Saved, read_archive
 from handful.service.api import parsing, requests
 from handful.service.api.bodies import GuardedRoute, parse
+from handful.service.api.definition_schemas import DefinedReply
 from handful.service.api.dependencies import Changing, Named, TheService, VersionNumber, Wait
-from handful.service.api.replies import ClassifierReply
-from handful.service.api.routes.classifiers import DEFINED
+from handful.service.api.routes.classifiers import DEFINED, define
 from handful.service.api.routes.files import attachment, downloads
 from handful.service.api.uploads import Upload, form_schema, read_upload
-from handful.service.api.waiting import when_built
 from handful.service.domain.commands import Definition
 from handful.service.serving.fairness import in_thread
+from handful.service.usecases.definitions import Taken
 
 router = APIRouter(prefix="/v1/classifiers/{name}", tags=["saved"], route_class=GuardedRoute)
 
@@ -25,6 +24,7 @@ class SendForm(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
     replace: bool = Field(False, description="Whether it may replace a classifier of this name.")
+    prune: bool = Field(False, description="Also remove the examples that no definition gave.")
     rebuild_on: str | None = Field(
         None,
         description="A model on which to build it from its examples instead.",
@@ -47,15 +47,15 @@ async def fetch_classifier(
 )
 async def send_classifier(
     service: TheService, target: Changing, request: Request, response: Response, wait: Wait = 60
-) -> ClassifierReply:
+) -> DefinedReply:
     """Its weights become a version as they are, and its examples can be edited like any others."""
     async with read_upload(request, service.settings) as upload:
         form = upload.form(SendForm)
         definition = await in_thread(_definition, upload, form.rebuild_on)
-        taken: Literal["replace", "refuse"] = "replace" if form.replace else "refuse"
-        record, new = await in_thread(service.classifiers.define, target, definition, taken)
-    response.status_code = 201 if new else 200
-    return await when_built(service, target, record, wait, response)
+    if form.prune and not form.replace:
+        raise InputError("prune: it applies when a classifier is replaced. Set replace too.")
+    taken: Taken = "prune" if form.prune else "replace" if form.replace else "refuse"
+    return await define(service, target, definition, taken, wait, response)
 
 
 def _definition(upload: Upload, rebuild_on: str | None) -> Definition:

@@ -14,22 +14,41 @@ from handful.service.api.dependencies import Changing, JobId, Limit, Named, Tena
 from handful.service.api.fields import ExampleId, Stored
 from handful.service.api.parsing import NO_JSON
 from handful.service.api.replies import ClassifierReply, JobReply
-from handful.service.api.text_schemas import CountsReply, Download, NewTexts, TextPage, Verdicts
+from handful.service.api.text_schemas import (
+    CountsReply,
+    Download,
+    NewTexts,
+    RemovedReply,
+    StoredReply,
+    TextPage,
+    Verdicts,
+)
 from handful.service.api.uploads import Upload, form_schema, read_upload
 from handful.service.api.waiting import STILL_ADAPTING, when_built, when_predicted
 from handful.service.domain import limits
 from handful.service.domain.commands import NewText
 from handful.service.domain.jobs import BatchOptions
-from handful.service.domain.records import ClassifierRecord
 from handful.service.domain.texts import TextQuery, Verdict
+from handful.service.errors import NotReadyError
 from handful.service.ops.settings import Settings
 from handful.service.serving.fairness import in_thread
+from handful.service.usecases.texts import TextsAdded
 
 router = APIRouter(prefix="/v1", tags=["texts"], route_class=GuardedRoute)
 
 TEXTS = "/classifiers/{name}/texts"
 By = Annotated[Stored | None, Query(description="A column, for each of whose values to count.")]
-Abstain = Literal["true", "false", "out_of_scope", "low_confidence", "too_long"]
+Label = Annotated[Stored | None, Query(description="Only those predicted as this.")]
+Abstain = Annotated[
+    Literal["true", "false", "out_of_scope", "low_confidence", "too_long"] | None,
+    Query(description="Whether, or why, it abstains."),
+]
+Search = Annotated[
+    Stored | None,
+    Query(
+        max_length=200, description="Only those that hold it in their text, pair, id or columns."
+    ),
+]
 
 
 def from_json(body: NewTexts, settings: Settings) -> tuple[list[NewText], list[str]]:
@@ -51,28 +70,35 @@ async def add_texts(
     response: Response,
     body: NewTexts = NO_JSON,
     wait: Wait = 60,
-) -> ClassifierReply:
+    keep_repeats: Annotated[
+        bool, Query(description="Also store the rows that are stored already.")
+    ] = False,
+) -> StoredReply:
     """Store unlabelled texts, to learn from, label and count. A file keeps its other columns."""
 
-    def add_file(upload: Upload) -> tuple[ClassifierRecord, list[str]]:
+    def add_file(upload: Upload) -> tuple[TextsAdded, list[str]]:
         hints = upload.form(Hints)
         with upload.table(hints, labelled=False) as table:
-            record, notes = service.texts.add(target, from_table(table, hints, service.settings))
-        return record, [*table.notes, *notes]
+            given = from_table(table, hints, service.settings)
+            return service.texts.add(target, given, keep_repeats=keep_repeats), table.notes
 
-    def add_json() -> tuple[ClassifierRecord, list[str]]:
+    def add_json() -> tuple[TextsAdded, list[str]]:
         given, blank = from_json(body, service.settings)
-        record, notes = service.texts.add(target, given)
-        return record, [*blank, *notes]
+        return service.texts.add(target, given, keep_repeats=keep_repeats), blank
 
     if is_upload(request.headers):
         async with read_upload(request, service.settings) as upload:
-            record, notes = await in_thread(add_file, upload)
+            stored, notes = await in_thread(add_file, upload)
     else:
-        record, notes = await in_thread(add_json)
-    reply = await when_built(service, target, record, wait, response)
+        stored, notes = await in_thread(add_json)
+    if stored.repeats:
+        notes.append(
+            f"Rows that were left out for being stored already: {stored.repeats:,}. If they are "
+            "new, and only look like stored ones, send them with keep_repeats."
+        )
+    reply = await when_built(service, target, stored.record, wait, response)
     reply.warnings = [*notes, *reply.warnings]
-    return reply
+    return StoredReply(**dict(reply), added=stored.added, repeats=stored.repeats)
 
 
 @router.get(TEXTS)
@@ -81,11 +107,9 @@ async def list_texts(
     target: Named,
     cursor: Annotated[str | None, Query(pattern=r"^[0-9]{1,18}$")] = None,
     limit: Limit = 100,
-    label: Annotated[Stored | None, Query(description="Only those predicted as this.")] = None,
-    abstain: Annotated[Abstain | None, Query(description="Whether, or why, it abstains.")] = None,
-    search: Annotated[
-        Stored | None, Query(max_length=200, description="Only texts that hold it.")
-    ] = None,
+    label: Label = None,
+    abstain: Abstain = None,
+    search: Search = None,
     wait: Wait = 60,
 ) -> TextPage:
     """Oldest first. It starts a job if their predictions are out of date, and waits for that."""
@@ -101,14 +125,22 @@ async def remove_texts(
     target: Changing,
     response: Response,
     id: Annotated[list[ExampleId] | None, Query(description="Repeat it for each text.")] = None,
+    label: Label = None,
+    abstain: Abstain = None,
+    search: Search = None,
     all: bool = False,
     wait: Wait = 60,
-) -> ClassifierReply:
-    """Examples that were made from them stay."""
-    if bool(id) == all:
-        raise InputError("id: name the texts to erase, or else give all=true.")
-    record = await in_thread(service.texts.remove, target, id)
-    return await when_built(service, target, record, wait, response)
+) -> RemovedReply:
+    """By id, by the list's filters, or all. Examples that were made from them stay."""
+    if bool(id) + bool(label or abstain or search) + all != 1 or "" in (label, search):
+        raise InputError("id: name the texts to erase, or give a filter, or else give all=true.")
+    if (label or abstain) and await when_predicted(service, target, wait):
+        raise NotReadyError("The texts are still being predicted, so none was erased.", 5)
+    chosen = id or TextQuery(None, 0, label, abstain, search)
+    record, erased = await in_thread(service.texts.remove, target, chosen)
+    return RemovedReply(
+        **dict(await when_built(service, target, record, wait, response)), erased=erased
+    )
 
 
 @router.post(f"{TEXTS}/labels", responses=STILL_ADAPTING)
@@ -117,7 +149,7 @@ async def label_texts(
 ) -> ClassifierReply:
     """Make stored texts examples, skip them, or take either back. Skips need no build."""
     verdicts = [
-        Verdict(x.id, None if x.skip or x.undo else parsing.labelling(x), x.skip)
+        Verdict(x.id, None if x.skip or x.undo else parsing.labelling(x), x.skip, x.overwrite)
         for x in body.texts
     ]
     record = await in_thread(service.texts.judge, target, verdicts)
