@@ -6,6 +6,12 @@ from handful.client import Client
 from handful.local import HandfulClassifier
 
 
+@pytest.fixture(autouse=True)
+def _as_many_cores_as_the_server(monkeypatch):
+    """A batch is dealt among the cores, so their number decides how its features are rounded."""
+    monkeypatch.delenv("OMP_NUM_THREADS", raising=False)
+
+
 @pytest.fixture
 def new(checkpoint):
     return partial(HandfulClassifier, model=checkpoint, device="cpu")
