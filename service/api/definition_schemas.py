@@ -5,16 +5,12 @@ from typing import Annotated, Literal
 
 from fastapi import Query
 
-from handful.service.api.replies import ClassifierReply, Reply
+from handful.service.api.replies import Reply
 from handful.service.domain.records import Changes
 
 Prune = Annotated[
     bool, Query(description="Also remove the examples and labels that no definition gave.")
 ]
-
-
-class DefinedReply(ClassifierReply):
-    changes: Changes
 
 
 class Rehearsal(Reply):

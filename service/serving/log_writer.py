@@ -79,6 +79,7 @@ class LogWriter:
         with self._writing:
             ids = {entry.id for _, entry in self._waiting[:] if erased(entry)}
             self._remove(ids)
+        self._outcomes.labels("written").inc(len(ids))  # Nothing was lost.
         return len(ids)
 
     def close(self) -> None:

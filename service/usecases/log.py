@@ -11,7 +11,7 @@ from handful.service.domain.log import TIME_DIGITS, LogFilter, LoggedRecord, Rev
 from handful.service.domain.records import ClassifierRecord, PageRecord
 from handful.service.domain.target import Target
 from handful.service.serving.log_writer import LogWriter
-from handful.service.storage import jobs, log, log_erasing, reviews, shares
+from handful.service.storage import jobs, log, log_erasing, reviews, shares, traffic
 from handful.service.storage.classifiers import find, lock
 from handful.service.storage.database import Database
 from handful.service.storage.labels import Labels
@@ -91,11 +91,15 @@ class Logs:
         sum(log_erasing.erase(self.database, classifier.id, Row.id < log.oldest_kept(classifier)))
         with self.database.read() as session:
             ids = list(log.found(session, classifier, given, Row.id <= end))
+            sampled = traffic.random_feedback(session, classifier)
         count += log_erasing.erase_ids(self.database, classifier.id, ids)
-        with self.database.change(erases=True, urgent=True) as session:
-            if locked := session.get(Classifier, classifier.id, with_for_update=True):
-                jobs.drop_expired_quotes(session)
-                if ids:
-                    jobs.erase_copies_of_texts(session, locked, kinds=["topics"])
-                    shares.follow_evidence(session, locked)
+        # Random reviews may have set the shares and thresholds, which replicas must hear of.
+        with (self.database.change if sampled else self.database.write)(urgent=True) as session:
+            locked = session.get(Classifier, classifier.id, with_for_update=True)
+            jobs.drop_expired_quotes(session)
+            if locked and ids:
+                jobs.erase_copies_of_texts(session, locked, kinds=["topics"])
+            if locked and sampled:
+                shares.follow_evidence(session, locked)
+        self.database.empty_journal()
         return count

@@ -59,7 +59,7 @@ def test_awkward_cells_are_stored_as_text(client):
     ]
 
 
-def test_an_id_replaces_and_a_copy_counts_again(client):
+def test_an_id_replaces_and_a_repeat_counts_only_if_asked(client):
     create(client, named(texts=[{"id": 1, "text": "crash"}, {"id": 2, "text": "golf"}, " "]))
     post(client, "/texts/labels", texts=[{"id": x, "skip": True} for x in (1, 2)])
     again = [{"id": "1", "text": "crash", "columns": {"n": 5}}, {"id": "2", "text": "rain"}]
@@ -69,8 +69,12 @@ def test_an_id_replaces_and_a_copy_counts_again(client):
         ("rain", {}, False),
     ]
     post(client, "/texts", texts=pile(4))
-    twice = post(client, "/texts", texts=pile(4))
-    assert (twice["texts"], "count twice" in twice["warnings"][0]) == (26, True)
+    version = get(client)["version"]
+    again = post(client, "/texts", texts=pile(4))
+    assert (again["texts"], again["repeats"], again["version"]) == (14, 12, version)
+    assert "stored already: 12" in again["warnings"][0]
+    twice = post(client, "/texts?keep_repeats=true", texts=pile(4))
+    assert (twice["texts"], twice["added"], twice["repeats"]) == (26, 12, 0)
 
 
 def test_what_is_refused_stores_nothing(deployment):

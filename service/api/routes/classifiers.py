@@ -4,7 +4,7 @@ from fastapi import APIRouter, Query, Response
 
 from handful.service.api import parsing, presenting
 from handful.service.api.bodies import GuardedRoute
-from handful.service.api.definition_schemas import DefinedReply, Prune, Rehearsal, notes_on
+from handful.service.api.definition_schemas import Prune, Rehearsal, notes_on
 from handful.service.api.dependencies import (
     Changing,
     Limit,
@@ -61,7 +61,7 @@ async def create_or_replace_classifier(
     dry_run: Annotated[
         bool, Query(description="Say what would change, and change nothing.")
     ] = False,
-) -> DefinedReply | Rehearsal:
+) -> ClassifierReply | Rehearsal:
     """It replaces what an earlier definition gave, and keeps what people have added since. The
     classifier keeps its id, and its old version serves until the new is ready."""
     taken: Taken = "prune" if prune else "replace"
@@ -78,12 +78,12 @@ async def define(
     taken: Taken,
     wait: float,
     response: Response,
-) -> DefinedReply:
+) -> ClassifierReply:
     defined = await in_thread(service.definitions.define, target, definition, taken)
     response.status_code = 201 if defined.new else 200
     reply = await when_built(service, target, defined.record, wait, response)
     reply.warnings += notes_on(defined.changes, sent=definition.saved is not None)
-    return DefinedReply(**dict(reply), changes=defined.changes)
+    return reply
 
 
 @router.get("")

@@ -8,8 +8,8 @@ from handful.core.errors import CheckpointError, InputError
 from handful.core.saved.folder import MANIFEST, Saved, read_archive
 from handful.service.api import parsing, requests
 from handful.service.api.bodies import GuardedRoute, parse
-from handful.service.api.definition_schemas import DefinedReply
 from handful.service.api.dependencies import Changing, Named, TheService, VersionNumber, Wait
+from handful.service.api.replies import ClassifierReply
 from handful.service.api.routes.classifiers import DEFINED, define
 from handful.service.api.routes.files import attachment, downloads
 from handful.service.api.uploads import Upload, form_schema, read_upload
@@ -47,7 +47,7 @@ async def fetch_classifier(
 )
 async def send_classifier(
     service: TheService, target: Changing, request: Request, response: Response, wait: Wait = 60
-) -> DefinedReply:
+) -> ClassifierReply:
     """Its weights become a version as they are, and its examples can be edited like any others."""
     async with read_upload(request, service.settings) as upload:
         form = upload.form(SendForm)
