@@ -17,6 +17,7 @@ test-large: .venv/installed-dev
 	$(BIN)/pytest -m large
 
 soak: .venv/installed-dev
+	$(BIN)/pytest tests/mixed --hypothesis-profile soak --timeout 0 --numprocesses 2
 	$(BIN)/python -m tests.soak $(OPTIONS)
 
 lint: .venv/installed-dev node_modules/.installed

@@ -4,7 +4,7 @@ import argparse
 from pathlib import Path
 from types import SimpleNamespace
 
-from benchmarks import batcher, fastest, gpu, log, measures, tenants, texts
+from benchmarks import batcher, fastest, gpu, log, measures, tenants, texts, writes
 from handful.trainer.evaluation.run import Protocol, load_splits
 
 MEASURES = {
@@ -21,6 +21,7 @@ MEASURES = {
         log.prediction_log,
         batcher.through_batcher,
         tenants.quiet_tenant,
+        writes.large_writes,
         gpu.on_a_card,
     )
 }

@@ -29,7 +29,7 @@ SIZES = {
 
 
 @contextmanager
-def _postgres():
+def postgres():
     server = Postgres()
     try:
         yield server.new_database()
@@ -38,7 +38,7 @@ def _postgres():
 
 
 def prediction_log(task, options):
-    for kind, opening in (("SQLite", nullcontext()), ("PostgreSQL", _postgres())):
+    for kind, opening in (("SQLite", nullcontext()), ("PostgreSQL", postgres())):
         with ExitStack() as stack:
             url = stack.enter_context(opening)
             server = stack.enter_context(servers.handful(options.device, database_url=url or ""))

@@ -41,14 +41,15 @@ class Staged:
         return self._digests[key]
 
     def take(self, session: Session, given: Sequence[HasText]) -> list[int]:
-        """An id for each. Any that was not staged is written now."""
+        """An id for each. Any that was not staged, or has expired, is written now."""
         texts = list(map(text_of, given))
         ids = [self.ids[x].pop(0) if self.ids.get(x) else 0 for x in texts]
-        session.connection().execute(
-            delete(UnusedText).where(bulk.among(session, UnusedText.id, ids))
-        )
-        late = iter(_write(session, [x for x, key in zip(texts, ids, strict=True) if not key]))
-        return [key or next(late) for key in ids]
+        chosen = bulk.among(session, UnusedText.id, ids) & (UnusedText.expires_at > now())
+        there = {key for (key,) in bulk.fetch_all(session, select(UnusedText.id).where(chosen))}
+        session.connection().execute(delete(UnusedText).where(chosen))
+        missing = [x for x, key in zip(texts, ids, strict=True) if key not in there]
+        late = iter(_write(session, missing))
+        return [key if key in there else next(late) for key in ids]
 
 
 @contextmanager
@@ -60,14 +61,14 @@ def staging(
     try:
         for step in bulk.in_steps(map(text_of, given), size):
             with database.step() as session:
-                rows = [{"id": key} for key in _write(session, step)]
+                written += (ids := _write(session, step))
+                rows = [{"id": key} for key in ids]
                 bulk.insert_all(
                     session, UnusedText, rows, tenant=tenant, expires_at=now() + STAGED_FOR
                 )
-            for one, row in zip(step, rows, strict=True):
+            for one, key in zip(step, ids, strict=True):
                 staged.digest(one)
-                staged.ids[one].append(row["id"])
-                written.append(row["id"])
+                staged.ids[one].append(key)
         yield staged
     finally:
         with suppress(UnavailableError):  # A worker's sweep will do it.

@@ -1,0 +1,118 @@
+"""What must hold after every write, whatever came before it."""
+
+from collections import Counter
+
+from hypothesis.stateful import RuleBasedStateMachine, invariant
+
+from tests.deployments import CLASSIFIERS, answers, assert_alike
+from tests.mixed.ledger import Ledger, labels_in, renamed
+from tests.promotions import ok
+from tests.servers import eventually
+
+NAME = "mixed"
+URL = f"{CLASSIFIERS}/{NAME}"
+
+
+class Checked(RuleBasedStateMachine):
+    def __init__(self, deployment, client):
+        super().__init__()
+        self.deployment, self.database, self.client = deployment, deployment.database, client
+        self.ledger, self.multi_label = Ledger(), False
+
+    def teardown(self):
+        self.client.delete(URL)
+        assert not any(self.deployment.rows().values())
+
+    def read(self, path="", **query):
+        return ok(self.client.get(URL + path, params=query))
+
+    def names(self):
+        return [x["name"] for x in self.read()["labels"]]
+
+    def examples(self, **query):
+        return self.read("/examples", limit=1000, **query)["items"]
+
+    def of_text(self, text):
+        return [(x["id"], x["source"], labels_in(x)) for x in self.examples() if x["text"] == text]
+
+    def stored(self, **query):
+        return self.read("/texts", limit=1000, **query)["items"]
+
+    def log(self):
+        return self.read("/predictions", limit=1000)["items"]
+
+    def await_log(self):
+        eventually(lambda: len(self.log()) == len(self.ledger.logged))
+
+    def versions(self):
+        return {x["version"]: x for x in self.read("/versions")["items"]}
+
+    def figures(self):
+        """All that is stored of how the classifier did."""
+        versions, stats = self.versions(), self.read("/stats")
+        return {
+            "stats": [stats["periods"], stats["versions"], stats["alerts"]],
+            "log": [_with_sets(x) | {"feedback": _with_sets(x["feedback"])} for x in self.log()],
+            "test set": list(map(_with_sets, self.read("/test-set")["items"])),
+            "scores": {number: x["test"] for number, x in versions.items()},
+            "answers": self._unlogged(versions),
+        }
+
+    def _unlogged(self, versions):
+        ok(self.client.patch(URL, json={"log": None}))
+        found = {x: answers(self.client, NAME, version=x) for x in versions}
+        ok(self.client.patch(URL, json={"log": {"share": 1}}))
+        return found
+
+    def assert_same_figures(self, before, old, new):
+        after = self.figures()
+        for key in ("stats", "log", "test set"):
+            assert after[key] == renamed(before[key], old, new), key
+        for number in before["scores"].keys() & after["scores"].keys():
+            assert after["scores"][number] == before["scores"][number]
+            assert_alike(after["answers"][number], before["answers"][number])
+
+    @invariant()
+    def a_persons_answers_survive(self):
+        theirs = {(x["text"], labels_in(x)) for x in self.examples(source="person")}
+        said = {text: labels for text, (labels, _) in self.ledger.said.items()}
+        assert theirs >= said.items()
+        if labelled := [{"text": x, "labels": sorted(y)} for x, y in said.items() if y is not None]:
+            asked = {"examples": labelled, "version": max(self.versions())}
+            assert ok(self.client.post(f"{URL}/evaluate", json=asked))["mistakes"] == []
+        judged = {x["id"]: labels_in(x["feedback"]) for x in self.log() if x["feedback"]}
+        assert judged == self.ledger.feedback
+
+    @invariant()
+    def the_log_adds_up(self):
+        log, stats = self.log(), self.read("/stats")
+        assert {x["id"]: x["text"] for x in log} == self.ledger.logged
+        verdicts = [x["feedback"] for x in log if x["feedback"]]
+        given = Counter(name for x in log for name in labels_in(x))
+        for parts in (stats["periods"], stats["versions"]):
+            assert sum(x["predictions"] for x in parts) == len(log)
+            assert sum(x["feedback"] for x in parts) == len(verdicts)
+            assert sum(x["random_feedback"] for x in parts) == sum(x["random"] for x in verdicts)
+            assert sum((Counter(x["labels"]) for x in parts), Counter()) == given
+
+    @invariant()
+    def the_counts_add_up(self):
+        classifier, counts = self.read(), self.read("/counts", **self._by())
+        stored = Counter((x["text"], x["columns"]["Region"]) for x in self.stored())
+        assert stored == Counter(self.ledger.stored)
+        assert classifier["texts"] == counts["texts"] == stored.total()
+        assert sum(x["texts"] for x in counts["segments"]) == counts["texts"]
+        for place, label in enumerate(counts["labels"]):
+            in_segments = sum(x["labels"][place]["predicted"] for x in counts["segments"])
+            assert in_segments == label["predicted"]
+        taught = Counter(name for x in self.examples() for name in labels_in(x) or ())
+        assert +Counter({x["name"]: x["examples"] for x in classifier["labels"]}) == taught
+        self.read("/report")
+
+    def _by(self):
+        return {"by": "Region"} if self.ledger.stored else {}
+
+
+def _with_sets(item):
+    """A list of labels is sorted by name, so a rename may reorder it."""
+    return item and item | ({"labels": frozenset(item["labels"])} if "labels" in item else {})

@@ -1,0 +1,294 @@
+"""Every kind of write, in any order, through the real API."""
+
+from collections import Counter
+from itertools import count
+
+from hypothesis import strategies as st
+from hypothesis.stateful import initialize, precondition, rule
+
+from tests import tiny
+from tests.deployments import definition, job_when
+from tests.homes import tables_with
+from tests.mixed.checks import URL, Checked
+from tests.mixed.ledger import Step, labels_in
+from tests.promotions import ok
+
+RANDOM = st.randoms(use_true_random=True)
+ANCHORS = definition(labels=tiny.KEYWORDS[:2], each=2)["examples"]
+"""No rule removes them, so the classifier always has two labels."""
+
+
+class Machine(Checked):
+    def __init__(self, deployment, client):
+        super().__init__(deployment, client)
+        self.numbers, self.texts = count(), []
+
+    def write(self, verb, path, body=None, **query):
+        reply = ok(self.client.request(verb, URL + path, json=body, params=query))
+        assert not reply.get("error"), reply
+        return reply
+
+    def new_text(self, random):
+        """Each ends in a name of its own, by which it can be erased."""
+        words = random.choice(tiny.KEYWORDS[:4]), *random.sample(tiny.FILLER, 2)
+        self.texts.append(f"{' '.join(words)} Müller{next(self.numbers)}é")
+        return self.texts[-1]
+
+    def any_text(self, random):
+        return random.choice(self.texts) if random.random() < 0.7 else self.new_text(random)
+
+    def any_labels(self, random, new=True):
+        """Now and then a new label, or none that fits."""
+        if random.random() < 0.15:
+            return None
+        names = self.names() + [f"label{next(self.numbers)}"] * new
+        return frozenset(random.sample(names, random.randint(0, 2) if self.multi_label else 1))
+
+    def as_sent(self, labels):
+        if labels is None:
+            return {"out_of_scope": True}
+        return {"labels": sorted(labels)} if self.multi_label else {"label": min(labels)}
+
+    def anchors(self):
+        found = [x for x in self.examples() if x["text"] in {y["text"] for y in ANCHORS}]
+        return [{"text": x["text"]} | self.as_sent(labels_in(x)) for x in found]
+
+    def spare_label(self, random):
+        anchored = {name for x in self.anchors() for name in labels_in(x)}
+        return random.choice([*sorted(set(self.names()) - anchored), None])
+
+    def body(self, examples):
+        return {"examples": examples, "method": "prototype", "multi_label": self.multi_label}
+
+    @initialize(random=RANDOM, multi_label=st.booleans())
+    def create(self, random, multi_label):
+        self.multi_label = multi_label
+        given = [{"text": self.new_text(random), "label": "crash"} for _ in range(2)]
+        assert self.client.put(URL, json=self.body([*ANCHORS, *given])).status_code == 201
+        self.write("PATCH", "", {"log": {"share": 1}})
+        self.store_texts(random)
+        self.predict(random)
+
+    @rule(random=RANDOM)
+    def store_texts(self, random):
+        rows = [(self.any_text(random), random.choice("NS")) for _ in range(6)]
+        new = list((Counter(rows) - Counter(self.ledger.stored)).elements())
+        texts = [{"text": text, "columns": {"Region": region}} for text, region in rows]
+        reply = self.write("POST", "/texts", {"texts": texts})
+        assert (reply["added"], reply["repeats"]) == (len(new), len(rows) - len(new))
+        self.ledger.stored += new
+
+    @precondition(lambda self: self.ledger.stored)
+    @rule(random=RANDOM)
+    def replace_text(self, random):
+        old, text = random.choice(self.stored()), self.new_text(random)
+        new = {"id": old["id"], "text": text, "columns": {"Region": "N"}}
+        self.write("POST", "/texts", {"texts": [new]})
+        self.ledger.stored.remove((old["text"], old["columns"]["Region"]))
+        self.ledger.stored.append((text, "N"))
+        if all(x != old["text"] for x, _ in self.ledger.stored):
+            self.ledger.steps.pop(old["text"], None)
+        assert not tables_with(self.database, name_in(old["text"])) & {"jobs", "file_parts"}
+
+    @precondition(lambda self: self.ledger.stored)
+    @rule(random=RANDOM, kind=st.sampled_from(["label", "label", "topic", "skip"]))
+    def judge_texts(self, random, kind):
+        stored = {x["text"]: x for x in self.stored()}
+        verdicts = []
+        for text in random.sample(sorted(stored), min(2, len(stored))):
+            step = Step(self.of_text(text), stored[text]["skipped"], self.ledger.said.get(text))
+            self.ledger.steps[text].append(step)
+            labels = self.any_labels(random)
+            verdict = {"skip": True} if kind == "skip" else self.as_sent(labels)
+            verdicts.append({"id": stored[text]["id"], "overwrite": kind != "topic"} | verdict)
+            if kind == "label" or (kind == "topic" and not step.examples):
+                self.ledger.said[text] = labels, True
+        self.write("POST", "/texts/labels", {"texts": verdicts})
+
+    @precondition(lambda self: any(self.ledger.steps.values()))
+    @rule(random=RANDOM)
+    def undo(self, random):
+        text = random.choice(sorted(x for x, steps in self.ledger.steps.items() if steps))
+        step, key = self.ledger.steps[text].pop(), self.stored(search=name_in(text))[0]["id"]
+        self.write("POST", "/texts/labels", {"texts": [{"id": key, "undo": True}]})
+        assert {x["skipped"] for x in self.stored(search=name_in(text))} == {step.skipped}
+        if step.exact:
+            assert self.of_text(text) == step.examples
+        if step.exact or self.ledger.said.get(text, (None, False))[1]:
+            self.ledger.said.pop(text, None)
+        if step.exact and step.said:
+            self.ledger.said[text] = step.said
+
+    @precondition(lambda self: self.ledger.stored)
+    @rule()
+    def ask_for_suggestions(self):
+        self.write("POST", "/suggestions", {"count": 5})
+
+    @rule(random=RANDOM)
+    def add_example(self, random):
+        text, labels = self.any_text(random), self.any_labels(random)
+        self.write("POST", "/examples", {"examples": [{"text": text} | self.as_sent(labels)]})
+        self.ledger.say(text, labels)
+
+    @rule(random=RANDOM, remove=st.booleans())
+    def edit_example(self, random, remove):
+        if not (own := [x for x in self.examples() if x["text"] in self.texts]):
+            return
+        example, labels = random.choice(own), self.any_labels(random)
+        if remove:
+            self.write("DELETE", f"/examples/{example['id']}")
+            self.ledger.forget(example["text"])
+        else:
+            self.write("PATCH", f"/examples/{example['id']}", self.as_sent(labels))
+            self.ledger.say(example["text"], labels)
+
+    @rule(random=RANDOM)
+    def rename(self, random):
+        old, new = random.choice(self.names()), f"name{next(self.numbers)}"
+        before = self.figures()
+        self.write("PATCH", "/labels", {"label": old, "name": new})
+        self.ledger.rename(old, new)
+        self.assert_same_figures(before, old, new)
+
+    @rule(random=RANDOM)
+    def merge(self, random):
+        if old := self.spare_label(random):
+            new = random.choice([x for x in self.names() if x != old])
+            self.write("PATCH", "/labels", {"label": old, "name": new})
+            self.ledger.rename(old, new)
+
+    @rule(random=RANDOM)
+    def add_or_remove_label(self, random):
+        if not (name := self.spare_label(random)):
+            self.write("POST", "/labels", {"label": f"named{next(self.numbers)}"})
+            return
+        self.write("DELETE", "/labels", label=name)
+        for text, (labels, by_verdict) in list(self.ledger.said.items()):
+            if name in (labels or ()) and self.multi_label:
+                self.ledger.said[text] = labels - {name}, by_verdict
+            elif name in (labels or ()):
+                del self.ledger.said[text]
+        for step in (step for steps in self.ledger.steps.values() for step in steps):
+            step.exact = False
+
+    @rule(random=RANDOM)
+    def predict(self, random):
+        texts = [self.any_text(random) for _ in range(8)]
+        found = self.write("POST", "/predict", {"inputs": texts})["predictions"]
+        self.ledger.logged |= {x["id"]: text for x, text in zip(found, texts, strict=True)}
+        self.await_log()
+
+    @precondition(lambda self: self.ledger.logged)
+    @rule(random=RANDOM, reviewing=st.booleans(), learn=st.booleans())
+    def give_feedback(self, random, reviewing, learn):
+        ids = [random.choice(list(self.ledger.logged))]
+        if reviewing:
+            ids = [x["id"] for x in self.write("POST", "/review", {"count": 5})["items"]]
+        # Within one request, two answers for one text would tie.
+        chosen = {self.ledger.logged[x]: (x, self.any_labels(random, learn)) for x in ids}
+        items = [{"prediction": x, "learn": learn} | self.as_sent(y) for x, y in chosen.values()]
+        if items:
+            self.write("POST", "/feedback", {"feedback": items})
+        for text, (key, labels) in chosen.items():
+            self.ledger.feedback[key] = labels
+            if learn:
+                self.ledger.say(text, labels)
+
+    @precondition(lambda self: self.ledger.feedback)
+    @rule(random=RANDOM)
+    def undo_feedback(self, random):
+        key = random.choice(list(self.ledger.feedback))
+        undoing = {"prediction": key, "undo": True, "learn": True}
+        self.write("POST", "/feedback", {"feedback": [undoing]})
+        del self.ledger.feedback[key]
+        self.ledger.forget(self.ledger.logged[key])
+
+    @rule(random=RANDOM)
+    def change_settings(self, random):
+        changes = [
+            *({"promote": x} for x in ("always", "manual", "unless_worse")),
+            *({"label_shares": x} for x in (None, "checked", {self.names()[0]: 0.6})),
+            {"target_precision": 0.8},
+            {"version": random.choice([*self.versions(), "latest"])},
+        ]
+        for change in random.sample(changes, 2):
+            self.write("PATCH", "", change)
+
+    @rule(random=RANDOM)
+    def promote(self, random):
+        number = random.choice(list(self.versions()))
+        assert self.write("POST", "/promote", {"version": number})["version"] == number
+
+    @rule(random=RANDOM)
+    def store_test_set(self, random):
+        rows = [(self.any_text(random), self.any_labels(random, new=False)) for _ in range(8)]
+        shouted = [(text, x and frozenset(map(str.upper, x))) for text, x in rows]
+        examples = [{"text": text} | self.as_sent(labels) for text, labels in shouted]
+        stored = self.write("PUT", "/test-set", {"examples": examples})["items"]
+        assert [(x["text"], labels_in(x)) for x in stored] == rows
+
+    @rule(random=RANDOM, prune=st.sampled_from([False, False, True]))
+    def replace(self, random, prune):
+        given = {self.any_text(random): self.any_labels(random, new=False) for _ in range(4)}
+        rows = [{"text": text} | self.as_sent(labels) for text, labels in given.items()]
+        before, body = self.examples(), self.body([*self.anchors(), *rows])
+        changes = self.write("PUT", "", body, prune=prune, dry_run=True)["changes"]
+        assert self.examples() == before
+        self.write("PUT", "", body, prune=prune)
+        after = self.examples()
+        assert len(after) == len(before) + changes["added"] - changes["removed"]
+        assert sum(x in after for x in before) == changes["unchanged"] + changes["kept"]
+        theirs = [] if prune else [x for x in before if x["source"] == "person"]
+        assert all(x in after for x in theirs)
+        for text in self.texts:
+            own = [labels_in(x) for x in after if x["text"] == text]
+            if all(x["text"] != text for x in theirs):
+                assert own == ([given[text]] if text in given else [])
+                self.ledger.forget(text)
+            elif [x for x in before if x["text"] == text] != [
+                x for x in after if x["text"] == text
+            ]:
+                for step in self.ledger.steps[text]:
+                    step.exact = False
+
+    @rule()
+    def send_the_newest_version_back(self):
+        number, before = max(self.versions()), self.examples()
+        saved = {"file": self.client.get(f"{URL}/saved?version={number}").content}
+        assert not ok(self.client.put(f"{URL}/saved", files=saved, data={"replace": "true"}))[
+            "error"
+        ]
+        assert all(x in self.examples() for x in before if x["source"] == "person")
+        self.write("PATCH", "", {"model": "default"})
+
+    @precondition(lambda self: len(set(self.ledger.stored)) > 1)
+    @rule()
+    def make_results(self):
+        job_when(self.client, self.client.post(f"{URL}/texts/batches").json()["id"], "succeeded")
+        self.client.post(f"{URL}/topics")  # It may have too few texts.
+
+    @precondition(lambda self: len(self.texts) > 1)
+    @rule(random=RANDOM)
+    def erase(self, random):
+        text, ledger = self.texts.pop(random.randrange(len(self.texts))), self.ledger
+        search = f"{name_in(text).upper()} "
+        logged = [key for key, x in ledger.logged.items() if x == text]
+        assert self.write("DELETE", "/predictions", search=search)["erased"] == len(logged)
+        stored = [x for x in ledger.stored if x[0] != text]
+        erased = self.write("DELETE", "/texts", search=search)["erased"]
+        assert erased == len(ledger.stored) - len(stored)
+        for example in self.examples(search=search):
+            self.write("DELETE", f"/examples/{example['id']}")
+        if any(x["text"] == text for x in self.read("/test-set")["items"]):
+            assert self.client.delete(f"{URL}/test-set").status_code == 204
+        ledger.stored = stored
+        for key in logged:
+            del ledger.logged[key]
+            ledger.feedback.pop(key, None)
+        ledger.forget(text)
+        del ledger.steps[text]
+        assert tables_with(self.database, name_in(text)) == set()
+
+
+def name_in(text):
+    return text.split()[-1]

@@ -1,0 +1,33 @@
+"""`make soak` runs this long, with the profile `soak`."""
+
+from random import Random
+from types import SimpleNamespace
+
+from hypothesis import HealthCheck, Phase, settings
+from hypothesis.stateful import run_state_machine_as_test
+
+from handful.service.api.routes import monitoring
+from handful.service.domain import log
+from handful.service.serving import log_writer
+from tests.mixed.machine import Machine
+
+
+def test_features_are_right_together(deployment, monkeypatch):
+    for module in (log_writer, monitoring):
+        monkeypatch.setattr(module, "WRITE_SECONDS", 0.02)
+    client = deployment.replica(keep_versions=2)
+
+    def start():
+        # Predictions' ids decide which of them the review queue draws.
+        monkeypatch.setattr(log, "os", SimpleNamespace(urandom=Random(0).randbytes))
+        return Machine(deployment, client)
+
+    run_state_machine_as_test(
+        start,
+        settings=settings(
+            max_examples=settings.default.max_examples // 10,
+            stateful_step_count=40,
+            phases=[Phase.generate],  # Shrinking would build thousands of versions.
+            suppress_health_check=list(HealthCheck),
+        ),
+    )
