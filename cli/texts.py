@@ -21,6 +21,7 @@ TextFile = Annotated[
     Path | None, typer.Argument(help="A table, or one text a line; - for standard input.")
 ]
 TYPICAL_SHOWN, CHARACTERS_SHOWN = 3, 200
+NO_LABEL = "(no label)"
 
 
 @app.command()
@@ -28,7 +29,8 @@ def texts(
     context: typer.Context,
     name: Name,
     file: TextFile = None,
-    label: Annotated[str | None, typer.Option(help="List only those predicted as this.")] = None,
+    label: Annotated[str | None, typer.Option(help="List only those counted under this.")] = None,
+    no_label: Annotated[bool, typer.Option("--no-label", help="List those that fit none.")] = False,
     abstain: Annotated[str | None, typer.Option(help="List by true, false or a reason.")] = None,
     search: Annotated[str | None, typer.Option(help="List only those that hold this.")] = None,
     limit: Annotated[int | None, typer.Option(min=1, help="List at most so many.")] = None,
@@ -49,7 +51,7 @@ def texts(
     as_json: AsJson = False,
 ) -> None:
     """Store a file's unlabelled texts. Without a file, list, save or erase those stored."""
-    reading, listing = _reading(context, file), any((label, abstain, search, limit))
+    reading, listing = _reading(context, file), any((label, no_label, abstain, search, limit))
     if sum(map(bool, (file, output, erase, erase_all, listing))) > 1:
         raise InputError("Do one at a time: add a file, list, save with --output, or erase.")
     if erase_all and sys.stdin.isatty():
@@ -69,7 +71,8 @@ def texts(
             typer.echo(output)
         else:
             with display.progress("Labelling") as watch:
-                found = client.texts(name, watch=watch, label=label, abstain=abstain, search=search)
+                filters = {"label": label, "abstain": abstain, "search": search}
+                found = client.texts(name, watch=watch, no_label=no_label or None, **filters)
                 listed = list(islice(found, limit))
             _show_texts(listed, as_json)
 
@@ -202,9 +205,12 @@ def _reading(context: typer.Context, file: Path | None) -> dict[str, Any]:
 
 def _show_texts(found: "list[StoredText]", as_json: bool) -> None:
     def row(text: "StoredText") -> tuple[object, ...]:
+        if said := text.labelling:
+            return text.id, "; ".join(said.labels) or NO_LABEL, "confirmed", None, text.text
         if (x := text.prediction) is None:
             return text.id, None, None, None, text.text
         given = x.label if x.labels is None else "; ".join(x.labels)
+        given = NO_LABEL if x.abstain == "out_of_scope" else given
         return text.id, given, display.percent(x.confidence), x.abstain, text.text
 
     if as_json:
@@ -215,13 +221,13 @@ def _show_texts(found: "list[StoredText]", as_json: bool) -> None:
 
 def _show_counts(counts: "Counts", by: str | None) -> None:
     typer.echo(f"Texts: {counts.texts:,}, of which {counts.checked:,} checked")
-    rows = []
+    estimated, rows = counts.no_label.estimate is not None, []
     for value, part in [("(all)", counts), *((x.value or "(blank)", x) for x in counts.segments)]:
-        for x in part.labels:
-            row = [*[value] * bool(by), x.name, f"{x.predicted:,}", f"{x.share:.1%}"]
+        for name, x in [*((x.name, x) for x in part.labels), (NO_LABEL, part.no_label)]:
+            row = [*[value] * bool(by), name]
             if y := x.estimate:
                 row += [f"{y.value:.1%}", f"{y.low:.1%} to {y.high:.1%}"]
-            rows.append(row)
-    header = [*["segment"] * bool(by), "label", "predicted", "share", "estimate", "90% interval"]
-    display.show_table(header, rows)
+            rows.append([*row, f"{x.predicted:,}", f"{x.share:.1%}"])
+    header = [*["segment"] * bool(by), "label", *["estimate", "90% interval"] * estimated]
+    display.show_table([*header, "raw count", "raw share"], rows)
     display.warn(filter(None, [counts.note]))

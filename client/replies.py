@@ -99,6 +99,11 @@ class StoredPrediction(Reply):
     abstain: str | None
 
 
+class Said(Reply):
+    labels: list[str]
+    out_of_scope: bool
+
+
 class StoredText(Reply):
     id: str
     text: str
@@ -106,6 +111,8 @@ class StoredText(Reply):
     columns: dict[str, Any]
     prediction: StoredPrediction | None
     example: str | None
+    labelling: Said | None
+    """What a person said of it, which outranks the prediction."""
     skipped: bool
 
 
@@ -176,18 +183,23 @@ class Report(Reply):
     advice: list[str] = []
 
 
-class LabelShare(Reply):
-    name: str
+class Share(Reply):
     predicted: int
     share: float
     estimate: Estimate | None
     """Of the true share. None while no text has been checked."""
 
 
+class LabelShare(Share):
+    name: str
+
+
 class Counted(Reply):
     texts: int
     checked: int
     labels: list[LabelShare]
+    no_label: Share
+    """The texts that fit no label."""
 
 
 class Segment(Counted):

@@ -60,7 +60,7 @@ class TextCalls(Calls):
     async def texts(
         self, /, name: str, *, watch: Watcher | None = None, **filters: Any
     ) -> AsyncIterator[StoredText]:
-        """It waits for their predictions. `filters` are `label`, `abstain` and `search`."""
+        """It waits for their predictions. Filter by `label`, `no_label`, `abstain` or `search`."""
         query = {"limit": 1000, **as_form(filters)}
         while query.get("cursor", "first"):
             page = await self._when_predicted(path_of(name, "texts"), query, watch)

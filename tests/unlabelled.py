@@ -1,5 +1,8 @@
 """Classifiers made of names, and piles of texts for them."""
 
+from itertools import combinations
+from random import Random
+
 from tests import tiny
 from tests.deployments import CLASSIFIERS
 
@@ -14,6 +17,13 @@ def named(name="tickets", **options):
 def pile(each=20, labels=LABELS, seed=7):
     found = tiny.examples(labels, each, seed)
     return [{"text": x.text, "columns": {"Region": "NS"[row % 2]}} for row, x in enumerate(found)]
+
+
+def clear_pile(each=20, labels=LABELS, seed=7):
+    """Texts that all differ, and that even the tiny encoder never mistakes."""
+    random, pairs = Random(seed), list(combinations(tiny.FILLER, 2))
+    found = [" ".join([x] * 6 + [*y]) for x in labels for y in random.sample(pairs, each)]
+    return [{"text": x, "columns": {"Region": "NS"[row % 2]}} for row, x in enumerate(found)]
 
 
 def truth(text):

@@ -19,9 +19,7 @@ from handful.core.learning.held_out import hold_out
 from handful.core.learning.inputs import Encode, Inputs, encode_in_torch, read_inputs
 from handful.core.learning.model import Model
 from handful.core.learning.plan import Plan
-from handful.core.trust.counts import estimate_shares
 from handful.core.trust.folds import folds
-from handful.core.trust.quality import Estimate
 from handful.core.trust.suggestions import Pick, guide, likely
 from handful.core.trust.topics import USUAL_MOST, Group, unplaced
 
@@ -68,7 +66,7 @@ class Pool:
     ) -> list[Pick]:
         """Among these rows, in their order. With `label`, only likely examples of it."""
         rows, multi_label = list(rows), self.inputs.support.multi_label
-        features, chances = self.features[rows], self._chances(self._head, shares)[rows]
+        features, chances = self.features[rows], self._chances(self.head, shares)[rows]
         if label is None:
             counts = self.inputs.embedded.members.sum(0)
             picks = guide(features, chances, counts, count, multi_label)
@@ -77,34 +75,32 @@ class Pool:
             picks = [Pick(x, "likely", column) for x in likely(features, chances, column, count)]
         return [Pick(rows[pick.row], pick.reason, pick.label) for pick in picks]
 
-    def shares(
-        self, checked: Mapping[int, AnyExample], rows: Sequence[int], total: int
-    ) -> list[Estimate] | None:
-        """Each label's share of `total` texts, of which `rows` are a random sample.
+    def fold_of(self, text: Text) -> int:
+        """Which of the folds' heads did not learn from it. The last is made from all examples."""
+        return self._held_out_by.get(text, len(self._folds))
 
-        `checked` gives, by row, the texts that were drawn at random and labelled. None if no row
-        is among them.
-        """
-        rows = list(rows)
-        if not (own := [row for row in rows if row in checked]):
-            return None
-        scorers = [self._held_out_by.get(checked[row].input, -1) for row in own]
-        means = [chances[rows].mean(0) for chances in self._fold_chances]
-        surprises = [
-            self._fold_chances[x][row] - means[x] for x, row in zip(scorers, own, strict=True)
-        ]
-        truth = self.features.new_tensor(
-            [[x in checked[row].labels for x in self.labels] for row in own]
-        )
-        return estimate_shares(truth, torch.stack(surprises), len(rows), total)
+    def held_out_logits(self, texts: Sequence[Text], features: Tensor) -> Tensor:
+        """[n, D] -> [n, N], each by a head that did not learn from the text."""
+        logits, scorers = self.head(features), [self.fold_of(text) for text in texts]
+        for fold in set(scorers) - {len(self._folds)}:
+            rows = [row for row, scorer in enumerate(scorers) if scorer == fold]
+            logits[rows] = self._fold_heads[fold](features[rows])
+        return logits
+
+    @cached_property
+    def fold_chances(self) -> list[Tensor]:
+        """[m, N] from each fold's head, and last from the whole one."""
+        counts = (self.inputs.embedded.members.sum(0) + 1).tolist()
+        shares = Shares.of(counts, counts, self.inputs.support.multi_label)
+        return [self._chances(head, shares) for head in [*self._fold_heads, self.head]]
 
     def unplaced(self, texts: Sequence[str], count: int | None = None) -> list[Group]:
         """Groups of the texts, one for each row, that no label fits. The clearest come first."""
-        logits, examples = self._head(self.features), self.inputs.embedded.features
+        logits, examples = self.head(self.features), self.inputs.embedded.features
         return unplaced(self.features, texts, logits, examples)[: count or USUAL_MOST]
 
     @cached_property
-    def _head(self) -> Head:
+    def head(self) -> Head:
         return first_head(self.model, self.inputs, self.inputs.embedded)
 
     @cached_property
@@ -121,13 +117,9 @@ class Pool:
         return {examples[row].input: i for i, (_, held) in enumerate(self._folds) for row in held}
 
     @cached_property
-    def _fold_chances(self) -> list[Tensor]:
-        """[m, N] from each fold's head, and last from the whole one."""
+    def _fold_heads(self) -> list[Head]:
         embedded = self.inputs.embedded
-        heads = [first_head(self.model, self.inputs, embedded.take(x)) for x, _ in self._folds]
-        counts = (embedded.members.sum(0) + 1).tolist()
-        shares = Shares.of(counts, counts, self.inputs.support.multi_label)
-        return [self._chances(head, shares) for head in [*heads, self._head]]
+        return [first_head(self.model, self.inputs, embedded.take(x)) for x, _ in self._folds]
 
     def _chances(self, head: Head, shares: Shares | None) -> Tensor:
         scale, shift = self._calibration.scale, self._calibration.shift

@@ -1,35 +1,172 @@
-"""Estimate each label's share of many texts from a few that a person has checked.
+"""Estimate each label's share of many texts, and of each segment, from a few that were checked.
 
-This is prediction-powered inference with a tuned weight (Angelopoulos, Duchi and Zrnic 2023): the
-checked texts' own share, corrected by how far the classifier finds them to differ from the rest.
-n checked texts, N labels.
+The checked texts give a direct estimate, by prediction-powered inference (Angelopoulos, Duchi and
+Zrnic 2023). From few texts that is noisier than the count of predictions is wrong, so it is shrunk
+towards the count, and a segment's towards what the whole says of it (Fay and Herriot 1979).
+
+n checked texts, S segments, and C columns: one for each label, and a last for no label.
 """
 
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from math import hypot
+
+import torch
 from torch import Tensor
 
 from handful.core.trust.quality import Estimate, wilson
 
 # With few texts on one side of a label, the classifier fits them well by chance alone.
 DOUBTED_TEXTS = 3
+# Chances are calibrated, so their slope starts at 1, as if seen over this sum of squares.
+SLOPE_PRIOR = 0.5
+# What the figure to shrink towards is worth, in checked texts, if it is far off and if it is close.
+# The checked texts say which is likelier.
+WORTHS = (4, 100)
+# The most texts that a segment's interval borrows from the others, since it may be unlike them all.
+BORROWED = 3
+RAKING_ROUNDS, TINY = 50, 1e-9
 
 
-def estimate_shares(truth: Tensor, surprises: Tensor, scored: int, total: int) -> list[Estimate]:
-    """`truth` [n, N] are the checked texts' labels, and `surprises` [n, N] their chances less the
-    mean chances of `scored` texts, by a classifier that had not learned from them.
+@dataclass(frozen=True, eq=False)
+class Checks:
+    """The checked texts among `scored` texts, which are a random sample of those to count."""
 
-    The checked texts are a random part of those, which are a random part of `total`.
-    """
-    count, own = len(truth), truth.mean(0)
+    truth: Tensor
+    """[n, C]. It is between 0 and 1 where an answer is older than a label."""
+    slack: Tensor
+    """[n, C]: how far off that may be."""
+    surprises: Tensor
+    """[n, C]: their chances less the scored texts' mean, by a head that did not learn from them."""
+    scored: int
+
+
+@dataclass(frozen=True, eq=False)
+class Census:
+    """What is known of all the texts, by segment."""
+
+    texts: Tensor  # [S]
+    counted: Tensor
+    """[S, C]: the raw shares."""
+    settled: Tensor
+    """[S]: the texts that a person has answered for, whether or not they were drawn at random."""
+    said: Tensor
+    """[S, C]: how many of those are in each column."""
+
+    def together(self) -> "Census":
+        """As one segment."""
+        texts, settled, said = (
+            x.sum(0, keepdim=True) for x in (self.texts, self.settled, self.said)
+        )
+        return Census(texts, self.texts[None] @ self.counted / texts, settled, said)
+
+
+@dataclass(frozen=True, eq=False)
+class Shared:
+    """Shares, and what their intervals are made from. Each is [S, C]."""
+
+    values: Tensor
+    centres: Tensor
+    """Of the intervals. These are not shrunk, since the count may be wrong by any amount."""
+    evidence: Tensor
+    """The size of a plain sample that is as precise."""
+    slack: Tensor
+
+    def estimates(self, census: Census) -> list[list[Estimate]]:
+        least = census.said / census.texts[:, None]
+        most = least + (1 - census.settled / census.texts)[:, None]
+        figures = torch.stack(
+            [self.values, self.centres, self.evidence, self.slack, least, most], 2
+        )
+        return [[_estimate(*column) for column in segment] for segment in figures.tolist()]
+
+
+def estimate_whole(checks: Checks, census: Census, multi_label: bool) -> Shared:
+    """`census` has one segment."""
+    direct = _direct([checks], census)
+    values = _shrunk(direct, census.counted)
+    return replace(direct, values=_raked(values, census, multi_label))
+
+
+def estimate_segments(
+    checks: Sequence[Checks], census: Census, whole: Shared, multi_label: bool
+) -> Shared:
+    """They add up to the whole."""
+    direct = _direct(checks, census)
+    # Half a text keeps a label possible in a segment where it was never predicted.
+    expected = _raked(census.counted + 0.5 / census.texts[:, None], census, multi_label, whole)
+    values = _raked(_shrunk(direct, expected), census, multi_label, whole)
+    others = (whole.evidence - direct.evidence).clamp(min=TINY)
+    evidence = direct.evidence + 1 / (1 / BORROWED + 1 / others)
+    centres = expected.lerp(direct.values, direct.evidence / evidence)
+    return Shared(values, centres, evidence, direct.slack.maximum(whole.slack))
+
+
+def _direct(checks: Sequence[Checks], census: Census) -> Shared:
+    found = map(_prediction_powered, checks, census.texts.tolist())
+    values, evidence, slack = map(torch.stack, zip(*found, strict=True))
+    return Shared(values, values, evidence, slack)
+
+
+def _prediction_powered(checks: Checks, total: int) -> tuple[Tensor, Tensor, Tensor]:
+    """The checked texts' own shares, corrected by how the classifier finds them to differ."""
+    truth, surprises, count = checks.truth, checks.surprises, len(checks.truth)
+    if not count:
+        return (none := truth.sum(0)), none + TINY, none
+    own = truth.mean(0)
     off, found = truth - own, surprises - surprises.mean(0)
-    together, variation = (off * found).sum(0), found.square().sum(0).clamp(min=1e-9)
+    together, variation = (off * found).sum(0), found.square().sum(0)
+    slope = ((together + SLOPE_PRIOR) / (variation + SLOPE_PRIOR)).clamp(min=0)
     rarer = count * own.minimum(1 - own)
     trust = (together > 0) * rarer / (rarer + DOUBTED_TEXTS)
-    explained = trust * together.square() / (variation * off.square().sum(0)).clamp(min=1e-9)
-    values = (own - trust * together / variation * surprises.mean(0)).clamp(0, 1)
-    if (truth.sum(1) <= 1).all() and values.sum() > 1:  # Each label is corrected on its own.
-        values = values / values.sum()
+    explained = trust * together.square() / (variation * off.square().sum(0)).clamp(min=TINY)
     # The estimate's variance, over that of one text's label.
-    variances = (1 - explained) * (1 / count - 1 / scored) + (1 / scored - 1 / total)
-    if count == total:
-        return [Estimate(value=x, low=x, high=x) for x in own.tolist()]
-    return [wilson(x, 1 / y) for x, y in zip(values.tolist(), variances.tolist(), strict=True)]
+    variance = (1 - explained) * (1 / count - 1 / checks.scored) + (1 / checks.scored - 1 / total)
+    values = own - slope * surprises.mean(0) if count < total else own
+    return values.clamp(0, 1), 1 / variance.clamp(min=TINY), checks.slack.mean(0)
+
+
+def _shrunk(direct: Shared, prior: Tensor) -> Tensor:
+    """The posterior mean, where the prior is worth one of WORTHS throughout a segment."""
+    weight = direct.evidence.clamp(max=1 / TINY**0.5)
+    middle = (weight * direct.values + WORTHS[0] * prior + 0.5) / (weight + WORTHS[0] + 1)
+    spread, gap = middle * (1 - middle), direct.values - prior
+    noise = spread / direct.evidence + direct.slack.square()
+    doubts = torch.stack([spread / worth for worth in WORTHS])  # [worths, S, C]
+    fit = -(gap.square() / (noise + doubts) + (noise + doubts).log()).sum(1, keepdim=True) / 2
+    return prior + gap * (fit.softmax(0) * doubts / (noise + doubts)).sum(0)
+
+
+def _raked(
+    values: Tensor, census: Census, multi_label: bool, whole: Shared | None = None
+) -> Tensor:
+    """Scaled to keep what people have said, to account for every text, and to sum to `whole`."""
+
+    def unsettled(shares: Tensor, census: Census) -> Tensor:
+        """[S, 1, C], or [S, C, 2] for labels that are each given or not: the unsettled texts."""
+        given = shares * census.texts[:, None] - census.said
+        lacking = (census.texts - census.settled)[:, None] - given
+        table = torch.stack([given, lacking], dim=2) if multi_label else given[:, None]
+        return table.clamp(min=TINY)
+
+    table, rows = unsettled(values, census), (census.texts - census.settled)[:, None, None]
+    columns = unsettled(whole.values, census.together()) if whole else None
+    for _ in range(RAKING_ROUNDS if whole else 1):
+        if columns is not None:
+            table = table * columns / table.sum(0).clamp(min=TINY**2)
+        table = table * rows / table.sum(2, keepdim=True).clamp(min=TINY**3)
+    return (census.said + (table[:, :, 0] if multi_label else table[:, 0])) / census.texts[:, None]
+
+
+def _estimate(
+    value: float, centre: float, evidence: float, slack: float, least: float, most: float
+) -> Estimate:
+    plain = wilson(centre, evidence)
+    low, high = (
+        centre - hypot(centre - plain.low, slack),
+        centre + hypot(plain.high - centre, slack),
+    )
+    value, low, high = (
+        min(max(x, least), most) for x in (value, min(low, value), max(high, value))
+    )
+    return Estimate(value=value, low=low, high=high)

@@ -30,7 +30,7 @@ async def either(
         return body, ()
     service = service_of(request)
     options = (await in_thread(service.classifiers.show, target)).options
-    async with read_upload(request, service.settings) as upload:
+    async with read_upload(request, service.settings, reader=target) as upload:
         given = upload.form(form).model_dump(exclude_unset=True)
         hints = {name: given.pop(name) for name in given.keys() & Hints.model_fields.keys()}
         reading = ExamplesForm(**hints, multi_label=options.multi_label)

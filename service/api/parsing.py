@@ -6,10 +6,11 @@ from typing import Annotated, Any
 
 from fastapi import Depends, Request
 
+from handful.core.data.tables.hints import ReadColumns
 from handful.core.options import Options
 from handful.service.api import requests
 from handful.service.api.admission import is_upload
-from handful.service.api.dependencies import service_of
+from handful.service.api.dependencies import Named, service_of
 from handful.service.api.uploads import read_upload
 from handful.service.domain import commands
 from handful.service.domain.options import LogSetting
@@ -50,7 +51,9 @@ def filled(given: Sequence[commands.NewText]) -> tuple[list[commands.NewText], l
     return kept, [f"Texts that were left out for being blank: {blank:,}."] if blank else []
 
 
-def definition(body: requests.Definition, notes: Sequence[str] = ()) -> commands.Definition:
+def definition(
+    body: requests.Definition, notes: Sequence[str] = (), read: ReadColumns | None = None
+) -> commands.Definition:
     options = Options(**body.model_dump(include=set(requests.OptionFields.model_fields)))
     stored, blank = filled(texts(body.texts))
     return commands.Definition(
@@ -63,6 +66,7 @@ def definition(body: requests.Definition, notes: Sequence[str] = ()) -> commands
         body.label_shares or "even",
         body.labels,
         stored,
+        read_columns=read.model_dump() if read else None,
     )
 
 
@@ -116,13 +120,13 @@ async def _definition(request: Request, body: requests.Definition = NO_JSON) -> 
 
 
 async def _suggest(
-    request: Request, body: requests.Suggest = NO_JSON
+    request: Request, target: Named, body: requests.Suggest = NO_JSON
 ) -> commands.Suggest | commands.SuggestStored:
     if not is_upload(request.headers):
         if "inputs" in body.model_fields_set:
             return suggest(body)
         return commands.SuggestStored(body.version, body.count, body.label, body.exclude)
-    async with read_upload(request, service_of(request).settings) as upload:
+    async with read_upload(request, service_of(request).settings, reader=target) as upload:
         sample, notes = await in_thread(upload.sample)
     return replace(suggest(sample), sampled=True, notes=notes)
 

@@ -11,6 +11,7 @@ from handful.core.data.tables.table import Table, tidy
 from handful.core.data.tables.texts import read_texts
 from handful.core.errors import InputError
 from handful.core.trust.inspection import MAILS_SAMPLED, looks_like_mail
+from handful.service.api.fields import NAME_PATTERN
 from handful.service.api.replies import LabelCount, Reply
 from handful.service.api.uploads import ExamplesForm, Upload
 
@@ -19,6 +20,9 @@ ROWS, CHARACTERS, LOOKALIKES = 8, 300, 10
 
 class PreviewForm(ExamplesForm):
     labelled: bool = Field(True, description="If false, it is read as texts to store.")
+    classifier: str | None = Field(
+        None, pattern=NAME_PATTERN, description="Read it by the columns that this one remembers."
+    )
 
 
 class Preview(Reply):

@@ -8,7 +8,7 @@ from handful.core.trust.quality import Estimate
 from handful.service.api.fields import ExampleId, GroupCount, Spelled
 from handful.service.api.replies import ClassifierReply, Page, Reply, when_set
 from handful.service.api.requests import AnyText, Labelling, Request
-from handful.service.domain.counts import CountsRecord, Tally
+from handful.service.domain.counts import CountsRecord, Row, Tally
 
 
 class NewTexts(Request):
@@ -104,14 +104,23 @@ class TextPage(Page[TextReply]):
     """The job that is still bringing the predictions up to the version that serves."""
 
 
-class LabelShare(Reply):
-    name: str
+class Share(Reply):
     predicted: int
-    """The texts that are given this label, whatever `abstain` says."""
+    """The texts that a person has put here, and the rest that the classifier puts here."""
     share: float
     """Their share of the texts that have been predicted."""
     estimate: Estimate | None
-    """The label's true share, corrected by the checked texts. Null where none is checked."""
+    """The true share, and the figure to quote: `share`, corrected as far as the checked texts
+    support. Null where none is checked."""
+
+    @staticmethod
+    def fields_of(tally: Tally, row: Row) -> dict[str, Any]:
+        estimate = tally.estimates.get(row)
+        return {"predicted": tally.predicted[row], "share": tally.share(row), "estimate": estimate}
+
+
+class LabelShare(Share):
+    name: str
 
 
 class Counted(Reply):
@@ -119,19 +128,13 @@ class Counted(Reply):
     checked: int
     abstained: int
     labels: list[LabelShare]
+    no_label: Share
+    """The texts that fit no label. They are in no label's count."""
 
     @staticmethod
     def fields_of(tally: Tally, record: CountsRecord) -> dict[str, Any]:
-        labels = [
-            LabelShare(
-                name=name,
-                predicted=tally.predicted[name],
-                share=tally.predicted[name] / max(tally.answered, 1),
-                estimate=tally.estimates.get(name),
-            )
-            for name in record.labels
-        ]
-        return vars(tally) | {"labels": labels}
+        labels = [LabelShare(name=x, **Share.fields_of(tally, x)) for x in record.labels]
+        return vars(tally) | {"labels": labels, "no_label": Share(**Share.fields_of(tally, None))}
 
 
 class Segment(Counted):

@@ -4,7 +4,7 @@ import json
 from codecs import BOM_UTF8
 from collections.abc import AsyncIterator, Iterator, Mapping
 from contextlib import asynccontextmanager, contextmanager, suppress
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from heapq import nsmallest
 from io import BytesIO
 from itertools import islice, zip_longest
@@ -18,7 +18,7 @@ from starlette.exceptions import HTTPException
 
 from handful.core.data.tables.columns import choose_columns
 from handful.core.data.tables.examples import Examples, cut_note, read_examples
-from handful.core.data.tables.hints import Hints
+from handful.core.data.tables.hints import NOTHING_READ, Hints, ReadColumns
 from handful.core.data.tables.table import Table, open_table
 from handful.core.errors import InputError
 from handful.core.options import LongText, MethodName
@@ -30,7 +30,9 @@ from handful.service.api.fields import MAX_INTEGER
 from handful.service.api.problems import explain_faults
 from handful.service.api.requests import Definition, OptionFields, Suggest
 from handful.service.domain.limits import check_characters
+from handful.service.domain.target import Target
 from handful.service.ops.settings import Settings
+from handful.service.serving.fairness import in_thread
 
 Schema = TypeVar("Schema", bound=BaseModel)
 
@@ -79,6 +81,12 @@ class Upload:
     fields: Mapping[str, Any]
     settings: Settings
     attached: bool = True
+    remembered: ReadColumns = NOTHING_READ
+
+    async def read_for(self, request: Request, target: Target) -> "Upload":
+        """To be read by the columns that this classifier was taught from."""
+        found = await in_thread(service_of(request).classifiers.read_columns, target)
+        return replace(self, remembered=ReadColumns(**found or {}))
 
     def form(self, kind: type[Schema]) -> Schema:
         return _validate(kind, self.fields)
@@ -90,7 +98,7 @@ class Upload:
         with open_table(
             self.file,
             "file",
-            Hints(**hints.model_dump(include=set(Hints.model_fields))),
+            Hints(**hints.model_dump(include=set(Hints.model_fields))).remembering(self.remembered),
             labelled=labelled,
             multi_label=bool(several or hints.label_separator),
             lines_if_unsure=not labelled and not tabular,
@@ -98,27 +106,29 @@ class Upload:
         ) as table:
             yield table
 
-    def definition(self, kind: type[Definition]) -> tuple[Definition, list[str]]:
-        """The request that the form stands for, and what was assumed or skipped."""
+    def definition(
+        self, kind: type[Definition]
+    ) -> tuple[Definition, list[str], ReadColumns | None]:
+        """The request that the form stands for, what was assumed or skipped, and its columns."""
         form = self.form(CreateForm)
         given = form.model_dump(exclude=set(Hints.model_fields), exclude_none=True)
         if form.label_shares:
             given["label_shares"] = _shares(form.label_shares)
         if not self.attached:
-            return _validate(kind, given), []
+            return _validate(kind, given), [], None
         if whole := self._named_definition():
-            return _validate(kind, whole | given), []
+            return _validate(kind, whole | given), [], None
         with self.table(form, labelled=True) as table:
             known = (*OptionFields.model_fields, "model", "descriptions", "label_shares")
             body = {key: value for key, value in table.beside.items() if key in known} | given
             if {"name", "max_tokens"} <= table.beside.keys():  # A definition needs no tidying.
                 rows = islice(table.rows, self.settings.max_examples + 1)
                 body.setdefault("labels", table.beside.get("labels", []))
-                return _validate(kind, body | {"examples": [row for _, row in rows]}), []
+                return _validate(kind, body | {"examples": [row for _, row in rows]}), [], None
             found = self.examples(table, form, body.get("multi_label"))
         body |= {"multi_label": found.multi_label, "examples": _as_json(found)}
         body.setdefault("descriptions", found.descriptions)
-        return _validate(kind, body), list(found.notes)
+        return _validate(kind, body), list(found.notes), table.read
 
     def labelled(
         self, kind: type[Schema], form: ExamplesForm, beside: Mapping[str, Any]
@@ -172,9 +182,9 @@ class Upload:
 
 @asynccontextmanager
 async def read_upload(
-    request: Request, settings: Settings, unless: str | None = None
+    request: Request, settings: Settings, unless: str | None = None, reader: Target | None = None
 ) -> AsyncIterator[Upload]:
-    """The form needs a file, `unless` it has this field."""
+    """The form needs a file, `unless` it has this field. `reader` is the classifier it is for."""
     if not is_upload(request.headers):
         raise HTTPException(415, "Send a form with a file (with curl, -F file=@table.csv).")
     async with request.form(
@@ -191,9 +201,11 @@ async def read_upload(
                 )
             yield Upload(BytesIO(), "", fields, settings, attached=False)
             return
+        upload = Upload(file.file, file.filename or "", fields, settings)
+        upload = await upload.read_for(request, reader) if reader else upload
         async with turn_to_read_file(request):
             with service_of(request).quiet_tenants.ahead_of(request.scope["caller"].tenant):
-                yield Upload(file.file, file.filename or "", fields, settings)
+                yield upload
 
 
 def form_schema(form: type[BaseModel], about: str = TABLES) -> dict[str, Any]:

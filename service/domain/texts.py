@@ -1,7 +1,8 @@
 """Unlabelled texts: what callers ask of them, and what they are told."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 from handful.service.domain.commands import Cell, Labelling
 
@@ -25,6 +26,7 @@ class TextQuery:
     abstain: str | None = None
     """A reason, or `true` for any and `false` for none."""
     search: str | None = None
+    no_label: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,6 +43,37 @@ class Answer:
         if self.labels is not None:
             return self.labels
         return [] if self.label is None else [self.label]
+
+    def cells(self, empty_on_abstain: bool) -> list[object]:
+        """What a labelled file gains: the label or labels, the confidence and the abstention."""
+        label = self.label if self.labels is None else self.labels
+        shown = None if self.abstain and empty_on_abstain else label
+        return [shown, self.confidence and round(self.confidence, 4), self.abstain]
+
+
+class Said(NamedTuple):
+    """A person's answer for a text."""
+
+    labels: Sequence[str]
+    out_of_scope: bool
+    later: Sequence[str]
+    """The labels that did not exist yet, of which it says nothing."""
+
+
+def outcome(said: Said | None, predicted: Answer | None, multi_label: bool) -> Answer | None:
+    """What a stored text is counted, filtered and downloaded as. A person outranks the prediction,
+    and a text that is out of scope has no label."""
+    if predicted and predicted.abstain == "out_of_scope":
+        predicted = replace(predicted, label=None, labels=[] if multi_label else None)
+    if said is None:
+        return predicted
+    later = [x for x in predicted.given if x in said.later] if predicted else []
+    if predicted and later and not said.labels:
+        return replace(predicted, label=later[0], labels=later if multi_label else None)
+    labels = [*said.labels, *(x for x in later if x not in said.labels)] if multi_label else None
+    if said.out_of_scope:
+        return Answer(None, labels, None, "out_of_scope")
+    return Answer(next(iter(said.labels), None), labels, 1.0, None)
 
 
 @dataclass(frozen=True)

@@ -100,12 +100,11 @@ def run_build(
     if snapshot.built:
         attempt.save(_succeed, change=True)
         return
-    if not snapshot.sent:
-        holding = still_holding(
-            models, snapshot.classifier, snapshot.labels, snapshot.records, snapshot.embeddings
-        )
-        snapshot = replace(snapshot, records=holding)
     texts, spent = _sample(Embedder(database, models, attempt, snapshot.classifier), snapshot)
+    if not snapshot.sent:
+        known = snapshot.classifier, snapshot.labels, snapshot.records, snapshot.embeddings
+        holding = still_holding(models, *known, texts, attempt.interrupt)
+        snapshot = replace(snapshot, records=holding)
 
     def progress(share: float) -> None:
         attempt.report(spent + (1 - spent) * share)

@@ -1,6 +1,7 @@
 """The job that labels a file, a part at a time."""
 
 import time
+from collections.abc import Mapping
 from concurrent.futures import wait
 from functools import partial
 from typing import Any
@@ -12,15 +13,18 @@ from handful.core.classifier.answers import Prediction, Rules, answer
 from handful.core.data.tables.results.cells import count_guarded
 from handful.core.data.tokens import Text
 from handful.core.options import plan_for
+from handful.service.domain.texts import Answer, Said, outcome
 from handful.service.jobs.attempt import Attempt
 from handful.service.jobs.leases import AbandonedError, GivingWayError
 from handful.service.ops.settings import Settings
 from handful.service.serving.batcher import Batcher
+from handful.service.serving.text_predictions import brief, renamed
 from handful.service.serving.versions import LoadedVersion, LoadedVersions
 from handful.service.storage import file_parts
 from handful.service.storage.database import Database
 from handful.service.storage.jobs import finish
 from handful.service.storage.tables import Classifier, FilePart, Job
+from handful.service.storage.text_answers import TODAYS_NAMES
 
 WATCH_SECONDS = 0.2
 
@@ -71,22 +75,26 @@ def _label(
     finally:
         future.cancel()
     pairs = list(zip(texts, tokens, strict=True))
-    answers: list[Any] = []
-    for found in answer(loaded.classifier, pairs, future.result(), rules):
-        if found.truncated and loaded.options.long_text == "reject":
-            answers.append([None, None, "too_long"])
-        elif found.abstain == "empty":
-            answers.append([None, None, "empty"])
-        else:
-            answers.append(_cells(found, layout))
-    return answers
+    found = answer(loaded.classifier, pairs, future.result(), rules)
+    names = attempt.claim.details.get(TODAYS_NAMES)
+    return [_cells(loaded, layout, names, *x) for x in zip(rows, found, strict=True)]
 
 
-def _cells(found: Prediction, layout: file_parts.Layout) -> list[Any]:
-    label = found.label if found.labels is None else found.labels
-    shown = None if found.abstain and layout.empty_on_abstain else label
-    scores = (round(found.scores.get(name, 0.0), 4) for name in layout.scored)
-    return [shown, round(found.confidence, 4), found.abstain, *scores]
+def _cells(
+    loaded: LoadedVersion,
+    layout: file_parts.Layout,
+    names: Mapping[str, str] | None,
+    row: list[Any],
+    found: Prediction,
+) -> list[Any]:
+    """Only a download of stored texts has `names`, and what a person said after each row."""
+    found = renamed(found, names) if names else found
+    given = Answer(None, None, None, "empty") if found.abstain == "empty" else brief(loaded, found)
+    scored = () if given.confidence is None else layout.scored
+    if names:
+        given = outcome(row[4] and Said(*row[4]), given, layout.multi_label) or given
+    scores = (round(found.scores.get(name, 0.0), 4) for name in scored)
+    return [*given.cells(layout.empty_on_abstain), *scores]
 
 
 def _keep(

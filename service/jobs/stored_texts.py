@@ -12,14 +12,13 @@ import torch
 from sqlalchemy.orm import Session
 from torch import Tensor
 
-from handful.core.classifier.answers import Prediction
 from handful.core.data.tokens import Text
 from handful.service.domain.texts import Answer
 from handful.service.jobs.attempt import Attempt
 from handful.service.jobs.embedding import TEXTS_AT_ONCE, Embedder
 from handful.service.jobs.leases import AbandonedError, GivingWayError
 from handful.service.serving.models import Models
-from handful.service.serving.pools import predict_here
+from handful.service.serving.text_predictions import brief, predict_here
 from handful.service.serving.versions import LoadedVersion, LoadedVersions
 from handful.service.storage import embeddings, samples, text_answers, texts
 from handful.service.storage.database import Database
@@ -73,7 +72,7 @@ def _predict_all(embedder: Embedder, versions: LoadedVersions, stamp: str) -> bo
             replace(answering.rules, top_k=1),
             _features(embedder, loaded, answering, rows),
         )
-        answers = {x.id: _answer(loaded, y) for x, y in zip(rows, found, strict=True)}
+        answers = {x.id: brief(loaded, y) for x, y in zip(rows, found, strict=True)}
         attempt.save(partial(_keep, answering, answers, time.monotonic() - started))
         after = rows[-1].id
         if attempt.holds_up_another():
@@ -93,12 +92,6 @@ def _features(
     if missing := [x for x in rows if x.id not in found]:
         found |= zip((x.id for x in missing), embedder.embed(missing), strict=True)
     return torch.stack([found[key] for key in ids])
-
-
-def _answer(loaded: LoadedVersion, found: Prediction) -> Answer:
-    if found.truncated and loaded.options.long_text == "reject":
-        return Answer(None, None, None, "too_long")
-    return Answer(found.label, found.labels, found.confidence, found.abstain)
 
 
 def _keep(

@@ -8,19 +8,21 @@ import torch
 from sqlalchemy.orm import Session
 from torch import Tensor
 
-from handful.core.classifier.answers import Outputs, Prediction, Rules, answer
 from handful.core.classifier.shares import Shares
 from handful.core.data.examples import Tagged
 from handful.core.data.tokens import Text, digest
 from handful.core.devices import memory_errors
+from handful.core.learning.counting import as_class
+from handful.core.learning.late_labels import Answered
 from handful.core.learning.pool import Pool
 from handful.core.options import Options, plan_for
+from handful.service.domain.records import ExampleRecord
 from handful.service.errors import NotReadyError
 from handful.service.serving.models import Models
-from handful.service.serving.versions import LoadedVersion
 from handful.service.storage import embeddings, examples, samples, shares
 from handful.service.storage.example_tables import Label
 from handful.service.storage.labels import labels_of
+from handful.service.storage.said import later_labels
 from handful.service.storage.samples import Sampled
 from handful.service.storage.tables import Classifier
 
@@ -34,7 +36,7 @@ class Holdings:
     labels: Sequence[Label]
     examples: Sequence[Tagged]
     embeddings: Mapping[Text, Tensor]
-    labelled: Mapping[int, Tagged]
+    labelled: Mapping[int, Answered]
     """The latest example of each digest."""
     sample: Sequence[Sampled]
     """In rank order, as far as they are embedded."""
@@ -54,16 +56,23 @@ class Holdings:
         ready += [x for x in sample[len(ready) :] if x.drawn and x.embedded]
         spare = [x for x in spare if x.embedded]
         width = models.by_hash(classifier.checkpoint).feature_width
-        by_age = sorted((x.example for x in records), key=lambda x: x.revision)
+        labels = labels_of(session, classifier.id)
+        by_age = sorted(records, key=lambda x: x.example.revision)
+        labelled = {digest(x.example.input): answered(x, labels) for x in by_age}
+        vectors = samples.vectors(session, [x.id for x in (*ready, *spare)], key, width)
+        # No build embeds a mark, nor an example that it leaves out.
+        known = {
+            labelled[x.digest].example.input: vectors[x.id] for x in ready if x.digest in labelled
+        }
         return cls(
             classifier,
-            labels_of(session, classifier.id),
-            [x for x in by_age if not x.out_of_scope],
-            {x.example.input: stored[x.id] for x in records if x.id in stored},
-            {digest(x.input): x for x in by_age},
+            labels,
+            [x.example for x in by_age if not x.example.out_of_scope],
+            known | {x.example.input: stored[x.id] for x in records if x.id in stored},
+            labelled,
             ready,
             spare,
-            samples.vectors(session, [x.id for x in (*ready, *spare)], key, width),
+            vectors,
             whole,
         )
 
@@ -77,24 +86,52 @@ class Holdings:
         given = shares.in_force(self.classifier, self.labels)
         return Shares.chosen(given, counts, self.classifier.options["multi_label"])
 
-    def check_embedded(self) -> None:
+    @property
+    def ready(self) -> bool:
+        """Whether enough is embedded for a request to make a pool."""
         unembedded = sum(x.input not in self.embeddings for x in self.examples)
-        if not self.sample or unembedded > MAX_UNEMBEDDED:
-            raise still_reading(self.classifier.name)
+        return bool(self.sample) and unembedded <= MAX_UNEMBEDDED
 
     def pool(self, models: Models, rows: Sequence[Sampled]) -> Pool:
         return self.pool_of(models, [self.vectors[x.id] for x in rows])
 
-    def pool_of(self, models: Models, vectors: list[Tensor]) -> Pool:
-        model = models.by_hash(self.classifier.checkpoint)
-        descriptions = {x.name: x.description for x in self.labels if x.description}
-        plan = plan_for(model, Options(**self.classifier.options).for_build(), descriptions)
-        plan = replace(plan, labels=[label.name for label in self.labels])
-        features = torch.stack(vectors)
-        with memory_errors():
-            return Pool.of(
-                model, plan, self.examples, self.embeddings, features, models.exact(model)
-            )
+    def pool_of(self, models: Models, vectors: list[Tensor], more: Sequence[Tagged] = ()) -> Pool:
+        examples, features = [*self.examples, *more], torch.stack(vectors)
+        return new_pool(models, self.classifier, self.labels, examples, self.embeddings, features)
+
+    def counting_pool(self, models: Models) -> Pool:
+        """Of the sample. Unless multi-label, it also learns which texts fit no label."""
+        marks = [
+            as_class(x.example)
+            for x in self.labelled.values()
+            if x.example.out_of_scope and not x.later and x.example.input in self.embeddings
+        ]
+        vectors = [self.vectors[x.id] for x in self.sample]
+        return self.pool_of(
+            models, vectors, () if self.classifier.options["multi_label"] else marks
+        )
+
+
+def new_pool(
+    models: Models,
+    classifier: Classifier,
+    labels: Sequence[Label],
+    examples: Sequence[Tagged],
+    known: Mapping[Text, Tensor],
+    features: Tensor,
+) -> Pool:
+    """`known` are the examples' embeddings, and `features` [m, D] those of unlabelled texts."""
+    model = models.by_hash(classifier.checkpoint)
+    descriptions = {x.name: x.description for x in labels if x.description}
+    plan = plan_for(model, Options(**classifier.options).for_build(), descriptions)
+    plan = replace(plan, labels=[label.name for label in labels])
+    with memory_errors():
+        return Pool.of(model, plan, examples, known, features, models.exact(model))
+
+
+def answered(record: ExampleRecord, labels: Sequence[Label]) -> Answered:
+    x = record.example
+    return Answered(x, later_labels(labels, x.revision, record.source, mark=x.out_of_scope))
 
 
 def still_reading(name: str) -> NotReadyError:
@@ -102,15 +139,3 @@ def still_reading(name: str) -> NotReadyError:
         f"The texts are still being read. GET /v1/classifiers/{name} shows whether its build is "
         "under way or has failed."
     )
-
-
-def predict_here(
-    loaded: LoadedVersion, texts: Sequence[Text], rules: Rules, features: Tensor | None = None
-) -> list[Prediction]:
-    """On the caller's thread, and from `features` [len(texts), D] if they are the version's own."""
-    tokens = plan_for(loaded.model, loaded.options, {}).tokenise(loaded.model, texts)
-    if features is None:
-        with memory_errors():
-            features = loaded.encoder(tokens)
-    outputs = Outputs.of(loaded.classifier, features.float().cpu())
-    return answer(loaded.classifier, list(zip(texts, tokens, strict=True)), outputs, rules)

@@ -3,24 +3,27 @@
 import hashlib
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
-from sqlalchemy import ColumnElement, Select, delete, false, func, insert, select
+from sqlalchemy import ColumnElement, Select, and_, delete, false, func, insert, or_, select
 from sqlalchemy.orm import Session
 
 from handful.core.classifier.answers import Rules
 from handful.service.domain.commands import Labelling
-from handful.service.domain.texts import Answer, TextQuery, TextRecord, TextsRecord
-from handful.service.storage import bulk, texts
+from handful.service.domain.texts import Answer, Said, TextQuery, TextRecord, TextsRecord, outcome
+from handful.service.storage import bulk, said, texts
 from handful.service.storage.bulk import ROWS_AT_ONCE
 from handful.service.storage.classifiers import rules_of
 from handful.service.storage.example_tables import StoredExample
 from handful.service.storage.examples import read
-from handful.service.storage.labels import find_label
+from handful.service.storage.labels import Labels, find_label
 from handful.service.storage.tables import Classifier, Version
 from handful.service.storage.text_tables import SAME_TEXT, SKIPPED, StoredText, TextAnswer
 
 ANSWER = (TextAnswer.given, TextAnswer.best, TextAnswer.confidence, TextAnswer.abstain)
+TODAYS_NAMES = "todays_names"
+"""In a download's `details`: `Answering.names`."""
 
 
 @dataclass(frozen=True)
@@ -30,7 +33,8 @@ class Answering:
     classifier_id: str
     version: int
     embedding_key: str
-    labels: Sequence[str]
+    names: Mapping[str, str]
+    """Today's name for each of the version's labels, in their order. Merged labels share one."""
     multi_label: bool
     rules: Rules
     stamp: str
@@ -46,19 +50,31 @@ class Answering:
             classifier.id,
             version.number,
             version.embedding_key,
-            sorted(label["name"] for label in version.labels),
+            todays_names(session, version),
             version.options["multi_label"],
             rules,
             hashlib.blake2b(ascii(shape).encode(), digest_size=8).hexdigest(),
         )
+
+    @cached_property
+    def labels(self) -> list[str]:
+        """Today's names, by the places that are stored."""
+        return list(self.names.values())
 
     def read(
         self, given: str | None, best: int | None, confidence: float | None, abstain: str | None
     ) -> Answer | None:
         if given is None:
             return None
-        labels = [self.labels[int(x)] for x in given.split()] if self.multi_label else None
-        return Answer(None if best is None else self.labels[best], labels, confidence, abstain)
+        names = dict.fromkeys(self.labels[int(x)] for x in given.split())
+        label = None if best is None else self.labels[best]
+        return Answer(label, list(names) if self.multi_label else None, confidence, abstain)
+
+
+def todays_names(session: Session, version: Version) -> dict[str, str]:
+    """By the version's own names, in their order."""
+    labels = Labels.read(session, version.classifier_id)
+    return dict(sorted((x["name"], labels.name(x["id"])) for x in version.labels))
 
 
 def _joined(
@@ -82,8 +98,8 @@ def lacking(session: Session, answering: Answering, after: int, count: int) -> l
 
 
 def keep(session: Session, answering: Answering, answers: Mapping[int, Answer]) -> None:
-    """By the text's id, for those that are still there."""
-    places = {name: place for place, name in enumerate(answering.labels)}
+    """By the text's id, for those that are still there. They have the version's own names."""
+    places = {name: place for place, name in enumerate(answering.names)}
     rows = [
         {
             "text_id": row,
@@ -102,13 +118,17 @@ def keep(session: Session, answering: Answering, answers: Mapping[int, Answer]) 
 
 def each(
     session: Session, answering: Answering, *columns: Any
-) -> Iterator[tuple[Sequence[Any], Answer | None]]:
-    """These columns of every text, oldest first, with its prediction."""
-    query = _joined(answering.classifier_id, answering, *ANSWER, StoredText.id, *columns)
+) -> Iterator[tuple[Sequence[Any], Said | None, Answer | None]]:
+    """These columns of every text, oldest first, with a person's answer and its prediction."""
+    answers, keys = (
+        said.by_digest(session, answering.classifier_id),
+        (StoredText.id, StoredText.digest),
+    )
+    query = _joined(answering.classifier_id, answering, *ANSWER, *keys, *columns)
     query, after = query.order_by(StoredText.id).limit(ROWS_AT_ONCE), 0
     while rows := session.execute(query.where(StoredText.id > after)).all():
-        for given, best, confidence, abstain, _, *own in rows:
-            yield own, answering.read(given, best, confidence, abstain)
+        for given, best, confidence, abstain, _, digest, *own in rows:
+            yield own, answers.get(digest), answering.read(given, best, confidence, abstain)
         after = rows[-1][len(ANSWER)]
 
 
@@ -126,7 +146,7 @@ def page(
     rows = session.execute(query.order_by(StoredText.id).limit(asked.limit + 1)).all()
     total = _joined(classifier.id, answering, func.count()).where(*conditions)
     labelled = StoredExample.public_id.in_([example for _, example, *_ in rows if example])
-    said = {
+    labellings = {
         x.public_id: Labelling(labels=x.example.labels, out_of_scope=x.example.out_of_scope)
         for x in read(session, classifier, labelled)
     }
@@ -139,7 +159,7 @@ def page(
                 columns=x.cells,
                 prediction=answering.read(*answer) if answering else None,
                 example=example,
-                labelling=said.get(example),
+                labelling=labellings.get(example),
                 skipped=skipped,
             )
             for x, example, skipped, *answer in rows[: asked.limit]
@@ -166,13 +186,47 @@ def _conditions(
     if asked.search:
         found = list(texts.with_phrase(session, classifier.id, asked.search))
         yield bulk.among(session, StoredText.id, found)
-    if answering and asked.label in answering.labels:
-        yield TextAnswer.given.contains(f" {answering.labels.index(asked.label)} ")
-    elif asked.label is not None:
+    if asked.label is not None and not (answering and asked.label in answering.labels):
         find_label(session, classifier, asked.label)  # It may be newer than the version.
-        yield false()
+    if asked.label is not None or asked.no_label or asked.abstain:
+        # Few texts have a person's answer, so those are sifted here and the rest by the database.
+        labelled = list(_labelled(session, classifier, answering, asked))
+        predicted = and_(~texts.LABELLED, *_predicted(answering, asked))
+        yield bulk.among(session, StoredText.id, labelled) | predicted
+
+
+def _labelled(
+    session: Session, classifier: Classifier, answering: Answering | None, asked: TextQuery
+) -> Iterator[int]:
+    """The ids of the texts that have a person's answer and pass the filters."""
+    answers, multi_label = said.by_digest(session, classifier.id), classifier.options["multi_label"]
+    query = _joined(classifier.id, answering, StoredText.id, StoredText.digest, *ANSWER)
+    for key, digest, *stored in bulk.fetch_all(session, query.where(texts.LABELLED)):
+        found = outcome(
+            answers.get(digest), answering.read(*stored) if answering else None, multi_label
+        )
+        if (
+            found
+            and asked.label in (None, *found.given)
+            and not (asked.no_label and found.given)
+            and asked.abstain in (None, found.abstain, "true" if found.abstain else "false")
+        ):
+            yield key
+
+
+def _predicted(answering: Answering | None, asked: TextQuery) -> Iterator[ColumnElement[bool]]:
+    """The same filters, on a prediction alone."""
+    yield TextAnswer.text_id.is_not(None)
+    outside = TextAnswer.abstain.is_not_distinct_from("out_of_scope")
+    if asked.label is not None:
+        places = [
+            x for x, name in enumerate(answering.labels if answering else ()) if name == asked.label
+        ]
+        yield ~outside & or_(false(), *(TextAnswer.given.contains(f" {x} ") for x in places))
+    if asked.no_label:
+        yield outside | (func.trim(TextAnswer.given) == "")
     if asked.abstain == "false":
-        yield TextAnswer.text_id.is_not(None) & TextAnswer.abstain.is_(None)
+        yield TextAnswer.abstain.is_(None)
     elif asked.abstain == "true":
         yield TextAnswer.abstain.is_not(None)
     elif asked.abstain:

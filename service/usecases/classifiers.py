@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 from dataclasses import dataclass
+from typing import Any
 
 from handful.core.errors import InputError
 from handful.core.options import Options, check_options
@@ -74,6 +75,10 @@ class Classifiers:
             record = describe(session, find(session, target))
         self.mirror.poll()  # Whoever is told of a version can predict with it here at once.
         return record
+
+    def read_columns(self, target: Target) -> dict[str, Any] | None:
+        with self.database.read() as session:
+            return find(session, target).read_columns
 
     def show_if_built(self, target: Target, job_id: str) -> ClassifierRecord | None:
         """None while that build is unfinished."""

@@ -1,25 +1,31 @@
 """Count each label among a classifier's stored texts, or in a labelled file."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
+import torch
 from sqlalchemy.orm import Session
 
 from handful.core.data.tables.cells import tidy
-from handful.service.domain.counts import Counts, CountsRecord, check_column
+from handful.core.learning.counting import estimate_shares
+from handful.core.trust.counts import Census
+from handful.core.trust.quality import Estimate
+from handful.service.domain.counts import Counts, CountsRecord, Row, Tally, check_column
 from handful.service.domain.target import Target, not_ready
-from handful.service.errors import NotReadyError
+from handful.service.domain.texts import outcome
 from handful.service.serving.models import Models
 from handful.service.serving.pools import Holdings
 from handful.service.storage import file_parts, text_answers, texts
 from handful.service.storage.classifiers import find
 from handful.service.storage.database import Database
+from handful.service.storage.labels import labels_of
 from handful.service.storage.tables import Version
-from handful.service.storage.text_answers import Answering
+from handful.service.storage.text_answers import TODAYS_NAMES, Answering
 from handful.service.storage.text_tables import StoredText
 from handful.service.usecases.batches import Batches
 
-FEW_CHECKED, LEAST_IN_A_SEGMENT = 30, 5
+FEW_CHECKED = 30
+NONE_AT_ALL = Estimate(value=0, low=0, high=0)
 UNCHECKED = (
     "No text has been checked, so these are only counts of predictions, which can be far from the "
     "truth. Label the suggestions that are drawn at random to get corrected estimates."
@@ -50,14 +56,16 @@ class Counting:
             checked = texts.count_checked(session, classifier.id)
             held = Holdings.read(session, self.models, classifier) if checked else None
             late = texts.added_since_draw(session, classifier.id)
-        notes = list(self._estimate(counts, held, segments, late)) if held else [UNCHECKED]
+            today = [label.name for label in labels_of(session, classifier.id)]
+        # An older version may still give a label that has been removed.
+        labels = sorted({*today, *counts.whole.labels})
+        notes = list(self._estimate(counts, labels, held, segments, late)) if held else [UNCHECKED]
         if counts.whole.answered < counts.whole.texts:
             notes.insert(0, f"Only {counts.whole.answered:,} texts have been predicted so far.")
         if not counts.whole.texts:
             notes = [
                 f"No texts are stored. Add some with POST /v1/classifiers/{target.name}/texts."
             ]
-        labels = sorted({*answering.labels, *counts.whole.estimates})
         return CountsRecord(counts, labels, answering.version, job, notes)
 
     def of_file(self, tenant: str, job_id: str, by: str | None) -> CountsRecord:
@@ -68,38 +76,52 @@ class Counting:
         for _, cells, (label, _, abstain, *_) in self.batches.answers(job):
             if abstain != "empty":
                 given = [label] if isinstance(label, str) else label or []
+                given = [] if abstain == "out_of_scope" else given
                 counts.add(cells[place] if cells[place:] else None, given, bool(abstain))
         with self.database.read() as session:
             version = session.get(Version, (job.classifier_id, job.version))
-        known = [label["name"] for label in version.labels] if version else []
-        labels = sorted({*known, *counts.whole.predicted})
+        names = job.details.get(TODAYS_NAMES, {})
+        known = [names.get(x["name"], x["name"]) for x in version.labels] if version else []
+        labels = sorted({*known, *counts.whole.labels})
         return CountsRecord(counts, labels, job.version, None, [OF_A_FILE])
 
     def _estimate(
-        self, counts: Counts, held: Holdings, segments: Mapping[int, str], late: bool
+        self,
+        counts: Counts,
+        shown: Sequence[str],
+        held: Holdings,
+        segments: Mapping[int, str],
+        late: bool,
     ) -> Iterator[str]:
         """Fill in the estimates, and yield what to know of them."""
-        try:
-            held.check_embedded()
-        except NotReadyError:
-            yield "The estimates will follow once the texts have been read."
-            return
-        pool, rows = held.pool(self.models, held.sample), dict(enumerate(held.sample))
         checked = {
             row: held.labelled[x.digest]
-            for row, x in rows.items()
+            for row, x in enumerate(held.sample)
             if x.drawn and x.digest in held.labelled
         }
-        parts = [(counts.whole, list(rows))]
-        for value, tally in counts.segments.items():
-            parts.append((tally, [row for row, x in rows.items() if segments[x.id] == value]))
-        for tally, own in parts:
-            tally.checked = sum(row in checked for row in own)
-            enough = tally is counts.whole or tally.checked >= min(LEAST_IN_A_SEGMENT, tally.texts)
-            if enough and (found := pool.shares(checked, own, tally.texts)):
-                tally.estimates = dict(zip(pool.labels, found, strict=True))
-        if counts.whole.checked < min(FEW_CHECKED, counts.whole.texts):
-            yield f"With {counts.whole.checked} checked, the estimates are rough. Label more."
+        if not checked or not held.ready:
+            yield "The estimates will follow once the texts have been read."
+            return
+        labels, parts = [x.name for x in held.labels], list(counts.segments.values())
+        numbers = {value: number for number, value in enumerate(counts.segments)}
+        places = [numbers[segments[x.id]] if parts else 0 for x in held.sample]
+        rows: list[Row] = [*labels, None]
+        census = _census(parts or [counts.whole], rows)
+        found = estimate_shares(held.counting_pool(self.models), labels, checked, places, census)
+        for tally, estimates in zip([counts.whole, *parts], found, strict=False):
+            tally.estimates = dict.fromkeys(shown, NONE_AT_ALL) | dict(
+                zip(rows, estimates, strict=True)
+            )
+        counts.whole.checked = len(checked)
+        for row in checked if parts else ():
+            parts[places[row]].checked += 1
+        if len(checked) < min(FEW_CHECKED, counts.whole.texts):
+            yield f"With {len(checked)} checked, the estimates are rough. Label more."
+        if older := sum(bool(x.later) for x in checked.values()):
+            yield (
+                f"Checked texts that were answered before one of the labels existed: {older:,}. "
+                "The estimates allow for that, and suggestions offer those in doubt again."
+            )
         if late:
             yield ADDED_SINCE
 
@@ -107,10 +129,22 @@ class Counting:
 def _tally(session: Session, answering: Answering, by: str | None) -> tuple[Counts, dict[int, str]]:
     """Also each text's segment, by its id."""
     counts, segments = Counts(by), {}
-    columns = [] if by is None else [StoredText.cells]
-    for (row, *cells), answer in text_answers.each(session, answering, StoredText.id, *columns):
+    columns = [StoredText.id] if by is None else [StoredText.id, StoredText.cells]
+    for (row, *cells), said, predicted in text_answers.each(session, answering, *columns):
         value = tidy(cells[0].get(by)) if cells else ""
-        counts.add(value, answer.given if answer else None, bool(answer and answer.abstain))
+        answer = outcome(said, predicted, answering.multi_label)
+        given, abstains = (answer.given, bool(answer.abstain)) if answer else (None, False)
+        counts.add(value, given, abstains, settled=bool(said and not said.later))
         if cells:
             segments[row] = value
     return counts, segments
+
+
+def _census(tallies: Sequence[Tally], rows: Sequence[Row]) -> Census:
+    figures = (
+        [x.texts for x in tallies],
+        [[x.share(row) for row in rows] for x in tallies],
+        [x.settled for x in tallies],
+        [[x.said[row] for row in rows] for x in tallies],
+    )
+    return Census(*(torch.tensor(x, dtype=torch.float64) for x in figures))

@@ -1,21 +1,25 @@
 """Suggest which stored texts to label next."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from handful.core.data.tokens import Text
 from handful.core.errors import InputError
+from handful.core.learning.late_labels import Answered, offer_again
+from handful.core.trust.suggestions import Pick
 from handful.service.domain.commands import SuggestStored
 from handful.service.domain.records import SuggestionRecord, SuggestionsRecord
 from handful.service.domain.target import Target, no_version
 from handful.service.serving.models import Models
-from handful.service.serving.pools import Holdings, predict_here, still_reading
+from handful.service.serving.pools import Holdings, still_reading
+from handful.service.serving.text_predictions import predict_here, renamed
 from handful.service.serving.versions import LoadedVersions
 from handful.service.storage import example_edits, texts
 from handful.service.storage.classifiers import find, find_version, lock, rules_of
 from handful.service.storage.database import Database
 from handful.service.storage.labels import find_label
 from handful.service.storage.samples import Sampled
+from handful.service.storage.text_answers import todays_names
 from handful.service.usecases.assessments import SCORES_SHOWN
 
 NONE_LEFT = "Every stored text is labelled, skipped or in hand."
@@ -33,6 +37,7 @@ class Guidance:
             classifier = find(session, target)
             version = find_version(session, classifier, command.version)
             rules = replace(rules_of(classifier, version), top_k=SCORES_SHOWN)
+            names = todays_names(session, version)
             if command.label is not None:
                 find_label(session, classifier, command.label)
             if not texts.count(session, classifier.id):
@@ -41,14 +46,21 @@ class Guidance:
                     f"store them with POST /v1/classifiers/{target.name}/texts."
                 )
             held = Holdings.read(session, self.models, classifier)
-        held.check_embedded()
+        if not held.ready:
+            raise still_reading(target.name)
         rows = [*held.sample, *held.spare]
-        if not (free := _open_rows(rows, held.labelled, set(command.exclude))):
+        free, older = _open_rows(rows, held.labelled, set(command.exclude))
+        picks: list[Pick] = []
+        if free or older:
+            pool = held.pool(self.models, rows)
+            again = offer_again(pool, older, {x for x in older if rows[x].drawn}, command.label)
+            # They take half of a round, so that new texts keep coming.
+            picks = again[: max((command.count + 1) // 2, command.count - len(free))]
+            picks += pool.suggest(free, command.count - len(picks), held.shares, command.label)
+        if not picks:
             if not held.whole:
                 raise still_reading(target.name)
             return SuggestionsRecord(version.number, [], [NONE_LEFT])
-        pool = held.pool(self.models, rows)
-        picks = pool.suggest(free, command.count, held.shares, command.label)
         picked = [rows[x.row].digest for x in picks if x.reason != "random"]
         with self.database.write() as session:
             lock(session, target)
@@ -62,7 +74,9 @@ class Guidance:
         if (loaded := self.versions.get(classifier.id, version.number)) is None:
             raise no_version(target.name, version.number)
         inputs = [Text(x.text, x.text_pair) for x in chosen]
-        predictions = predict_here(loaded, inputs, rules) if inputs else []
+        predictions = (
+            [renamed(x, names) for x in predict_here(loaded, inputs, rules)] if inputs else []
+        )
         found = [
             SuggestionRecord(
                 index=index,
@@ -79,12 +93,14 @@ class Guidance:
 
 
 def _open_rows(
-    rows: Sequence[Sampled], labelled: Collection[int], in_hand: Collection[str]
-) -> list[int]:
-    """The first copy of each text that nobody has seen to."""
-    closed = {*labelled, *(x.digest for x in rows if x.skipped or x.public_id in in_hand)}
+    rows: Sequence[Sampled], labelled: Mapping[int, Answered], in_hand: Collection[str]
+) -> tuple[list[int], dict[int, Answered]]:
+    """The first copy of each text that nobody has seen to, and of each whose answer is older than
+    a label."""
+    closed = {x.digest for x in rows if x.skipped or x.public_id in in_hand}
     first: dict[int, int] = {}
     for row, text in enumerate(rows):
         if text.digest not in closed:
             first.setdefault(text.digest, row)
-    return list(first.values())
+    older = {row: x for key, row in first.items() if (x := labelled.get(key)) and x.later}
+    return [row for key, row in first.items() if key not in labelled], older

@@ -13,13 +13,13 @@ from handful.core.data.tables.results.cells import count_guarded
 from handful.core.errors import InputError
 from handful.service.domain.jobs import BatchOptions, Deliver, JobRecord
 from handful.service.domain.target import Target, not_ready
-from handful.service.domain.texts import Answer
+from handful.service.domain.texts import Answer, outcome
 from handful.service.errors import ConflictError
 from handful.service.ops.settings import Settings
 from handful.service.storage import file_parts, job_files, jobs, text_answers, texts
 from handful.service.storage.classifiers import find, lock
 from handful.service.storage.database import Database
-from handful.service.storage.text_answers import Answering
+from handful.service.storage.text_answers import TODAYS_NAMES, Answering
 from handful.service.storage.text_tables import StoredText
 from handful.service.usecases.batches import check_scores
 
@@ -52,10 +52,10 @@ class TextDownloads:
                 sizes, done, first = [], 0, 0
                 guarded = count_guarded(layout.columns, ",")
                 for rows, found in _parts(session, answering, len(own), others):
-                    known = [_cells(x, options) for x in found if x]
+                    known = [x.cells(options.empty_on_abstain) for x in found if x]
                     if options.scores or done < first or len(known) < len(rows):
                         known = []
-                    guarded += sum(count_guarded(cells, ",") for _, _, cells, _ in rows)
+                    guarded += sum(count_guarded(cells, ",") for _, _, cells, *_ in rows)
                     guarded += count_guarded((label for label, *_ in known), ",")
                     packed = file_parts.pack(rows), file_parts.pack(known) if known else b""
                     sizes.append((first, *map(spool.write, packed)))
@@ -83,7 +83,7 @@ class TextDownloads:
                     version=answering.version,
                     done=done,
                     total=total,
-                    details=details | {jobs.OF_STORED_TEXTS: True},
+                    details=details | {jobs.OF_STORED_TEXTS: True, TODAYS_NAMES: answering.names},
                 )
                 if done == total:
                     jobs.finish(job, "succeeded")
@@ -100,7 +100,7 @@ def _layout(answering: Answering, options: BatchOptions, columns: list[str]) -> 
         min_in_scope=answering.rules.min_in_scope,
         warnings=[],
         shares=answering.rules.shares,
-        scored=list(answering.labels) if options.scores else [],
+        scored=sorted(set(answering.labels)) if options.scores else [],
         empty_on_abstain=options.empty_on_abstain,
     )
 
@@ -117,24 +117,18 @@ def _apart(own: Sequence[str], others: Sequence[str]) -> Iterator[str]:
 def _parts(
     session: Session, answering: Answering, own: int, others: Sequence[str]
 ) -> Iterator[Part]:
-    """Rows as `file_parts` keeps them, with their predictions."""
+    """Rows as `file_parts` keeps them, each followed by what a person said, and their answers."""
     columns = StoredText.public_id, StoredText.text, StoredText.text_pair, StoredText.cells
     part: Part = ([], [])
     characters = 0
-    for number, (row, answer) in enumerate(text_answers.each(session, answering, *columns), 1):
+    found = text_answers.each(session, answering, *columns)
+    for number, (row, said, predicted) in enumerate(found, 1):
         if len(part[0]) >= file_parts.ROWS or characters >= file_parts.CHARACTERS:
             yield part
             part, characters = ([], []), 0
         cells = [*row[:own], *map(row[3].get, others)]
-        part[0].append([row[1], row[2], cells, number])
-        part[1].append(answer)
+        part[0].append([row[1], row[2], cells, number, said])
+        # A prediction may yet add a label that is later than a person's answer.
+        part[1].append(predicted and outcome(said, predicted, answering.multi_label))
         characters += len(str(cells))
     yield part
-
-
-def _cells(answer: Answer, options: BatchOptions) -> list[Any]:
-    label = answer.label if answer.labels is None else answer.labels
-    if answer.confidence is None:
-        return [None, None, answer.abstain]
-    shown = None if answer.abstain and options.empty_on_abstain else label
-    return [shown, round(answer.confidence, 4), answer.abstain]

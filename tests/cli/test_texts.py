@@ -22,6 +22,11 @@ def test_from_a_file_of_texts_to_counts(server, tmp_path):
     counted = run("count", "survey", "--by=Region")
     assert ("(all)" in counted.stdout, "rough" in counted.stderr) == (True, True)
     assert drawn["id"] in run("texts", "survey", "--label=crash").stdout
+    assert counted.stdout.count("(no label)") == 3
+    assert counted.stdout.index("estimate") < counted.stdout.index("raw count")
+    run("label", "survey", drawn["id"], "--out-of-scope")
+    assert drawn["id"] in run("texts", "survey", "--no-label").stdout
+    assert drawn["id"] not in run("texts", "survey", "--label=crash").stdout
     assert "Stored texts: 59" in run("texts", "survey", f"--erase={drawn['id']}").stdout
     assert "Stored texts: 60" in run("texts", "survey", "-", stdin="rain w1\n").stdout
     run("texts", "survey", "--output=all.csv")

@@ -20,6 +20,7 @@ def test_from_names_to_counts(server, tmp_path, monkeypatch):
         assert (counts.checked, len(counts.segments)) == (checked, 2)
         crashes = list(client.texts("named", label="crash"))
         assert len(crashes) == counts.labels[0].predicted > 0
+        assert len(list(client.texts("named", no_label=True))) == counts.no_label.predicted
         assert client.report("named").checked_accuracy
         assert client.missing_topics("named").groups
 

@@ -17,8 +17,6 @@ from handful.core.learning.model import BASE
 from handful.core.learning.plan import Plan
 from handful.core.learning.pool import Pool
 from handful.core.trust import tested as testing
-from handful.core.trust.counts import estimate_shares
-from handful.core.trust.quality import wilson
 from handful.core.trust.topics import distinctive_words, group
 from tests import tiny
 
@@ -178,38 +176,6 @@ def test_suggestions_mix_the_first_rows_with_likely_and_doubtful_ones(model, mul
     assert sum(TEXTS[x.row].label == LABELS[3] for x in likely) > 0.7 * len(likely)
     assert {TEXTS[x.row].label for x in pool.suggest(rows, 3, label=LABELS[0])} == {LABELS[0]}
     assert [len(pool.suggest(x, 10)) for x in ([], [3], [3, 4])] == [0, 1, 2]
-
-
-def test_intervals_hold_their_share_and_narrow_with_a_good_classifier():
-    random, total, count = torch.Generator().manual_seed(0), 2000, 100
-    truth = (torch.rand(total, 3, generator=random) < torch.tensor([0.05, 0.3, 0.5])).float()
-    # It overcounts every label, and knows nothing of the last.
-    chances = (
-        0.3 + truth * torch.tensor([0.6, 0.6, 0]) + 0.2 * torch.rand(total, 3, generator=random)
-    )
-    held, widths = torch.zeros(3), torch.zeros(3)
-    for _ in range(400):
-        rows = torch.randperm(total, generator=random)[:count]
-        found = estimate_shares(truth[rows], chances[rows] - chances.mean(0), total, total)
-        alone = [wilson(x, 1 / (1 / count - 1 / total)) for x in truth[rows].mean(0).tolist()]
-        held += torch.tensor(
-            [x.low <= y <= x.high for x, y in zip(found, truth.mean(0), strict=True)]
-        )
-        widths += torch.tensor(
-            [(x.high - x.low) / (y.high - y.low) for x, y in zip(found, alone, strict=True)]
-        )
-    assert (held / 400).min() > 0.86
-    assert widths[1] / 400 < 0.5
-    assert widths[2] / 400 == pytest.approx(1, abs=0.02)
-
-
-def test_a_pool_estimates_shares_only_where_texts_were_checked(model):
-    pool = Pool.of(model, plan(), TEXTS[:60], {}, features(model, TEXTS))
-    checked, everything = dict(enumerate(TEXTS[:60])), range(len(TEXTS))
-    assert all(x.low < 0.25 < x.high < 0.35 for x in pool.shares(checked, everything, len(TEXTS)))
-    assert pool.shares(checked, everything[60:], 180) is None
-    whole = pool.shares(checked, everything[:60], 60)
-    assert [x.low for x in whole] == [x.high for x in whole]
 
 
 def test_groups_are_pure_and_named_by_their_own_words(model):

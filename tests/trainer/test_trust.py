@@ -121,8 +121,8 @@ def test_studies_of_names_and_unlabelled_texts(model, monkeypatch):
     assert 40 < names["k = 0"] < names["k = 0, texts"]
     assert names["Nearest name, bare"] > 40
     assert min(guided.values()) > 80
-    assert counts["Hold the share"] > 80
-    assert counts["Width"] < counts["Width, checked alone"]
+    assert min(x for name, x in counts.items() if name.endswith("held")) > 80
+    assert counts["100 checked: width"] < counts["100 checked: width alone"]
     assert topics["Found"] > 60
     tags = run.STUDIES["tags"](bench, splits)
     assert min(tags["k = 0, texts"], tags["k = 8"]) > 60

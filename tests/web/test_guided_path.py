@@ -76,8 +76,9 @@ def test_from_a_file_and_names_to_corrected_counts_and_a_download(signed_in, ser
     page.get_by_label("Count by").select_option("Region")
     page.reload()
     shows(page, "Region: South")
-    for count in server.client.get(f"{CLASSIFIERS}/March-tickets/counts").json()["labels"]:
-        raw, corrected = page.get_by_role("row", name=count["name"]).first.locator("td").all()
+    counts = server.client.get(f"{CLASSIFIERS}/March-tickets/counts").json()
+    for count in [*counts["labels"], counts["no_label"] | {"name": "No label fits"}]:
+        corrected, raw = page.get_by_role("row", name=count["name"]).first.locator("td").all()
         assert raw.inner_text().split()[0] == str(count["predicted"])
         shown = int(corrected.locator("strong").inner_text().removesuffix("%"))
         assert abs(shown - 100 * count["estimate"]["value"]) <= 0.5

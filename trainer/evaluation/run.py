@@ -18,7 +18,7 @@ from handful.core.learning.plan import Plan
 from handful.trainer.catalogue import BORROWED, FROM_BACKBONE, find_system
 from handful.trainer.evaluation.report import table
 from handful.trainer.evaluation.results import Result
-from handful.trainer.experiments import day_zero, growth, replays
+from handful.trainer.experiments import counts, day_zero, growth, replays
 from handful.trainer.experiments.bench import Bench
 from handful.trainer.monitor import progress_bar
 from handful.trainer.scoring import Reading, Score, score_draws
@@ -40,7 +40,7 @@ STUDIES = {
     "names": day_zero.names_and_texts,
     "tags": day_zero.tags_and_texts,
     "guided": day_zero.guided_labels,
-    "counts": day_zero.counted_shares,
+    "counts": counts.counted_shares,
     "topics": day_zero.hidden_label,
     "alerts": replays.alerts,
 }

@@ -9,13 +9,13 @@ from statistics import fmean
 from handful.core.classifier.shares import Shares, checked_weights
 from handful.core.data.examples import AnyExample, Tagged
 from handful.core.errors import InputError
-from handful.core.trust.quality import Estimate, balanced_means, decide, wilson
+from handful.core.trust.quality import balanced_means, decide
 from handful.trainer.experiments.bench import Bench
 from handful.trainer.measures import calibration_error
 from handful.trainer.splits import Splits, thinned
 
 LABELLED, AT_ONCE, MORE_LABELLED = 100, 10, 300
-COUNT_TRIALS, HIDDEN_TRIALS, GROUPS_SEEN = 20, 10, 5
+HIDDEN_TRIALS, GROUPS_SEEN = 10, 5
 # A multi-label text is joined from this many rows, drawn evenly.
 ROWS_JOINED = (1, 1, 2, 3)
 
@@ -82,29 +82,6 @@ def guided_labels(bench: Bench, splits: Splits) -> Mapping[str, float]:
         f"{LABELLED} random": 100 * fmean(at_random(x, LABELLED) for x in orders),
         f"{MORE_LABELLED} random": 100 * fmean(at_random(x, MORE_LABELLED) for x in orders),
     }
-
-
-def counted_shares(bench: Bench, splits: Splits) -> Mapping[str, float]:
-    """90% intervals for each label's share of the pool, from 100 random checked texts."""
-    true = bench.truth(splits.pool).mean(0).tolist()
-    ours: list[tuple[Estimate, float]] = []
-    alone: list[tuple[Estimate, float]] = []
-    for trial in range(COUNT_TRIALS):
-        texts = Random(trial).sample(splits.pool, total := len(splits.pool))
-        checked = texts[:LABELLED]
-        found = bench.pool(checked, texts).shares(dict(enumerate(checked)), range(total), total)
-        ours += zip(found or (), true, strict=True)
-        evidence = 1 / (1 / LABELLED - 1 / total)
-        counted = [wilson(x, evidence) for x in bench.truth(checked).mean(0).tolist()]
-        alone += zip(counted, true, strict=True)
-
-    def figures(title: str, pairs: Sequence[tuple[Estimate, float]]) -> dict[str, float]:
-        return {
-            f"Hold the share{title}": 100 * fmean(x.low <= share <= x.high for x, share in pairs),
-            f"Width{title}": 100 * fmean(x.high - x.low for x, _ in pairs),
-        }
-
-    return figures("", ours) | figures(", checked alone", alone)
 
 
 def hidden_label(bench: Bench, splits: Splits) -> Mapping[str, float]:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from handful.core.data.tables.cells import numbered
-from handful.core.data.tables.columns import choose_columns
+from handful.core.data.tables.columns import Columns, choose_columns
 from handful.core.data.tables.examples import cut_note
 from handful.core.data.tables.hints import Hints, name_key
 from handful.core.data.tables.results.cells import as_text
@@ -18,8 +18,12 @@ UNSTORABLE = re.compile(r"[\x00\ud800-\udfff]")
 
 
 def read_texts(table: Table, hints: Hints, longest: int) -> Iterator[tuple[Text, dict[str, Any]]]:
-    """Once they have all been read, the table's notes say what was left out or cut."""
-    columns = choose_columns(table, hints, labelled=False)
+    """The columns are chosen at once. After the last text, the table's notes say what was left
+    out or cut."""
+    return _texts(table, choose_columns(table, hints, labelled=False), longest)
+
+
+def _texts(table: Table, columns: Columns, longest: int) -> Iterator[tuple[Text, dict[str, Any]]]:
     # Columns that are joined into a text stay, since they cannot be had back from it.
     used = {*([] if columns.text[1:] else columns.text), *filter(None, [columns.pair])}
     same = str if table.unit == "row" else name_key  # Each row of JSON may spell a key its own way.

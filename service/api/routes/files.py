@@ -14,6 +14,7 @@ from handful.service.api.replies import JobReply
 from handful.service.api.requests import StoredDefinition
 from handful.service.api.uploads import BatchForm, form_schema, read_upload
 from handful.service.domain.jobs import BatchOptions, JobRecord
+from handful.service.domain.target import Target
 from handful.service.serving.fairness import each_in_thread, in_thread
 
 router = APIRouter(prefix="/v1", tags=["files"], route_class=GuardedRoute)
@@ -40,10 +41,12 @@ def attachment(name: str, content: Iterator[bytes], media_type: str) -> Streamin
 
 
 @router.post("/previews", openapi_extra=form_schema(PreviewForm))
-async def preview_file(service: TheService, request: Request) -> Preview:
+async def preview_file(service: TheService, tenant: Tenant, request: Request) -> Preview:
     """How a file of examples, or of texts, would be read. Nothing is stored."""
     async with read_upload(request, service.settings) as upload:
-        return await in_thread(lambda: preview(upload))
+        if name := upload.form(PreviewForm).classifier:
+            return await in_thread(preview, await upload.read_for(request, Target(tenant, name)))
+        return await in_thread(preview, upload)
 
 
 @router.post(
@@ -53,7 +56,7 @@ async def label_file(
     service: TheService, target: Named, request: Request, response: Response
 ) -> JobReply:
     """Start a job that labels every row. A file may also be plain lines of text."""
-    async with read_upload(request, service.settings) as upload:
+    async with read_upload(request, service.settings, reader=target) as upload:
 
         def start() -> JobRecord:
             form = upload.form(LabellingForm)

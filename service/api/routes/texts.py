@@ -38,7 +38,8 @@ router = APIRouter(prefix="/v1", tags=["texts"], route_class=GuardedRoute)
 
 TEXTS = "/classifiers/{name}/texts"
 By = Annotated[Stored | None, Query(description="A column, for each of whose values to count.")]
-Label = Annotated[Stored | None, Query(description="Only those predicted as this.")]
+Label = Annotated[Stored | None, Query(description="Only those that are counted under this.")]
+NoLabel = Annotated[bool, Query(description="Only those that fit no label.")]
 Abstain = Annotated[
     Literal["true", "false", "out_of_scope", "low_confidence", "too_long"] | None,
     Query(description="Whether, or why, it abstains."),
@@ -58,8 +59,8 @@ def from_json(body: NewTexts, settings: Settings) -> tuple[list[NewText], list[s
 
 
 def from_table(table: Table, hints: Hints, settings: Settings) -> Iterator[NewText]:
-    for text, cells in read_texts(table, hints, settings.max_text_characters):
-        yield NewText(text.text, text.text_pair, columns=cells)
+    found = read_texts(table, hints, settings.max_text_characters)
+    return (NewText(text.text, text.text_pair, columns=cells) for text, cells in found)
 
 
 @router.post(TEXTS, responses=STILL_ADAPTING, openapi_extra=form_schema(Hints))
@@ -80,14 +81,16 @@ async def add_texts(
         hints = upload.form(Hints)
         with upload.table(hints, labelled=False) as table:
             given = from_table(table, hints, service.settings)
-            return service.texts.add(target, given, keep_repeats=keep_repeats), table.notes
+            read = table.read.model_dump() if table.read else None
+            added = service.texts.add(target, given, keep_repeats=keep_repeats, read_columns=read)
+            return added, table.notes
 
     def add_json() -> tuple[TextsAdded, list[str]]:
         given, blank = from_json(body, service.settings)
         return service.texts.add(target, given, keep_repeats=keep_repeats), blank
 
     if is_upload(request.headers):
-        async with read_upload(request, service.settings) as upload:
+        async with read_upload(request, service.settings, reader=target) as upload:
             stored, notes = await in_thread(add_file, upload)
     else:
         stored, notes = await in_thread(add_json)
@@ -108,13 +111,14 @@ async def list_texts(
     cursor: Annotated[str | None, Query(pattern=r"^[0-9]{1,18}$")] = None,
     limit: Limit = 100,
     label: Label = None,
+    no_label: NoLabel = False,
     abstain: Abstain = None,
     search: Search = None,
     wait: Wait = 60,
 ) -> TextPage:
     """Oldest first. It starts a job if their predictions are out of date, and waits for that."""
     job = await when_predicted(service, target, wait)
-    query = TextQuery(cursor, limit, label, abstain, search)
+    query = TextQuery(cursor, limit, label, abstain, search, no_label)
     found = await in_thread(service.texts.page, target, query, job)
     return TextPage.model_validate(found, from_attributes=True)
 
@@ -126,17 +130,18 @@ async def remove_texts(
     response: Response,
     id: Annotated[list[ExampleId] | None, Query(description="Repeat it for each text.")] = None,
     label: Label = None,
+    no_label: NoLabel = False,
     abstain: Abstain = None,
     search: Search = None,
     all: bool = False,
     wait: Wait = 60,
 ) -> RemovedReply:
     """By id, by the list's filters, or all. Examples that were made from them stay."""
-    if bool(id) + bool(label or abstain or search) + all != 1 or "" in (label, search):
+    if bool(id) + bool(label or no_label or abstain or search) + all != 1 or "" in (label, search):
         raise InputError("id: name the texts to erase, or give a filter, or else give all=true.")
-    if (label or abstain) and await when_predicted(service, target, wait):
+    if (label or no_label or abstain) and await when_predicted(service, target, wait):
         raise NotReadyError("The texts are still being predicted, so none was erased.", 5)
-    chosen = id or TextQuery(None, 0, label, abstain, search)
+    chosen = id or TextQuery(None, 0, label, abstain, search, no_label)
     record, erased = await in_thread(service.texts.remove, target, chosen)
     return RemovedReply(
         **dict(await when_built(service, target, record, wait, response)), erased=erased

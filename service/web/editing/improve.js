@@ -11,9 +11,9 @@ import { currentLabels } from "./saving.js";
 /** @import { Context, Labelling, Suggestion } from "../shared/types.js" */
 /** @import { Place } from "./queue.js" */
 
-const workOf = remembered(() => ({
+const workOf = remembered((name) => ({
   queue: new Queue(),
-  files: new FilePicker("Drop a file of texts"),
+  files: new FilePicker("Drop a file of texts", undefined, name),
   pasted: /** @type {HTMLTextAreaElement} */ (h("textarea", { rows: 5 })),
 }));
 

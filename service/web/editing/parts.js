@@ -12,12 +12,12 @@ import { currentLabels } from "./saving.js";
 /**
  * A person's work on each classifier, which outlasts its view and so also a key prompt.
  * @template Work
- * @param {() => Work} start
+ * @param {(name: string) => Work} start
  * @returns {(context: Context) => Work}
  */
 export function remembered(start) {
   const kept = new Map();
-  return ({ classifier: { id } }) => kept.get(id) ?? kept.set(id, start()).get(id);
+  return ({ classifier: { id, name } }) => kept.get(id) ?? kept.set(id, start(name)).get(id);
 }
 
 /** A text, and on request the second text of a pair. */

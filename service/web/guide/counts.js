@@ -9,8 +9,8 @@ import { addressOf, onwards } from "./steps.js";
 /** @import { Context, Estimate } from "../shared/types.js" */
 
 /**
- * @typedef {{name: string, predicted: number, share: number, estimate: Estimate | null}} Count
- * @typedef {{texts: number, checked: number, labels: Count[]}} Tally
+ * @typedef {{predicted: number, share: number, estimate: Estimate | null}} Count
+ * @typedef {{texts: number, checked: number, labels: (Count & {name: string})[], no_label: Count}} Tally
  * @typedef {Tally & {value: string}} Segment
  * @typedef {Tally & {job: string | null, note: string | null, segments: Segment[]}} Counts
  */
@@ -77,7 +77,9 @@ const size = (count) => count.estimate?.value ?? count.share;
 
 /** The share at a chart's right edge, which charts that are compared have in common. @param {Tally[]} tallies */
 function scaleOf(tallies) {
-  const ends = tallies.flatMap((tally) => tally.labels.map((x) => Math.max(x.share, x.estimate?.high ?? 0)));
+  const ends = tallies.flatMap((tally) =>
+    [...tally.labels, tally.no_label].map((x) => Math.max(x.share, x.estimate?.high ?? 0)),
+  );
   return Math.ceil(10 * ends.reduce((a, b) => Math.max(a, b), 0.1)) / 10;
 }
 
@@ -104,11 +106,12 @@ function segmentCards(segments, column, order) {
 }
 
 /** A table, so that it reads as well as it looks. @param {Tally} tally @param {string[]} order @param {number} scale */
-function chart({ labels }, order, scale) {
+function chart({ labels, no_label }, order, scale) {
   const corrected = labels.some((x) => x.estimate);
   const at = (/** @type {number} */ share) => `${(100 * share) / scale}%`;
   const sorted = labels.toSorted((a, b) => order.indexOf(a.name) - order.indexOf(b.name));
-  const rows = sorted.map(({ name, predicted, share, estimate: x }) => {
+  const none = { ...no_label, name: h("em", "No label fits") };
+  const rows = [...sorted, none].map(({ name, predicted, share, estimate: x }) => {
     const marks = x && [
       h("div.whisker", { style: { left: at(x.low), width: at(x.high - x.low) } }),
       h("div.dot", { style: { left: at(x.value) } }),
@@ -118,17 +121,23 @@ function chart({ labels }, order, scale) {
     return h(
       "tr",
       h("th", { scope: "row" }, name, picture),
+      corrected && h("td.number", interval),
       h("td.number", predicted.toLocaleString("en"), h("p.soft", percent(share))),
-      corrected && h("td.number", interval || "–"),
     );
   });
-  const titles = ["Raw count", corrected && "Corrected"].map((x) => x && h("th.number", { scope: "col" }, x));
+  const titles = [corrected && "Corrected", "Raw count"].map((x) => x && h("th.number", { scope: "col" }, x));
   return h("table.counts", h("thead", h("tr", h("th", { scope: "col" }, "Label"), titles)), h("tbody", rows));
 }
 
 /** @param {Counts} counts @param {string | false} overlap */
 function legend({ checked }, overlap) {
-  const raw = h("p.soft", h("span.key.raw"), "The raw count is how often the classifier gave the label.", overlap);
-  const about = "The corrected share allows for its mistakes on the checked texts, with a 90% interval.";
-  return h("div", raw, checked > 0 && h("p.soft", h("span.key.dot"), about));
+  const raw = h(
+    "p.soft",
+    h("span.key.raw"),
+    "The raw count is how often you, or else the classifier, gave the label.",
+    overlap,
+  );
+  const about =
+    "The corrected share is the one to quote. It moves from the raw count as far as the checked texts support, and has a 90% interval.";
+  return h("div", checked > 0 && h("p.soft", h("span.key.dot"), about), raw);
 }

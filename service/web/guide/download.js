@@ -26,7 +26,7 @@ export function downloadStep(context) {
     fill(outcome, h("p.done", `Downloaded ${filename}.`), warnings);
   }
 
-  const about = `The file has the ${counted(texts, "stored text")} with their columns, each with the classifier’s label and confidence.`;
+  const about = `The file has the ${counted(texts, "stored text")} with their columns, each with your label or else the classifier’s. Those that fit no label have none.`;
   const buttons = [
     button(".primary", "Download CSV", () => save("csv")),
     button("", "Download Excel", () => save("xlsx")),

@@ -31,7 +31,8 @@ const ABSTENTIONS = { low_confidence: "unsure", out_of_scope: "fits no label", t
 /** @param {Context} context @param {() => void} erased */
 export function textBrowser(context, erased) {
   const labels = labelNames(context).map((name) => h("option", { value: name }, name));
-  const label = h("select", { onchange: restart }, h("option", { value: "" }, "Any label"), labels);
+  const noLabel = h("option", { value: "" }, "No label fits");
+  const label = h("select", { onchange: restart }, h("option", { value: "" }, "Any label"), labels, noLabel);
   const abstain = h("input", { type: "checkbox", onchange: restart });
   const search = h("input", { type: "search", maxlength: 200, oninput: () => search.value || restart() });
   const list = h("div.stack");
@@ -45,8 +46,8 @@ export function textBrowser(context, erased) {
 
   async function ask() {
     await edits.saved();
-    const filters = { label: label.value, abstain: abstain.checked, search: search.value, cursor: cursors.at(-1) };
-    return call("GET", `${context.path("texts")}?wait=0&${query({ limit: PAGE, ...filters })}`);
+    const filters = { label: label.value, no_label: noLabel.selected, abstain: abstain.checked, search: search.value };
+    return call("GET", `${context.path("texts")}?wait=0&${query({ limit: PAGE, ...filters, cursor: cursors.at(-1) })}`);
   }
 
   const load = loader(list, ask, draw);
@@ -166,7 +167,7 @@ export function textBrowser(context, erased) {
   const filters = h(
     "form.row.fields",
     { onsubmit: guarded(restart) },
-    field("Predicted label", label),
+    field("Counted under", label),
     field("Search", search),
     h("button", "Search"),
   );

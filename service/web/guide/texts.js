@@ -14,7 +14,7 @@ const pickers = new Map();
 /** @param {Context} context */
 export function textsStep(context) {
   const { id, name } = context.classifier;
-  const picker = pickers.get(id) ?? new FilePicker("Drop a file of texts");
+  const picker = pickers.get(id) ?? new FilePicker("Drop a file of texts", undefined, name);
   pickers.set(id, picker);
   const stored = h("div.stack");
   const actions = h("div.row");

@@ -39,9 +39,11 @@ export class FilePicker extends EventTarget {
   /**
    * @param {string} title
    * @param {{multi_label?: boolean}} [labelled] Given if the file has labels. Without `multi_label`, the person chooses.
+   * @param {string} [classifier] The one that the file is for, whose remembered columns the preview then uses.
    */
-  constructor(title, labelled) {
+  constructor(title, labelled, classifier) {
     super();
+    this.classifier = classifier;
     this.labelled = labelled;
     this.zone = dropZone(title, (file) => this.take(file));
     /** @type {HTMLElement} */
@@ -89,7 +91,7 @@ export class FilePicker extends EventTarget {
     this.outdate();
     const [file, hints, read] = [this.#file, { ...this.#written, ...this.#hints }, this.#reads];
     if (!file) return;
-    const body = form(file, { ...hints, ...(this.labelled ?? { labelled: false }) });
+    const body = form(file, { ...hints, ...(this.labelled ?? { labelled: false }), classifier: this.classifier });
     /** @type {Preview} */
     const found = await call("POST", "v1/previews", body).catch((error) => {
       if (statusOf(error) === 401)

@@ -9,7 +9,7 @@ import { jobRow } from "./job.js";
 
 /** It outlives its tab, and so do its uploads. The jobs are also found again after a reload. */
 class Files {
-  #picker = new FilePicker("Drop a file of texts");
+  #picker;
   #scores = h("input", { type: "checkbox" });
   #empty = h("input", { type: "checkbox" });
   #jobs = h("div.jobs");
@@ -25,6 +25,7 @@ class Files {
 
   /** @param {Classifier} classifier */
   constructor({ id, name }) {
+    this.#picker = new FilePicker("Drop a file of texts", undefined, name);
     this.memory = `labelling ${id}`;
     const onclick = () => this.#label(pathOf(name, "batches"));
     const start = h("button.primary", { type: "button", onclick }, "Label this file");

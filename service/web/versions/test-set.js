@@ -14,8 +14,9 @@ const pickers = new Map();
 
 /** @param {Context} context @param {(count: number) => void} scored Called whenever the scores may have changed. */
 export function testSetCard(context, scored) {
-  const { id, multi_label } = context.classifier;
-  const picker = pickers.get(id) ?? new FilePicker("Drop a file of texts and their right labels", { multi_label });
+  const { id, name, multi_label } = context.classifier;
+  const picker =
+    pickers.get(id) ?? new FilePicker("Drop a file of texts and their right labels", { multi_label }, name);
   pickers.set(id, picker);
   const path = context.path("test-set");
   const [state, actions, progress, scoring] = [h("div.stack"), h("div.row"), h("div.stack"), h("div.stack")];

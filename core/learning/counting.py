@@ -1,0 +1,61 @@
+"""Estimate the labels' shares from a pool's checked texts. C columns: the labels, then no label."""
+
+from collections.abc import Mapping, Sequence
+
+import torch
+from torch import Tensor
+
+from handful.core.data.examples import AnyExample, Tagged
+from handful.core.learning.late_labels import Answered, truth_today
+from handful.core.learning.pool import Pool
+from handful.core.trust.counts import Census, Checks, estimate_segments, estimate_whole
+from handful.core.trust.quality import Estimate
+
+NO_LABEL = "\U0010ffff"
+"""Stands for a label while counting. It is no word, so the encoder reads no name for it."""
+
+
+def as_class(mark: AnyExample) -> Tagged:
+    """A pool that learns marks as one more class can tell how many such texts went unchecked."""
+    return Tagged(mark.text, (NO_LABEL,), mark.text_pair)
+
+
+def estimate_shares(
+    pool: Pool,
+    labels: Sequence[str],
+    checked: Mapping[int, Answered],
+    segments: Sequence[int],
+    census: Census,
+) -> list[list[Estimate]]:
+    """[1 + S][C]: for all the texts, and then for each of the census's segments.
+
+    `checked` gives, by row, at least one text that was drawn at random and labelled, and
+    `segments` gives each row's segment.
+    """
+    multi_label, answers = pool.inputs.support.multi_label, list(checked.values())
+    rows = torch.tensor(list(checked))
+    truth, slack = (
+        x.cpu().double() for x in truth_today(pool, answers, pool.features[rows], labels)
+    )
+    chances, places = _columns(pool, labels), torch.tensor(segments)
+    scorers = torch.tensor([pool.fold_of(x.example.input) for x in answers])
+
+    def checks(among: Tensor) -> Checks:
+        own, means = among[rows], chances[:, among].mean(1)
+        surprises = chances[scorers, rows] - means[scorers]
+        return Checks(truth[own], slack[own], surprises[own], int(among.sum()))
+
+    whole = estimate_whole(checks(places >= 0), together := census.together(), multi_label)
+    found = whole.estimates(together)
+    if len(census.texts) == 1:
+        return found * 2
+    parts = [checks(places == x) for x in range(len(census.texts))]
+    return found + estimate_segments(parts, census, whole, multi_label).estimates(census)
+
+
+def _columns(pool: Pool, labels: Sequence[str]) -> Tensor:
+    """The chances of each fold's head, [folds, m, C]."""
+    chances = torch.stack(pool.fold_chances).cpu().double()
+    own = chances[:, :, [pool.labels.index(label) for label in labels]]
+    none = (1 - own).prod(2) if pool.inputs.support.multi_label else 1 - own.sum(2)
+    return torch.cat([own, none[:, :, None]], dim=2)
