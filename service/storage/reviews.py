@@ -2,14 +2,14 @@
 
 Feedback does not say whether it answers the queue or was volunteered, and people volunteer
 mistakes. So picks are offered in one order, the open ones first, and count only as far as nearly
-all of them have been answered. Complaints alone leave gaps. Writers hold the classifier's lock.
+all of them have been answered. Complaints alone leave gaps, and confirm no prediction.
+Writers hold the classifier's lock.
 """
 
 from collections.abc import Collection, Sequence
-from itertools import accumulate
 from typing import NamedTuple
 
-from sqlalchemy import func, select, update
+from sqlalchemy import select, update
 from sqlalchemy.orm import Session
 
 from handful.service.domain.log import TIME_DIGITS
@@ -30,6 +30,13 @@ class Candidate(NamedTuple):
     offered: int | None
 
 
+class Pick(NamedTuple):
+    place: int
+    id: str
+    right: bool | None
+    drawn: bool
+
+
 def newest(session: Session, classifier: Classifier, count: int) -> list[Candidate]:
     """In random order. An empty text has nothing to review."""
     columns = Row.id, Row.abstain, Row.doubt, Row.right.is_not(None), Row.offered
@@ -46,16 +53,15 @@ def offer(
 ) -> list[str]:
     """The ids of so many random picks: those that are still open, and then new ones."""
     offered = _offered(session, classifier)
-    picks = [key for key, judged, _ in offered if not judged and key not in exclude][:count]
-    taken, reached = {key for key, _, _ in offered}, []
+    picks = [x.id for x in offered if x.right is None and x.id not in exclude][:count]
+    taken, reached = {x.id for x in offered}, []
     for candidate in window:
         if len(picks) < count and candidate.id not in taken:
             # Those passed on the way belong too, or the sample would lack the doubtful and wrong.
             reached.append(candidate.id)
             if not candidate.judged and candidate.id not in exclude:
                 picks.append(candidate.id)
-    last = select(func.max(Row.offered)).where(log.kept(classifier), Row.offered.is_not(None))
-    for place, key in enumerate(reached, (session.scalar(last) or 0) + 1):
+    for place, key in enumerate(reached, offered[-1].place + 1 if offered else 1):
         one = update(Row).filter_by(classifier_id=classifier.id, id=key)
         session.connection().execute(one.values(offered=place))
     return picks
@@ -63,14 +69,8 @@ def offer(
 
 def settle(session: Session, classifier: Classifier) -> bool:
     """Let the picks count that now can. Returns whether there were any."""
-    waiting = [(key, judged) for key, judged, drawn in _offered(session, classifier) if not drawn]
-    ends = [
-        length
-        for length, answered in enumerate(accumulate(judged for _, judged in waiting), 1)
-        if answered >= max(ANSWERED * length, min(LEAST_ANSWERED, len(waiting)))
-        and waiting[length - 1][1]
-    ]
-    ids = [key for key, _ in waiting[: max(ends, default=0)]]
+    waiting = [x for x in _offered(session, classifier) if not x.drawn]
+    ids = [x.id for x in waiting[: _trusted([x.right for x in waiting])]]
     rows, changes = log.by_id(session, classifier, ids).values(), Changes()
     changes.count(rows, -1)
     for row in rows:
@@ -81,9 +81,21 @@ def settle(session: Session, classifier: Classifier) -> bool:
     return bool(rows)
 
 
-def _offered(session: Session, classifier: Classifier) -> list[tuple[str, bool, bool]]:
-    """In order, with whether each has feedback and whether it counts."""
-    query = select(Row.offered, Row.id, Row.right.is_not(None), Row.drawn)
+def _trusted(verdicts: Sequence[bool | None]) -> int:
+    """How many picks count, from the first on. Each was right, wrong or not answered."""
+    if None not in verdicts:
+        return len(verdicts)
+    trusted, answered, confirmed = 0, 0, False
+    for length, right in enumerate(verdicts, 1):
+        if right is not None:
+            answered, confirmed = answered + 1, confirmed or right
+            if confirmed and answered >= max(ANSWERED * length, LEAST_ANSWERED):
+                trusted = length
+    return trusted
+
+
+def _offered(session: Session, classifier: Classifier) -> list[Pick]:
+    """In order."""
+    query = select(Row.offered, Row.id, Row.right, Row.drawn)
     query = query.where(log.kept(classifier), Row.offered.is_not(None))
-    rows = sorted(map(tuple, bulk.fetch_all(session, query)))
-    return [(key, bool(judged), bool(drawn)) for _, key, judged, drawn in rows]
+    return sorted(map(Pick._make, bulk.fetch_all(session, query)))

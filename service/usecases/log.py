@@ -77,10 +77,9 @@ class Logs:
         end = first_id(now()) + "f" * 16
         with self.database.read() as session:
             classifier = find(session, target)
-            erasure = PendingErasure.of(
-                classifier.id, end, given, Labels.read(session, classifier.id)
-            )
-        count = self.writer.withdraw(erasure.covers)
+            labels = Labels.read(session, classifier.id)
+        erasure = PendingErasure.of(classifier.id, end, given, labels)
+        waiting = self.writer.withdraw(erasure.covers)
         with self.database.write(urgent=True) as session:
             classifier = lock(session, target)
             if given == LogFilter():
@@ -90,16 +89,20 @@ class Logs:
         # Those that have expired go too, since they may be waiting for the sweep.
         sum(log_erasing.erase(self.database, classifier.id, Row.id < log.oldest_kept(classifier)))
         with self.database.read() as session:
-            ids = list(log.found(session, classifier, given, Row.id <= end))
+            ids = list(log.found(session, classifier, given, Row.id <= end)) if given.search else []
             sampled = traffic.random_feedback(session, classifier)
-        count += log_erasing.erase_ids(self.database, classifier.id, ids)
+        if given.search:
+            written = log_erasing.erase_ids(self.database, classifier.id, ids)
+        else:
+            conditions = Row.id <= end, *log.matching(given, labels)
+            written = sum(log_erasing.erase(self.database, classifier.id, *conditions))
         # Random reviews may have set the shares and thresholds, which replicas must hear of.
         with (self.database.change if sampled else self.database.write)(urgent=True) as session:
             locked = session.get(Classifier, classifier.id, with_for_update=True)
             jobs.drop_expired_quotes(session)
-            if locked and ids:
+            if locked and written:
                 jobs.erase_copies_of_texts(session, locked, kinds=["topics"])
             if locked and sampled:
                 shares.follow_evidence(session, locked)
         self.database.empty_journal()
-        return count
+        return waiting + written

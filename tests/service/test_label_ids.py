@@ -98,18 +98,19 @@ def test_a_test_set_of_other_labels_holds_every_version_until_they_are_named(cli
     assert versions(client)[1]["test"] == exact
 
 
-def test_complaints_about_drawn_predictions_measure_nothing(deployment, client):
+@pytest.mark.parametrize("right", [[1, 1, 0, 1, 1], [0, 0, 0, 0, 1]], ids=["80%", "20%"])
+def test_complaints_about_drawn_predictions_measure_nothing(deployment, client, right):
     ids = history(deployment.database, logging(client), 200, labels=["refund"])
-    wrong = set(sorted(ids)[2::5])  # In the queue's own order, so that no run of five is wrong.
+    wrong = {x for row, x in enumerate(sorted(ids)) if not right[row % 5]}  # In the queue's order.
     assert wrong & {x["id"] for x in random_picks(client, 100)}
     ok(give(client, *({"prediction": x, "label": "crash"} for x in wrong)))
     figures = stats(client)["versions"][0]
     assert (figures["random_feedback"], figures["random_accuracy"]) == (0, None)
 
-    open_picks = random_picks(client, 80)
+    open_picks = random_picks(client, 20 * sum(right))
     ok(give(client, *({"prediction": x["id"], "label": "refund"} for x in open_picks)))
     figures = stats(client)["versions"][0]
-    assert (figures["random_feedback"], figures["random_accuracy"]["value"]) == (30, 0.8)
+    assert (figures["random_feedback"], figures["random_accuracy"]["value"]) == (30, sum(right) / 5)
 
 
 def test_a_skipped_pick_comes_back_and_holds_up_no_others(deployment, client):
