@@ -102,15 +102,22 @@ class Checked(RuleBasedStateMachine):
         assert stored == Counter(self.ledger.stored)
         assert classifier["texts"] == counts["texts"] == stored.total()
         assert sum(x["texts"] for x in counts["segments"]) == counts["texts"]
-        for place, label in enumerate(counts["labels"]):
-            in_segments = sum(x["labels"][place]["predicted"] for x in counts["segments"])
-            assert in_segments == label["predicted"]
+        assert sum(map(_rows, counts["segments"]), Counter()) == _rows(counts)
+        if not self.multi_label:
+            assert _rows(counts).total() == counts["texts"]
+        theirs = [labels_in(x["labelling"]) for x in self.stored() if x["labelling"]]
+        assert _rows(counts) >= Counter(name for labels in theirs for name in labels or [None])
         taught = Counter(name for x in self.examples() for name in labels_in(x) or ())
         assert +Counter({x["name"]: x["examples"] for x in classifier["labels"]}) == taught
         self.read("/report")
 
     def _by(self):
         return {"by": "Region"} if self.ledger.stored else {}
+
+
+def _rows(counts):
+    rows = {x["name"]: x for x in counts["labels"]} | {None: counts["no_label"]}
+    return Counter({name: x["predicted"] for name, x in rows.items()})
 
 
 def _with_sets(item):
