@@ -12,7 +12,7 @@ from handful.core.errors import InputError
 
 app = typer.Typer()
 
-SHARES_HELP = "How common the labels are in traffic: even, examples, checked, or each LABEL=WEIGHT."
+SHARES_HELP = "How common the labels are: auto, even, examples, checked, or each LABEL=WEIGHT."
 CLEAN_HELP = "Read texts as messages, without markup, quoted replies and signatures."
 DISMISS_HELP = "An example that is labelled rightly, and should not be listed again."
 RESTORE_HELP = "An example that was dismissed by mistake."
@@ -107,6 +107,6 @@ def parse_shares(given: Sequence[str]) -> Any:
         json.dumps(weights, allow_nan=False)
     except ValueError as error:
         raise InputError(
-            "Give the shares as even, examples or checked, or as weights like spam=1 ham=9."
+            "Give the shares as auto, even, examples or checked, or as weights like spam=1 ham=9."
         ) from error
     return weights

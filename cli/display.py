@@ -122,7 +122,7 @@ def _show_classifier(classifier: "Classifier", report: "Report | None", job: "Jo
     if job:
         typer.echo(f"Adapting: {how_far(job)}. `handful cancel {classifier.name}` stops it.")
     figures = {"micro-F1" if classifier.multi_label else "accuracy": report and report.accuracy}
-    if report and classifier.label_shares != "even" and not classifier.multi_label:
+    if report and report.label_shares != "even" and not classifier.multi_label:
         figures = {
             "accuracy under the label shares": report.plain_accuracy,
             "balanced accuracy": report.accuracy,
@@ -140,7 +140,7 @@ def _show_classifier(classifier: "Classifier", report: "Report | None", job: "Jo
     weights = classifier.label_shares
     if weights == "examples":
         weights = {x.name: max(x.examples, 1) for x in classifier.labels}
-    elif weights == "checked" and report:
+    elif weights in ("auto", "checked") and report:
         weights = report.label_shares
     if isinstance(weights, dict):
         header.append("share")

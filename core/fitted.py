@@ -13,7 +13,7 @@ from torch import Tensor
 from handful.core.classifier import codec
 from handful.core.classifier.answers import Outputs, Prediction, Rules, answer, score
 from handful.core.classifier.parts import Classifier
-from handful.core.classifier.shares import LabelShares, check_shares
+from handful.core.classifier.shares import LabelShares, check_shares, resolved
 from handful.core.data.examples import Tagged
 from handful.core.data.ranking import made_up_id, rank
 from handful.core.data.tokens import Text, Tokens, digest
@@ -111,8 +111,8 @@ class Fitted:
 def fit(given: Definition, device: str, report: Report = lambda _: None) -> Fitted:
     items = [_tagged(row, number) for number, row in enumerate(given.examples)]
     counts = Counter(name for item in items for name in item.labels)
-    names = {*counts, *given.labels}
-    _check_labels(given, names)
+    counts.update(dict.fromkeys(given.labels, 0))
+    _check_labels(given, set(counts))
     host = host_of(checkpoint_named(given.model), device)
     model, options = host.model, _settled(host, given.options)
     if options.long_text == "reject":
@@ -125,6 +125,8 @@ def fit(given: Definition, device: str, report: Report = lambda _: None) -> Fitt
     check_finite(built.classifier)
     tokenizer = model.backbone.tokenizer
     warnings = warnings_for(built.examples, built.support, tokenizer, plan.max_tokens, plan.prepare)
+    picked = Counter(name for item in items if item.picked for name in item.labels)
+    shares = resolved(given.label_shares, counts, picked, options.multi_label)
     manifest = Manifest(
         checkpoint=host.checkpoint.hash,
         model=str(given.model),
@@ -133,7 +135,7 @@ def fit(given: Definition, device: str, report: Report = lambda _: None) -> Fitt
             SavedLabel(name=x, examples=counts[x], description=given.descriptions.get(x))
             for x in built.classifier.labels
         ],
-        label_shares=given.label_shares,
+        label_shares=shares,
         basis=built.basis,
         warnings=[*given.notes, *warnings, *untaught_warnings(built.support)],
         examples=list(given.examples),
@@ -175,7 +177,8 @@ def _tagged(row: Row, number: int) -> Tagged:
         raise InputError(f"examples[{number}]: its text is blank. Fill it in, or leave it out.")
     labels = [row["label"]] if "label" in row else sorted(set(row.get("labels", ())))
     out_of_scope, revision = bool(row.get("out_of_scope")), int(bool(row.get("correction")))
-    return Tagged(row["text"], tuple(labels), row.get("text_pair") or None, out_of_scope, revision)
+    pair, picked = row.get("text_pair") or None, bool(row.get("picked"))
+    return Tagged(row["text"], tuple(labels), pair, out_of_scope, revision, picked=picked)
 
 
 def _sample(rows: Sequence[Row]) -> list[Row]:

@@ -25,9 +25,9 @@ class LocalClassifier:
 
     `examples` are (text, label) pairs, a frame, a data set or a file. A list of labels in place of
     one makes the classifier multi-label. `label_shares` says how common each label is in traffic:
-    "even", "examples", or a weight for each. `clean` reads texts as messages. `model` is "default",
-    "multilingual", "large", a checkpoint's folder or an encoder. `quality` and `warnings` say how
-    it turned out.
+    "auto", "even", "examples", or a weight for each. `clean` reads texts as messages. `model` is
+    "default", "multilingual", "large", a checkpoint's folder or an encoder. `quality` and
+    `warnings` say how it turned out.
     """
 
     def __init__(
@@ -36,7 +36,7 @@ class LocalClassifier:
         *,
         method: str = "leopard",
         descriptions: Mapping[Any, str] | None = None,
-        label_shares: LabelShares = "even",
+        label_shares: LabelShares = "auto",
         clean: bool = False,
         model: ModelName = DEFAULT_MODEL,
         checkpoint: str | os.PathLike[str] = SHIPPED,

@@ -66,7 +66,7 @@ class HandfulClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         descriptions: Mapping[Any, str] | None = None,
         texts: Any = None,
         out_of_scope: Any = None,
-        label_shares: str | Mapping[Any, float] = "even",
+        label_shares: str | Mapping[Any, float] = "auto",
         min_confidence: float | None = None,
         min_in_scope: float = DEFAULT_MIN_IN_SCOPE,
         device: str = "auto",

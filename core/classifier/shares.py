@@ -6,16 +6,15 @@ from dataclasses import dataclass
 from numbers import Real
 from typing import Literal
 
+from handful.core.classifier.evidence import automatic, unpicked
 from handful.core.errors import InputError
 
-LabelShares = Literal["even", "examples", "checked"] | Mapping[str, float]
+LabelShares = Literal["auto", "even", "examples", "checked"] | Mapping[str, float]
 """What a classifier's owner may say of its traffic."""
 
 # A share of 0 would make a label impossible, even where the caller allows no other.
 MIN_SHARE = 1e-6
 MAX_WEIGHT = 1e100
-# Added to each label's checked texts, so that one which a small sample missed stays possible.
-UNSEEN = 2.0
 
 
 @dataclass(frozen=True)
@@ -38,8 +37,8 @@ class Shares:
         cls, given: LabelShares, counts: Mapping[str, int], multi_label: bool
     ) -> "Shares | None":
         """`counts` are each label's examples, in the head's order. "even" changes nothing, and
-        neither does "checked" until the checked texts' weights are given in its place."""
-        if given in ("even", "checked"):
+        neither do "auto" and "checked" until their evidence is given in their place."""
+        if given in ("auto", "even", "checked"):
             return None
         counts = {name: max(count, 1) for name, count in counts.items()}  # A name is worth one.
         weights = counts if isinstance(given, str) else completed(given, counts)
@@ -49,9 +48,9 @@ class Shares:
 def fault_in(given: object) -> str | None:
     """Why this is no `LabelShares`, whatever the labels are."""
     if not isinstance(given, Mapping):
-        if given in ("even", "examples", "checked"):
+        if given in ("auto", "even", "examples", "checked"):
             return None
-        return 'use "even", "examples", "checked", or weights like {"spam": 1, "ham": 9}'
+        return 'use "auto", "even", "examples", "checked", or weights like {"spam": 1, "ham": 9}'
     for name, weight in given.items():
         if isinstance(weight, bool) or not isinstance(weight, Real):
             return f"the weight of {str(name)[:60]!r} is not a number"
@@ -86,9 +85,14 @@ def completed(weights: Mapping[str, float], labels: Collection[str]) -> dict[str
     return {name: float(f"{weights.get(name, default) / total:.12g}") for name in labels}
 
 
-def checked_weights(counts: Mapping[str, int], labels: Collection[str]) -> dict[str, float]:
-    """From each label's count among texts that were drawn at random. With none they are even."""
-    return {name: counts.get(name, 0) + UNSEEN for name in labels}
+def resolved(
+    given: LabelShares, counts: Mapping[str, int], picked: Mapping[str, int], multi_label: bool
+) -> LabelShares:
+    """With "auto" worked out as a server would, for a classifier that has only its examples."""
+    if given != "auto":
+        return given
+    weights = automatic([], unpicked(counts, picked), multi_label).weights
+    return "examples" if weights == counts else weights or "even"
 
 
 def rarest(weights: Collection[float]) -> float:

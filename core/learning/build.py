@@ -133,14 +133,14 @@ def _learn(model: Model, plan: Plan, inputs: Inputs) -> tuple[HeldOut, Fit, Regi
 
 def _fit(model: Model, plan: Plan, inputs: Inputs, held_out: HeldOut) -> Fit:
     method, run = plan.method, Run(Random(plan.seed), watch=inputs.watch)
-    longer, fair = method.longer(model, inputs.support), held_out.unpicked(inputs.support)
+    longer = method.longer(model, inputs.support)
     if longer and longer.reserve:
-        if fit := tested_fit(model, longer, inputs, fair, run):
+        if fit := tested_fit(model, longer, inputs, held_out, run):
             return fit
         method = method.with_steps(0)
     elif longer:
         method = longer.method
-    return forecast_fit(model, method, inputs, fair, _correction(model, method), run)
+    return forecast_fit(model, method, inputs, held_out, _correction(model, method), run)
 
 
 def _regime_of(fit: Fit) -> Regime:

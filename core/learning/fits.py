@@ -57,6 +57,7 @@ def forecast_fit(
     multi_label, general, negatives = support.multi_label, inputs.general, inputs.negatives
     accuracy = balanced_means(held.logits, held.truth)[0] if held.rows and not multi_label else None
     adapted = method.fit(model, support, run, FirstStage(embedded, accuracy, held.calibration))
+    held = held.unpicked(support)  # Hard examples call for more steps, but measure nothing.
 
     encoder = method.encoder(model, adapted.adapters, run)
     features = encoder(support.texts) if adapted.features is None else adapted.features
@@ -90,6 +91,7 @@ def forecast_fit(
 def tested_fit(model: Model, longer: Longer, inputs: Inputs, held: HeldOut, run: Run) -> Fit | None:
     """None if the reserve shows that adapting did harm, and the steps may be dropped."""
     support, method, reserve = inputs.support, longer.method, longer.reserve
+    held = held.unpicked(support)
     kept = sorted(set(range(len(support.texts))) - set(reserve))
     reserve = support.distinct(reserve)  # Copies are no further evidence.
     known = FirstStage(inputs.embedded.take(kept), calibration=held.calibration)

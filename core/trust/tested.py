@@ -9,6 +9,7 @@ import torch
 from torch import Tensor
 
 from handful.core.classifier.shares import Shares
+from handful.core.trust.comparison import Answer
 from handful.core.trust.correction import Correction
 from handful.core.trust.quality import Quality, Traffic, measure
 from handful.core.trust.trial import Trial
@@ -86,14 +87,19 @@ class Tested:
         return cls(chances, truth, about["multi_label"], correction, about.get("checked", ()))
 
 
-def as_trial(content: bytes) -> tuple[Trial, list[list[int]], list[int]]:
-    """A stored `Tested`, each row's true labels, and the rows that were drawn at random. With
-    many labels this is much quicker than `from_bytes`, which fills in every probability."""
+def as_trial(
+    content: bytes, labels: Sequence[str], *, checked: bool = False
+) -> tuple[Trial, list[Answer]]:
+    """A stored `Tested` with its truth, or only its rows that were drawn at random. With many
+    labels this is much quicker than `from_bytes`, which fills in every probability."""
     stored = safetensors.torch.load(content)
     about, count = json.loads(bytes(stored["about.json"].tolist())), len(stored["chances"])
-    truth: list[list[int]] = [[] for _ in range(count)]
-    for row, label in stored["truth"].tolist():
-        truth[row].append(label)
+    rows = about.get("checked", []) if checked else range(count)
+    truth: dict[int, frozenset[str]] = dict.fromkeys(rows, frozenset())
+    alone = [frozenset([name]) for name in labels]
+    for row, label in zip(*stored["truth"].T.tolist(), strict=True):
+        if row in truth:
+            truth[row] = truth[row] | alone[label] if truth[row] else alone[label]
     in_scope, seen = torch.ones(count), torch.zeros(count, dtype=torch.bool)
     trial = Trial(stored["chances"], stored["columns"], in_scope, seen)
-    return trial, truth, about.get("checked", [])
+    return trial.take(rows), [truth[row] for row in rows]

@@ -23,14 +23,19 @@ class Trial:
     seen: Tensor  # [n], whether the row is one of the classifier's own examples
 
     @classmethod
-    def of(cls, parts: Sequence[Scores], seen: Sequence[bool]) -> "Trial":
+    def of(cls, parts: Sequence[Scores], seen: Sequence[bool], most: int = LIKELIEST) -> "Trial":
         every = torch.cat([x.chances for x in parts])
-        chances, columns = every.topk(min(LIKELIEST, every.shape[1]))
+        chances, columns = every.topk(min(most, every.shape[1]))
         in_scope = torch.cat([x.in_scope for x in parts])
         return cls(chances.float(), columns.int(), in_scope.float(), torch.tensor(seen))
 
+    @classmethod
+    def joined(cls, parts: Sequence["Trial"]) -> "Trial":
+        return cls(*map(torch.cat, zip(*(vars(x).values() for x in parts), strict=True)))
+
     def take(self, rows: Sequence[int]) -> "Trial":
-        return Trial(*(x[list(rows)] for x in vars(self).values()))
+        index = torch.tensor(rows, dtype=torch.long)
+        return Trial(*(x[index] for x in vars(self).values()))
 
     def under(self, shares: Shares | None, multi_label: bool) -> Tensor:
         """[n, k]: the probabilities that these shares give."""

@@ -68,7 +68,7 @@ ExampleId = Annotated[
 Cell = Stored | bool | int | Annotated[float, Field(allow_inf_nan=False)] | None
 Share = Annotated[float, Field(ge=0, le=1)]
 LabelShares = Annotated[
-    Literal["even", "examples", "checked"] | dict[str, Annotated[float, Field(ge=0)]],
+    Literal["auto", "even", "examples", "checked"] | dict[str, Annotated[float, Field(ge=0)]],
     BeforeValidator(_shares),
 ]
 Count = Annotated[int, Field(ge=0, le=MAX_INTEGER), BeforeValidator(_whole)]

@@ -63,7 +63,7 @@ def definition(
         examples(body),
         body.descriptions,
         [*notes, *blank],
-        body.label_shares or "even",
+        body.label_shares or "auto",
         body.labels,
         stored,
         read_columns=read.model_dump() if read else None,
@@ -72,7 +72,7 @@ def definition(
 
 def classifier_change(body: requests.ClassifierChange) -> commands.ClassifierChange:
     thresholds = body.model_dump(include=THRESHOLDS, exclude_unset=True)
-    shares = (body.label_shares or "even") if "label_shares" in body.model_fields_set else None
+    shares = (body.label_shares or "auto") if "label_shares" in body.model_fields_set else None
     change = commands.ClassifierChange(body.version, body.model, thresholds, shares, body.clean)
     change = replace(change, promote=body.promote)
     if "log" not in body.model_fields_set:

@@ -8,6 +8,7 @@ from pydantic import BaseModel
 from handful.service.api import replies, requests
 from handful.service.domain import records
 from handful.service.domain.advice import advise, rebuild_advice
+from handful.service.domain.answering import Precision, SharesEvidence
 from handful.service.domain.commands import Definition, NewExample
 from handful.service.domain.jobs import JobRecord
 from handful.service.domain.reports import ReportRecord
@@ -35,6 +36,13 @@ EVEN = "Every label counts alike."
 UNDER_SHARES = "Each label counts by its share, except in the balanced accuracy."
 TAGS = "Each label counts as often as the examples have it."
 TAGS_UNDER_SHARES = f"The answers follow the label shares. {TAGS}"
+PICKED = "Examples that were picked for being doubtful, likely or wrong are not counted."
+EVIDENCE = {
+    "checked_texts": "checked text",
+    "random_reviews": "random review",
+    "test_set": "test row",
+    "examples": "example",
+}
 ASSUMPTION = "Texts that are unlike the examples may do worse."
 
 
@@ -124,7 +132,12 @@ def evaluation(
 
 def report(name: str, record: ReportRecord) -> replies.Report:
     plain, shared = (TAGS, TAGS_UNDER_SHARES) if record.multi_label else (EVEN, UNDER_SHARES)
-    how = f"{HOW[record.basis]} {shared if record.shares else plain} {ASSUMPTION}"
+    sentences = [
+        HOW[record.basis],
+        PICKED if record.picked else "",
+        shared if record.shares else plain,
+    ]
+    how = " ".join(filter(None, [*sentences, _evidence(record.shares_evidence), ASSUMPTION]))
     return _reply(
         replies.Report,
         record,
@@ -164,11 +177,30 @@ def _labelling(labels: Sequence[str], out_of_scope: bool, multi_label: bool) -> 
     return {"labels": list(labels)} if multi_label else {"label": labels[0]}
 
 
-def _unsupported(target: float, nearest: records.Precision | None) -> str:
-    shown = (
-        f"At best they show {nearest.precision_at_least:.0%}, answering {nearest.answered:.0%} "
-        "of texts, and that threshold is used."
-        if nearest
-        else "None has been held out, so no threshold is used."
-    )
-    return f"The examples cannot support a precision of {target:.0%}. {shown} Add examples."
+def _evidence(evidence: SharesEvidence) -> str:
+    parts = [f"{n:,} {EVIDENCE[kind]}{'s' * (n != 1)}" for kind, n in evidence.counts.items()]
+    return f"The shares are estimated from {' and '.join(parts)}." if parts else ""
+
+
+def _unsupported(target: float, nearest: Precision | None) -> str:
+    drawn = nearest and nearest.basis == "random_samples"
+    subject = f"The {'texts drawn at random' if drawn else 'examples'}"
+    if nearest is None:
+        reason = "None has been held out, so no threshold is used. Add examples."
+    elif nearest.tested is None:
+        reason = (
+            "An earlier Handful chose its threshold with hindsight. Store a test set that was "
+            "drawn at random from your traffic, or set the target again."
+        )
+    elif nearest.precision_at_least >= target:
+        reason = (
+            "They reach it only if the label shares are as assumed. Store a test set that was "
+            "drawn at random from your traffic, or say how common each label is."
+        )
+    else:
+        reason = (
+            f"They show {nearest.precision_at_least:.0%}. The threshold that comes nearest is "
+            f"used, which answers {nearest.answered:.0%} of texts. Add examples, and label more "
+            "texts that are drawn at random."
+        )
+    return f"{subject} cannot support a precision of {target:.0%}. {reason}"

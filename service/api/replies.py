@@ -9,8 +9,9 @@ from handful.core.classifier.answers import Prediction
 from handful.core.options import LongText, MethodName
 from handful.core.saved.manifest import Basis
 from handful.core.trust.comparison import Score
-from handful.core.trust.quality import Quality, Threshold
+from handful.core.trust.quality import Quality
 from handful.core.trust.suggestions import Reason
+from handful.service.domain.answering import Precision, SharesEvidence
 from handful.service.domain.callers import Scope
 from handful.service.domain.jobs import JobKind, JobStatus
 from handful.service.domain.options import LogSetting, Policy, Source
@@ -58,11 +59,8 @@ class Build(Reply):
     created_at: datetime
 
 
-class PrecisionReply(Threshold):
-    """What the serving version's held-out examples say of `target_precision`."""
-
-    supported: bool
-    """If not, this is the threshold that comes nearest."""
+class PrecisionReply(Precision):
+    """The serving version's threshold for `target_precision`, or the one that comes nearest."""
 
 
 class ClassifierReply(Build):
@@ -81,8 +79,8 @@ class ClassifierReply(Build):
     min_in_scope: float
     target_precision: float | None
     precision: PrecisionReply | None
-    label_shares: Literal["even", "examples", "checked"] | dict[str, float]
-    """Weights are given for every label, and sum to 1."""
+    label_shares: Literal["auto", "even", "examples", "checked"] | dict[str, float]
+    """Like the thresholds, those of the version that serves. Weights sum to 1."""
     texts: int
     """How many unlabelled texts are stored."""
     checked: int
@@ -214,6 +212,8 @@ class Report(Quality):
     multi_label: bool
     label_shares: Literal["even"] | dict[str, float]
     """Those that the figures follow."""
+    shares_evidence: SharesEvidence
+    """What the label shares rest on."""
     threshold: float | None
     """When multi-label, the confidence from which the figures count a label as given."""
     basis: Basis

@@ -130,9 +130,9 @@ class Definition(OptionFields):
     model: str = Field("default", max_length=64)
     descriptions: dict[Stored, Stored] = Field({}, fail_fast=True)
     """What each label means. Like the labels' own names, it steers the classifier."""
-    label_shares: LabelShares | None = "even"
-    """How common each label is in traffic: all alike, as among the examples or the checked
-    texts, or by weight."""
+    label_shares: LabelShares | None = "auto"
+    """How common each label is in traffic: by the best evidence, all alike, as among the examples
+    or the checked texts, or by weight."""
 
     @model_validator(mode="after")
     def _something_to_learn(self) -> Self:
@@ -178,7 +178,7 @@ class ClassifierChange(Request):
     target_precision: Share | None = None
     """Set `min_confidence` for each version so that this share of answers is right."""
     label_shares: LabelShares | None = None
-    """How common each label is in traffic. It needs no rebuild. Null for `even`."""
+    """How common each label is in traffic. It needs no rebuild. Null for `auto`."""
     clean: bool | None = None
     """Whether texts are cleaned as messages. Changing it rebuilds."""
     log: Log | None = None

@@ -31,6 +31,12 @@ def advise(report: ReportRecord) -> Iterator[str]:
             "is. Label some suggested texts, or evaluate on a test set."
         )
         return
+    if quality.accuracy is None and report.picked:
+        yield (
+            "The examples were picked for being doubtful, likely or wrong, so they cannot show how "
+            "accurate the classifier is. Label texts drawn at random, or evaluate on a test set."
+        )
+        return
     if quality.accuracy is None:
         yield "No label has two different examples, so nothing could be tested. Add more of each."
         return

@@ -10,8 +10,9 @@ from handful.core.classifier.shares import LabelShares
 from handful.core.data.examples import Tagged
 from handful.core.options import Options
 from handful.core.trust.comparison import Score
-from handful.core.trust.quality import Quality, Threshold
+from handful.core.trust.quality import Quality
 from handful.core.trust.suggestions import Reason
+from handful.service.domain.answering import Precision
 from handful.service.domain.options import LogSetting, Policy, Source
 from handful.service.domain.target import entity_tag
 
@@ -29,12 +30,6 @@ class LabelRecord:
     name: str
     examples: int
     description: str | None = None
-
-
-class Precision(Threshold):
-    """The threshold that a version's held-out examples give for a target precision."""
-
-    supported: bool
 
 
 @dataclass(frozen=True)

@@ -12,6 +12,7 @@ from handful.core.data.support import Support
 from handful.core.saved.manifest import Basis
 from handful.core.trust.inspection import repeats, suspects
 from handful.core.trust.quality import Quality
+from handful.service.domain.answering import SharesEvidence
 from handful.service.domain.records import ExampleRecord
 
 MAX_SHOWN, MAX_IN_GROUP = 100, 10
@@ -87,6 +88,9 @@ class ReportRecord:
     """Whether its answers follow label shares."""
     shares: Mapping[str, float] | None
     """Those that the figures follow; None when even."""
+    shares_evidence: SharesEvidence
+    picked: bool
+    """Whether some examples were picked for being hard or likely, and so were not tested."""
     threshold: float | None
     """When multi-label, the one that the figures follow."""
     basis: Basis

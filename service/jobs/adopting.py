@@ -35,6 +35,8 @@ class Adopted:
     held_out: HeldOut
     tested: Tested
     basis: Basis
+    regime: None = None
+    """A saved classifier does not say how it was built."""
 
     @property
     def chances(self) -> Tensor:

@@ -32,23 +32,26 @@ from handful.service.serving.tokenising import check_example_tokens
 from handful.service.serving.versions import LoadedVersion, LoadedVersions
 from handful.service.storage import (
     bulk,
+    drawn_scores,
     embeddings,
     examples,
     file_parts,
     history,
     promotion,
+    refreshing,
     samples,
     sent,
     shares,
     test_sets,
 )
+from handful.service.storage.answering import settings_of
 from handful.service.storage.database import Database
+from handful.service.storage.drawn import Drawn
 from handful.service.storage.example_tables import Label
 from handful.service.storage.jobs import finish, queue, texts_job
 from handful.service.storage.labels import Labels, forget_descriptions, labels_of
 from handful.service.storage.suspects import with_dismissals
 from handful.service.storage.tables import Classifier, Job, Version
-from handful.service.storage.trials import Trials
 
 # Roughly, in texts embedded. They only apportion the progress.
 WORK_BESIDE_TEXTS, WORK_AN_EXAMPLE = 100, 8
@@ -222,6 +225,10 @@ def build_version(
         "weights": codec.to_bytes(built.classifier),
         "format": codec.FORMAT_VERSION if built.classifier.memory else 1,
         "tested": built.tested.to_bytes(),
+        "evidence": {
+            "regime": built.regime and asdict(built.regime),
+            "picked": Counter(name for x in given if x.picked for name in x.labels),
+        },
         **report.columns(),
     }
 
@@ -241,21 +248,28 @@ def publish(
         previous = session.get(Version, (classifier.id, classifier.latest_version or 0))
         if previous and previous.embedding_key != columns["embedding_key"]:
             samples.drop_other_keys(session, classifier.id, embeddings.build_key(classifier))
-        shares.follow_checked(session, classifier)
         number = (classifier.latest_version or 0) + 1
         version = Version(classifier_id=classifier.id, number=number, **columns)
         if previous:
             version.report = with_dismissals(version.report, previous)
-        shares.apply(classifier, Labels.read(session, classifier.id), version)
+        drawn = Drawn(session, classifier)
+        weighed = drawn.labels
+        if classifier.request_digest != snapshot.classifier.request_digest and (
+            classifier.content_revision > version.content_revision
+        ):  # A later definition has brought settings that are not for this version.
+            version.settings = asdict(settings_of(snapshot.classifier))
+            weighed = Labels(snapshot.labels, {})
+        shares.start(drawn, version, previous, weighed)
         session.add(version)
-        if scored.trial:
-            Trials.read(session, classifier).keep(version, scored.trial)
+        scored.keep(drawn, version)
         promotion.judge(session, classifier, version)
         classifier.latest_version = number
         if previous:
             history.mark_run(previous, version, job.created_at)
         forget_descriptions(session, classifier.id)  # Of any removed in the meantime.
         history.prune(session, classifier, keep_versions)
+        drawn_scores.drop_unneeded(drawn)
+        refreshing.catch_up(drawn)
     _succeed(session, classifier, job)
 
 

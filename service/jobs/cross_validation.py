@@ -10,6 +10,7 @@ from sqlalchemy.orm import Session
 from handful.core.classifier.answers import Outputs, score
 from handful.core.data.examples import canonical
 from handful.core.errors import InputError
+from handful.core.learning.regime import Regime
 from handful.core.learning.run import Run
 from handful.core.options import Options, plan_for
 from handful.core.trust.folds import folds
@@ -18,8 +19,10 @@ from handful.service.domain.reports import StoredReport
 from handful.service.jobs.attempt import Attempt
 from handful.service.jobs.leases import AbandonedError
 from handful.service.serving.models import Models
-from handful.service.storage import embeddings, history, samples, shares
+from handful.service.storage import embeddings, history, precision, samples
+from handful.service.storage.answering import recorded
 from handful.service.storage.database import Database
+from handful.service.storage.drawn import Drawn
 from handful.service.storage.jobs import finish
 from handful.service.storage.suspects import with_dismissals
 from handful.service.storage.tables import Classifier, Job, Version
@@ -48,10 +51,12 @@ def run_cross_validation(database: Database, models: Models, attempt: Attempt) -
     if not (splits := list(folds(support, FOLDS))):
         raise InputError("No label has two examples, so none can be held out. Add examples.")
 
-    # Format 1 had no longer way, and a fold can fall just short of the size that chooses it.
-    taught = support.taught() if version.format > 1 else None
-    longer = taught is not None and plan.method.longer(model, taught) is not None
-    plan = replace(plan, method=plan.method.settled(longer=longer))
+    regime = _regime_of(version)
+    if regime is None:  # The same examples and seed show what its build did.
+        regime = models.build(
+            model, plan, wanted, known, lambda _: attempt.interrupt(), texts
+        ).regime
+    plan = plan.following(regime)
 
     def within(fold: int, share: float) -> None:
         attempt.report((fold + share) / len(splits))
@@ -70,11 +75,12 @@ def run_cross_validation(database: Database, models: Models, attempt: Attempt) -
         columns = torch.tensor([support.labels.index(label) for label in classifier.labels])
         chances[torch.tensor(held)[:, None], columns] = score(classifier, outputs).chances.cpu()
     rows = [row for _, held in splits for row in held]
-    checked = [place for place, row in enumerate(rows) if wanted[row].checked]
-    tested = Tested(chances[rows], support.truth(chances)[rows], plan.multi_label, checked=checked)
+    fair = [row for row in rows if row not in support.picked]
+    checked = [place for place, row in enumerate(fair) if wanted[row].checked]
+    tested = Tested(chances[fair], support.truth(chances)[fair], plan.multi_label, checked=checked)
     quality = tested.quality(support.labels)
     report = StoredReport.of(
-        wanted, support, rows, tested.chances, quality, "cross_validation", records
+        wanted, support, rows, chances[rows], quality, "cross_validation", records
     )
     # Shares go by position, and a label whose examples were all removed since has no column.
     names = [x["name"] for x in version.labels]
@@ -86,11 +92,18 @@ def run_cross_validation(database: Database, models: Models, attempt: Attempt) -
         columns["report"] = with_dismissals(columns["report"], stored)
         for name, value in columns.items():
             setattr(stored, name, value)
-        shares.update_thresholds(owner, stored)
+        precision.choose(Drawn(session, owner), stored)
         job.done = len(splits)
         finish(job, "succeeded")
 
     attempt.save(publish, change=True)
+
+
+def _regime_of(version: Version) -> Regime | None:
+    """None for one that was sent, or stored before builds recorded theirs."""
+    if version.format == 1:  # It had the short schedule only.
+        return Regime()
+    return Regime(**stored) if (stored := recorded(version, "regime")) else None
 
 
 def _count(done: int, total: int, _: Session, __: Classifier, job: Job) -> None:

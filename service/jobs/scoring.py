@@ -1,28 +1,37 @@
-"""Score versions on the test set: in a job of their own, or in a build that must be judged."""
+"""Score versions on the test set: in a job of their own, or in a build that must be judged.
 
-from collections.abc import Callable, Collection
+A version with a target precision is also scored on the random reviews.
+"""
+
+from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
-from handful.core.classifier.answers import Outputs, score
+from handful.core.classifier.answers import Outputs, Scores, score
+from handful.core.classifier.memory import OUT_OF_SCOPE
+from handful.core.data.tokens import Text
 from handful.core.devices import memory_errors
 from handful.core.options import plan_for
+from handful.core.trust.tested import LIKELIEST
 from handful.core.trust.trial import Trial
 from handful.service.jobs.attempt import Attempt
 from handful.service.jobs.embedding import TEXTS_AT_ONCE
 from handful.service.jobs.leases import AbandonedError, GivingWayError
 from handful.service.serving.versions import LoadedVersion, LoadedVersions
-from handful.service.storage import promotion, test_sets
+from handful.service.storage import drawn_scores, precision, promotion, refreshing, test_sets
+from handful.service.storage.answering import settings_of
 from handful.service.storage.database import Database
+from handful.service.storage.drawn import Drawn
 from handful.service.storage.jobs import finish
 from handful.service.storage.tables import Classifier, Job, Version
 from handful.service.storage.trials import Trials
 
 QUICK_ROWS = 300
-"""A larger test set is scored after the build, unless the version's fate depends on it."""
+"""A larger test set is scored after the build, unless the version's fate or its threshold
+depends on it."""
 
 
 class OvertakenError(Exception):
@@ -34,6 +43,16 @@ class Scored:
     test_set: str | None
     """The digest of the one that it was read from."""
     trial: Trial | None = None
+    drawn: tuple[Sequence[drawn_scores.Key], Trial] | None = None
+    """Other texts that were drawn at random."""
+
+    def keep(self, drawn: Drawn, version: Version) -> None:
+        if self.drawn:
+            drawn_scores.add(drawn, version, *self.drawn)
+        if self.trial and self.test_set == drawn.classifier.test_set:
+            Trials(drawn).keep(version, self.trial)
+        elif self.drawn:
+            precision.choose(drawn, version)
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,16 +71,17 @@ class Scorer:
         key = self.attempt.claim.classifier_id, number
         with self.database.read() as session:
             members = [x for x, _ in found.members] if (found := session.get(Version, key)) else []
+            untried = number in test_sets.unscored(session, self.classifier(session))
         if (loaded := self.versions.get(*key)) is None:
             return
-        scored = self._score(loaded, set(members))
+        scored = self._score(loaded, set(members)) if untried else Scored(None)
+        scored = replace(scored, drawn=self._score_drawn(loaded, number))
 
         def write(session: Session, classifier: Classifier, _: Job) -> None:
-            version = session.get(Version, key)
-            if version and scored.trial and scored.test_set == classifier.test_set:
-                Trials.read(session, classifier).keep(version, scored.trial)
+            if version := session.get(Version, key):
+                scored.keep(Drawn(session, classifier), version)
 
-        self.attempt.save(write)
+        self.attempt.save(write, change=True)  # Its threshold may move.
 
     def score_new(self, load: Callable[[], LoadedVersion], members: Collection[int]) -> Scored:
         """A version that is about to be published, and any rival that lacks a score."""
@@ -71,6 +91,9 @@ class Scorer:
             lacking = [x for x in test_sets.unscored(session, classifier) if x in rivals]
         for number in lacking:
             self.score_stored(number)
+        if classifier.target_precision is not None:
+            loaded = load()
+            return replace(self._score(loaded, members), drawn=self._score_drawn(loaded, None))
         if rivals or 0 < rows <= QUICK_ROWS:
             return self._score(load(), members)
         return Scored(classifier.test_set)
@@ -82,6 +105,28 @@ class Scorer:
             seen = test_sets.overlap(session, classifier, texts, members)
         if memory := loaded.classifier.memory:  # It still knows examples that were removed.
             seen = [x or bool(memory.recall(text)) for x, text in zip(seen, texts, strict=True)]
+        trial = Trial.of(self._scores(loaded, texts), seen) if texts else None
+        return Scored(classifier.test_set, trial)
+
+    def _score_drawn(
+        self, loaded: LoadedVersion, number: int | None
+    ) -> tuple[list[drawn_scores.Key], Trial] | None:
+        """Those that a stored version lacks, or all of them for a new one."""
+        with self.database.read() as session:
+            drawn = Drawn(session, classifier := self.classifier(session))
+            version = session.get(Version, (classifier.id, number or 0))
+            settings = settings_of(classifier, version.settings if version else None)
+            keys = [] if settings.target_precision is None else drawn_scores.lacking(drawn, version)
+            texts = drawn_scores.texts_of(drawn, keys)
+        if not keys:
+            return None
+        # No head learns from a text that is marked out of scope, so it tests as a new one would.
+        memory = loaded.classifier.memory
+        seen = [bool(memory and memory.recall(text) - {OUT_OF_SCOPE}) for text in texts]
+        forgetful = replace(loaded, classifier=replace(loaded.classifier, memory=None))
+        return keys, Trial.of(self._scores(forgetful, texts), seen, LIKELIEST)
+
+    def _scores(self, loaded: LoadedVersion, texts: Sequence[Text]) -> list[Scores]:
         plan, parts = plan_for(loaded.model, loaded.options, {}), []
         for start in range(0, len(texts), TEXTS_AT_ONCE):
             self.attempt.interrupt()
@@ -90,7 +135,7 @@ class Scorer:
                 features = loaded.encoder(plan.tokenise(loaded.model, part)).float().cpu()
             outputs = Outputs.of(loaded.classifier, features)
             parts.append(score(loaded.classifier, outputs, texts=part))
-        return Scored(classifier.test_set, Trial.of(parts, seen) if parts else None)
+        return parts
 
 
 def check_current(session: Session, classifier: Classifier, scored: Scored) -> None:
@@ -107,19 +152,35 @@ def run_scoring(database: Database, versions: LoadedVersions, attempt: Attempt) 
     while True:
         with database.read() as session:
             classifier = scorer.classifier(session)
-            left = test_sets.unscored(session, classifier)
+            left = _left(session, classifier)
+            stale = bool(refreshing.stale(Drawn(session, classifier)))
             own = select(func.count()).where(Version.classifier_id == classifier.id)
             attempt.report(1 - len(left) / (session.scalar(own) or 1))
         if left:
             scorer.score_stored(left[0])
             if left[1:] and attempt.holds_up_another():
                 raise GivingWayError
+        elif stale:
+            with database.pacing():
+                attempt.save(_catch_up, change=True)
         else:
             with suppress(OvertakenError):
                 return attempt.save(_end)
 
 
+def _left(session: Session, classifier: Classifier) -> list[int]:
+    both = [
+        *drawn_scores.unscored(Drawn(session, classifier)),
+        *test_sets.unscored(session, classifier),
+    ]
+    return list(dict.fromkeys(both))
+
+
+def _catch_up(session: Session, classifier: Classifier, _: Job) -> None:
+    refreshing.catch_up(Drawn(session, classifier))
+
+
 def _end(session: Session, classifier: Classifier, job: Job) -> None:
-    if test_sets.unscored(session, classifier):
+    if _left(session, classifier) or refreshing.stale(Drawn(session, classifier)):
         raise OvertakenError
     finish(job, "succeeded")

@@ -1,21 +1,21 @@
 """Find classifiers and describe them."""
 
 from collections.abc import Collection, Sequence
-from typing import Any
+from typing import Any, cast
 
 from sqlalchemy import case, func, select, tuple_
 from sqlalchemy.orm import Session
 
-from handful.core.classifier.answers import DEFAULT_MIN_IN_SCOPE, Rules
+from handful.core.classifier.answers import Rules
+from handful.core.classifier.shares import LabelShares, completed
 from handful.core.options import Options
 from handful.core.trust.comparison import Score
-from handful.core.trust.quality import Threshold, for_precision
+from handful.service.domain.answering import WEIGHTS
 from handful.service.domain.promotion import UNCHECKED
 from handful.service.domain.records import (
     ClassifierRecord,
     LabelRecord,
     PageRecord,
-    Precision,
     ServingRecord,
     VersionRecord,
     Waiting,
@@ -23,9 +23,18 @@ from handful.service.domain.records import (
 from handful.service.domain.target import Target, entity_tag, no_version, not_ready
 from handful.service.errors import ChangedError
 from handful.service.storage import log, texts
+from handful.service.storage.answering import precision_from, rules_from, settings_of
 from handful.service.storage.example_tables import ExampleLabel, Label
-from handful.service.storage.shares import setting, shares_of
+from handful.service.storage.labels import Labels
+from handful.service.storage.shares import setting
 from handful.service.storage.tables import HIDDEN, Classifier, Job, Version, now
+from handful.service.storage.version_shares import shares_today
+
+# They are read only where there is a target, since a version without one holds a whole curve.
+THRESHOLDS = case(
+    (Classifier.target_precision.is_not(None), Version.thresholds),
+    (Version.settings["target_precision"].as_float().is_not(None), Version.thresholds),
+)
 
 
 def find(session: Session, target: Target) -> Classifier:
@@ -97,10 +106,16 @@ def _describe_all(session: Session, classifiers: Sequence[Classifier]) -> list[C
     latest = select(Version.classifier_id, Version.held).join(Classifier)
     latest = latest.where(Classifier.id.in_(ids), Version.number == Classifier.latest_version)
     held = dict(session.execute(latest).all())
+    keys = [(x.id, x.serving_version) for x in classifiers if x.serving_version]
+    query = select(Version.classifier_id, Version.settings, THRESHOLDS).join(Classifier)
+    query = query.where(tuple_(Version.classifier_id, Version.number).in_(keys))
+    serving = {key: (own, thresholds) for key, own, thresholds in session.execute(query)}
     records = []
     for classifier in classifiers:
         job, warnings = builds[classifier.id]
-        precision = precision_of(session, classifier, classifier.serving_version)
+        own, thresholds = serving.get(classifier.id, (None, None))
+        settings = settings_of(classifier, own)
+        precision = precision_from(settings, thresholds)
         warnings = [*([] if classifier.edited else classifier.notes), *(warnings or [])]
         if classifier.promote == "unless_worse" and not classifier.test_set:
             warnings.append(UNCHECKED)
@@ -121,11 +136,11 @@ def _describe_all(session: Session, classifiers: Sequence[Classifier]) -> list[C
                 labels=sorted(labels[classifier.id].values(), key=lambda label: label.name),
                 warnings=warnings,
                 outdated=(classifier.id, classifier.serving_version) in outdated,
-                min_confidence=precision.min_confidence if precision else classifier.min_confidence,
-                min_in_scope=min_in_scope(classifier),
-                target_precision=classifier.target_precision,
+                min_confidence=precision.min_confidence if precision else settings.min_confidence,
+                min_in_scope=settings.scope_threshold,
+                target_precision=settings.target_precision,
                 precision=precision,
-                label_shares=setting(classifier, list(labels[classifier.id])),
+                label_shares=_shares_shown(session, classifier, list(labels[classifier.id]), own),
                 texts=classifier.text_count,
                 checked=texts.count_checked(session, classifier.id) if classifier.text_count else 0,
                 log=log.setting(classifier),
@@ -137,6 +152,19 @@ def _describe_all(session: Session, classifiers: Sequence[Classifier]) -> list[C
             )
         )
     return records
+
+
+def _shares_shown(
+    session: Session, classifier: Classifier, labels: Sequence[Label], own: dict[str, Any] | None
+) -> LabelShares:
+    """Those of the version that serves, whose `own` settings these are."""
+    if not (kept := (own or {}).get("label_shares")):
+        return setting(classifier, labels)
+    if kept != WEIGHTS:
+        return cast(LabelShares, kept)
+    version = find_version(session, classifier, None)
+    weights = shares_today(Labels.read(session, classifier.id), version)
+    return completed(weights, sorted(weights))
 
 
 def version_record(classifier: Classifier, version: Version, test: Score | None) -> VersionRecord:
@@ -178,36 +206,10 @@ def find_version(session: Session, classifier: Classifier, number: int | None) -
     return version
 
 
-def min_in_scope(classifier: Classifier) -> float:
-    return DEFAULT_MIN_IN_SCOPE if classifier.min_in_scope is None else classifier.min_in_scope
-
-
 def rules_of(classifier: Classifier, version: Version) -> Rules:
-    return _rules(classifier, version.thresholds, version.shares)
-
-
-def _rules(
-    classifier: Classifier, thresholds: list[Any] | None, shares: dict[str, Any] | None
-) -> Rules:
-    precision = _precision(classifier.target_precision, thresholds)
-    confidence = precision.min_confidence if precision else classifier.min_confidence
-    return Rules(confidence, min_in_scope(classifier), shares=shares_of(shares))
-
-
-def precision_of(session: Session, classifier: Classifier, version: int | None) -> Precision | None:
-    if classifier.target_precision is None or version is None:
-        return None
-    query = select(Version.thresholds).filter_by(classifier_id=classifier.id, number=version)
-    return _precision(classifier.target_precision, session.scalar(query))
-
-
-def _precision(target: float | None, thresholds: list[Any] | None) -> Precision | None:
-    if target is None:
-        return None
-    found = for_precision([Threshold(**x) for x in thresholds or ()], target)
-    if found is None:
-        return None
-    return Precision(**found.model_dump(), supported=found.precision_at_least >= target)
+    settings = settings_of(classifier, version.settings)
+    thresholds = None if settings.target_precision is None else version.thresholds
+    return rules_from(settings, thresholds, version.shares)
 
 
 def find_serving(
@@ -216,15 +218,14 @@ def find_serving(
     """By (tenant, name). One query, since every change makes every replica ask again."""
     named = tuple_(Classifier.tenant, Classifier.name).in_(list(names))
     found: dict[Classifier, dict[int, Rules]] = {}
-    if_needed = case((Classifier.target_precision.is_not(None), Version.thresholds))
-    for classifier, number, thresholds, shares in session.execute(
-        select(Classifier, Version.number, if_needed, Version.shares)
+    for classifier, number, own, thresholds, shares in session.execute(
+        select(Classifier, Version.number, Version.settings, THRESHOLDS, Version.shares)
         .outerjoin(Version)
         .where(named)
     ).all():
         versions = found.setdefault(classifier, {})
         if number:
-            versions[number] = _rules(classifier, thresholds, shares)
+            versions[number] = rules_from(settings_of(classifier, own), thresholds, shares)
     return {
         (x.tenant, x.name): ServingRecord(
             x.id, x.serving_version, x.content_revision, rules, log.setting(x)

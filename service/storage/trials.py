@@ -7,8 +7,9 @@ from sqlalchemy.orm import Session
 
 from handful.core.trust.comparison import Answer, Comparison, Score, compare, score
 from handful.core.trust.trial import Trial
-from handful.service.storage import test_sets
+from handful.service.storage import precision
 from handful.service.storage.classifiers import rules_of
+from handful.service.storage.drawn import Drawn
 from handful.service.storage.labels import Labels
 from handful.service.storage.tables import Classifier, Version
 
@@ -17,14 +18,19 @@ from handful.service.storage.tables import Classifier, Version
 class Trials:
     """It reads versions as it goes, so use it within its transaction."""
 
-    classifier: Classifier
-    truth: Sequence[Answer]
-    labels: Labels
+    drawn: Drawn
 
     @classmethod
     def read(cls, session: Session, classifier: Classifier) -> "Trials":
-        truth = test_sets.truth(session, classifier)
-        return cls(classifier, truth, Labels.read(session, classifier.id))
+        return cls(Drawn(session, classifier))
+
+    @property
+    def truth(self) -> Sequence[Answer]:
+        return self.drawn.test_truth
+
+    @property
+    def labels(self) -> Labels:
+        return self.drawn.labels
 
     def tests_a_label_of(self, version: Version) -> bool:
         names = set(self.labels.names_of(version))
@@ -34,7 +40,7 @@ class Trials:
         """By row. Its own examples are left out, since it answers those from memory."""
         if not self.truth or version.trial is None:
             return {}
-        trial, rules = Trial.from_bytes(version.trial), rules_of(self.classifier, version)
+        trial, rules = Trial.from_bytes(version.trial), rules_of(self.drawn.classifier, version)
         found = trial.answers(self.labels.names_of(version), rules, version.options["multi_label"])
         return {row: found[row] for row, seen in enumerate(trial.seen.tolist()) if not seen}
 
@@ -51,5 +57,6 @@ class Trials:
 
     def keep(self, version: Version, trial: Trial) -> None:
         version.trial = trial.to_bytes()
+        precision.choose(self.drawn, version)
         found = self.score(version)
         version.merit = found.merit if found else None

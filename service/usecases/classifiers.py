@@ -61,12 +61,7 @@ class Classifiers:
                 queue_build(session, classifier, self.settings)
             if change.log:
                 log.choose(classifier, None if change.log == "off" else change.log)
-            shares.set_thresholds(classifier, change.thresholds)
-            reshared = change.label_shares is not None and shares.choose(
-                session, classifier, change.label_shares
-            )
-            if "target_precision" in change.thresholds and not reshared:
-                shares.update_all_thresholds(session, classifier)
+            shares.change(session, classifier, change.label_shares, change.thresholds)
             record = revise(session, classifier)
         return self._start_build(record)
 

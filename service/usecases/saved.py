@@ -17,6 +17,7 @@ from handful.service.errors import ConflictError
 from handful.service.ops.settings import Settings
 from handful.service.serving.models import Models, NamedModel
 from handful.service.storage import checkpoints, history, samples, texts
+from handful.service.storage.answering import settings_of
 from handful.service.storage.classifiers import find, find_version, rules_of
 from handful.service.storage.database import Database
 from handful.service.storage.tables import Classifier, Version
@@ -60,13 +61,14 @@ def _manifest(session: Session, classifier: Classifier, version: Version) -> Man
     options, rules = Options(**version.options), rules_of(classifier, version)
     names = [label["name"] for label in version.labels]
     shares = dict(zip(names, rules.shares.values, strict=True)) if rules.shares else "even"
+    setting = settings_of(classifier, version.settings).label_shares
     sample = samples.first(session, classifier.id, version.embedding_key)
     return Manifest(
         checkpoint=version.checkpoint,
         model=version.model,
         options=options,
         labels=[SavedLabel.model_validate(label) for label in version.labels],
-        label_shares="examples" if classifier.label_shares == "examples" else shares,
+        label_shares="examples" if setting == "examples" else shares,
         min_confidence=rules.min_confidence,
         min_in_scope=rules.min_in_scope,
         basis=StoredReport.model_validate(version.report).basis,

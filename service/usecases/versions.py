@@ -11,9 +11,10 @@ from handful.service.domain.records import ClassifierRecord, PageRecord, Version
 from handful.service.domain.target import Target
 from handful.service.errors import ConflictError
 from handful.service.ops.settings import Settings
-from handful.service.storage import promotion, test_sets
+from handful.service.storage import promotion, refreshing, test_sets
 from handful.service.storage.classifiers import find, find_version, lock, revise, version_record
 from handful.service.storage.database import Database
+from handful.service.storage.drawn import Drawn
 from handful.service.storage.tables import Classifier, Version
 from handful.service.storage.test_sets import StoredTestRow
 from handful.service.storage.trials import Trials
@@ -57,6 +58,7 @@ class Versions:
             classifier = lock(session, target)
             version = find_version(session, classifier, number or classifier.latest_version)
             promotion.promote(classifier, version)
+            refreshing.catch_up(Drawn(session, classifier))
             return revise(session, classifier)
 
     def have_scored(self, target: Target) -> str | None:

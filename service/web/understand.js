@@ -51,7 +51,8 @@ export async function understandTab(context) {
     const thresholds = [report.thresholds, classifier.min_confidence, classifier.target_precision];
     threshold.show(thresholds, () => tested && thresholdCard(context, report));
     scope.show(classifier.min_in_scope, () => scopeCard(context));
-    shares.show([classifier.label_shares, classifier.labels.map((x) => x.name)], () => sharesCard(context));
+    const shareFacts = [classifier.label_shares, report.shares_evidence, classifier.labels.map((x) => x.name)];
+    shares.show(shareFacts, () => sharesCard(context, report));
     messages.show(classifier.clean, () => messagesCard(context));
   }
 

@@ -76,7 +76,7 @@ def test_label_shares_here_and_in_process(client, checkpoint, tmp_path):
     assert_alike([x.model_dump() for x in local.predict("w1 w2")], expected, 1e-3)
     estimate = client.report("shared").plain_accuracy.value
     assert local.quality.plain_accuracy.value == pytest.approx(estimate, abs=1e-3)
-    assert client.update("shared", label_shares=None).label_shares == "even"
+    assert client.update("shared", label_shares=None).label_shares == "auto"
     wrong = [(examples[0]["text"], "crash")] * 1001
     assert [x.index for x in client.mistakes("shared", wrong)] == list(range(1001))
 

@@ -41,7 +41,7 @@ def test_they_teach_but_set_neither_the_estimate_nor_the_calibration(model, meth
     assert not {built.examples[row].picked for row in built.fit.rows} - {False}
     assert built.quality.accuracy.value > counted.quality.accuracy.value + 0.15
     assert (built.held_out.calibration.scale > counted.held_out.calibration.scale).all()
-    assert built.held_out.logits.equal(counted.held_out.logits)
+    assert built.classifier.head.output.weight.equal(counted.classifier.head.output.weight)
 
 
 @pytest.mark.parametrize("multi_label", [False, True])

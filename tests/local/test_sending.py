@@ -9,6 +9,7 @@ import torch
 from sqlalchemy import func, select
 
 from handful.client import Client, ConflictError, InvalidError, NotFoundError
+from handful.core.local import LocalClassifier
 from handful.core.saved.folder import MANIFEST, OWN_FILES, WEIGHTS, read_folder
 from handful.local import HandfulClassifier
 from handful.service.storage.tables import WorkbookBlock
@@ -17,6 +18,7 @@ from tests.deployments import CLASSIFIERS, Deployment, multi_label_definition, u
 from tests.frames import INPUTS, assert_same_answers, tickets
 from tests.runs import handful
 from tests.servers import eventually
+from tests.traffic import traffic
 
 FRAME = tickets()
 
@@ -56,6 +58,21 @@ def test_one_that_is_sent_answers_alike_and_can_be_edited(new, remote, method):
         fitted.set_params(min_in_scope=0.2).send(name, remote)
     assert fitted.send(name, remote, replace=True).version == 3
     assert_same_answers(fitted.predict_frame(INPUTS), remote.predict_frame(name, INPUTS))
+
+
+@pytest.mark.parametrize(("count", "stored"), [(60, "even"), (150, "examples")])
+def test_by_default_it_finds_the_shares_that_a_server_does(new, remote, checkpoint, count, stored):
+    rows, name = traffic(count, 1), f"auto-{count}"
+    pairs = [(x["text"], x["label"]) for x in rows]
+    remote.create(name, pairs, method="prototype")
+    expected, fitted = remote.predict_frame(name, INPUTS), new("prototype")
+    fitted.fit(*map(list, zip(*pairs, strict=True)))
+    assert_same_answers(fitted.predict_frame(INPUTS), expected)
+    assert_same_answers(HandfulClassifier.fetch(name, remote).predict_frame(INPUTS), expected)
+    local = LocalClassifier(pairs, method="prototype", model=checkpoint).predict(INPUTS)
+    assert [x.confidence for x in local] == pytest.approx(list(expected.confidence), abs=1e-3)
+    assert fitted.send(f"{name}-sent", remote).label_shares == stored
+    assert_same_answers(remote.predict_frame(f"{name}-sent", INPUTS), expected)
 
 
 def test_one_that_was_tuned_is_taken_too(new, remote):

@@ -16,6 +16,9 @@ FREE_TO_CHANGE |= {"summary", "held", "reason"}
 def assert_holds(found, recorded, place):
     """Replies may have gained fields."""
     if isinstance(recorded, dict):
+        if "supported" in recorded and "tested" not in recorded:
+            # Its threshold stays, but one that was chosen with hindsight shows no target.
+            recorded = recorded | {"supported": False}
         for key in recorded.keys() - FREE_TO_CHANGE:
             assert_holds(found[key], recorded[key], f"{place}.{key}")
     elif isinstance(recorded, list):

@@ -47,7 +47,7 @@ def report(client, **query):
 
 
 def test_shares_change_answers_report_and_threshold_without_a_rebuild(client, deployment):
-    assert create(client, uneven_definition())["label_shares"] == "even"
+    assert create(client, uneven_definition())["label_shares"] == "auto"
     even, before = scores(client), report(client)
     assert (before["label_shares"], before["plain_accuracy"]) == ("even", before["accuracy"])
     assert "Set label_shares" in " ".join(before["advice"])
@@ -69,7 +69,7 @@ def test_shares_change_answers_report_and_threshold_without_a_rebuild(client, de
 
     share(client, "examples", target_precision=None)
     assert scores(client) == weighed(even, {"crash": 6, "invoice": 24, "refund": 12})
-    assert share(client, None)["label_shares"] == "even"
+    assert share(client, None)["label_shares"] == "auto"
     assert client.patch(URL, json={"target_precision": 0.7}).json()["precision"] == first
     assert (scores(client), report(client)) == (even, before)
 
@@ -161,7 +161,7 @@ def test_they_are_part_of_a_definition_but_never_cause_a_build(api):
     tag = api.get(URL).headers["ETag"]
     assert api.put(URL, json=body).headers["ETag"] == tag
     replaced = api.put(URL, json=uneven_definition())
-    assert (replaced.json()["label_shares"], replaced.json()["version"]) == ("even", 1)
+    assert (replaced.json()["label_shares"], replaced.json()["version"]) == ("auto", 1)
     assert replaced.headers["ETag"] != tag
     rebuilt = api.put(URL, json=body | {"seed": 1}).json()
     assert (rebuilt["label_shares"], rebuilt["version"]) == (SHARES, 2)
@@ -177,8 +177,8 @@ def test_they_are_part_of_a_definition_but_never_cause_a_build(api):
 def test_shares_that_cannot_be_used_are_refused_and_change_nothing(api):
     before = create(api, uneven_definition())
     for given, words in [
-        ("uneven", 'use "even"'),
-        ([1, 2], 'use "even"'),
+        ("uneven", 'use "auto", "even"'),
+        ([1, 2], 'use "auto", "even"'),
         ({"crsh": 1}, "no example has the label 'crsh'"),
         ({"crash": -1}, "'crash' is negative"),
         ({"crash": "1"}, "not a number"),

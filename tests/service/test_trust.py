@@ -102,7 +102,9 @@ def test_thresholds_change_abstention_on_every_replica_without_a_rebuild(deploym
 
 def test_a_target_precision_sets_each_versions_threshold_or_says_that_it_cannot(client):
     create(client, definition(each=12))
-    modest = client.patch(URL, json={"target_precision": 0.8}).json()
+    assumed = client.patch(URL, json={"target_precision": 0.8}).json()
+    assert not assumed["precision"]["supported"]
+    modest = client.patch(URL, json={"label_shares": "examples"}).json()
     assert modest["precision"]["supported"]
     assert modest["min_confidence"] == modest["precision"]["min_confidence"] > 0
     assert (modest["precision"]["answered"], modest["warnings"]) == (1, [])

@@ -2,6 +2,8 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.deployments import CLASSIFIERS, create, uneven_definition
+from tests.promotions import store
+from tests.traffic import traffic
 from tests.web.test_page import MARKUP, press, shows
 
 
@@ -33,11 +35,18 @@ def test_a_build_is_followed_cancelled_and_rebuilt_and_then_given_shares(signed_
     press(page, "Rebuild")
 
     shows(page, "The examples are uneven")
+    shows(page, "The labels are taken to be equally common.")
+    expect(page.get_by_label("Label shares")).to_have_value("auto")
     page.get_by_label("Label shares").select_option("weights")
     for label, weight in {"crash": "70", "invoice": "20", "refund": "9", MARKUP: "1"}.items():
         page.get_by_label(f"Share of {label}").fill(weight)
     expect(page.locator("main img, main b")).to_have_count(0)
     press(page, "Use these shares")
-    shows(page, "That is under your label shares.")
+    shows(page, "That is under the label shares.")
     found = server.client.get(f"{CLASSIFIERS}/long").json()
     assert (found["label_shares"]["crash"], found["version"]) == (0.7, 1)
+
+    store(server.client, traffic(60, 1), f"{CLASSIFIERS}/long")
+    page.get_by_label("Label shares").select_option("auto")
+    press(page, "Use these shares")
+    expect(page.locator("strong", has_text="are estimated from 60 test rows")).to_be_visible()

@@ -6,7 +6,8 @@ from dataclasses import replace
 from random import Random
 from statistics import fmean
 
-from handful.core.classifier.shares import Shares, checked_weights
+from handful.core.classifier.evidence import UNSEEN
+from handful.core.classifier.shares import Shares
 from handful.core.data.examples import AnyExample, Tagged
 from handful.core.errors import InputError
 from handful.core.trust.quality import balanced_means, decide
@@ -129,5 +130,5 @@ def _covering(examples: Sequence[AnyExample], shots: int) -> list[AnyExample]:
 
 def _shares(bench: Bench, examples: Sequence[Tagged]) -> Shares:
     counts = Counter(label for x in examples if x.checked for label in x.labels)
-    weights = list(checked_weights(counts, bench.labels).values())
+    weights = [counts[label] + UNSEEN for label in bench.labels]
     return Shares.of(weights, [1] * len(weights), multi_label=False)

@@ -85,10 +85,6 @@ class Method(ABC):
         """With its choices made, so that parts of a support set are fitted as the whole was."""
         return self
 
-    def settled(self, *, longer: bool) -> "Method":
-        """With only `longer` decided."""
-        return self.following(Regime(tuned=longer, reserve=longer))
-
     def work(self, model: Model, support: Support) -> float:
         """About how many tokens `fit` will encode, where a gradient makes each count double."""
         return token_count(support.texts) if self.adapts else 0

@@ -38,7 +38,7 @@ export function overallCard(report, measure) {
     shared &&
       h(
         "p",
-        `That is under your label shares. The balanced accuracy, in which every label counts alike, is ${figure(accuracy.value)}.`,
+        `That is under the label shares. The balanced accuracy, in which every label counts alike, is ${figure(accuracy.value)}.`,
       ),
     checked && h("p", `Among the texts that were checked at random, it is ${figure(checked.value)}.`),
     h("p.soft", report.how),

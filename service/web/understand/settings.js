@@ -1,12 +1,20 @@
 // What to turn away, how common each label is, and how messages are read.
 
-import { card, field, fill, h, table } from "../dom.js";
+import { card, counted, field, fill, h, table } from "../dom.js";
 import { edits } from "../shared/edits.js";
 import { level } from "./figures.js";
 
 /** @import { Context } from "../shared/types.js" */
+/** @import { Report } from "./types.js" */
 
 const USUAL_STRICTNESS = 0.5;
+/** @type {Record<string, string>} */
+const EVIDENCE = {
+  checked_texts: "checked text",
+  random_reviews: "random review",
+  test_set: "test row",
+  examples: "example",
+};
 
 /** A card states a setting only once it is saved. @param {Context} context @param {string} title @param {object} now @param {object} before */
 export function changeSettings(context, title, now, before) {
@@ -42,10 +50,21 @@ export function scopeCard(context) {
   );
 }
 
-/** @param {Context} context */
-export function sharesCard(context) {
+/** @param {Report} report */
+function evidenceOf({ shares_evidence: { basis, counts }, multi_label }) {
+  if (basis === "given") return "The shares are as you set them.";
+  if (basis === "assumed") {
+    return `The labels are taken to be ${multi_label ? "as common as among the examples" : "equally common"}.`;
+  }
+  const parts = Object.entries(counts).map(([kind, count]) => counted(count, EVIDENCE[kind]));
+  return `The shares are estimated from ${parts.join(" and ") || "the texts checked at random"}.`;
+}
+
+/** @param {Context} context @param {Report} report */
+export function sharesCard(context, report) {
   const { labels, label_shares: current, multi_label } = context.classifier;
   const kinds = {
+    auto: "Automatic, from the best evidence",
     even: multi_label ? "Not set" : "All equally common",
     examples: "As among the examples",
     checked: "As among the texts checked at random",
@@ -56,7 +75,7 @@ export function sharesCard(context) {
   const choice = h("select", { onchange: offer }, options);
   const total = labels.reduce((sum, x) => sum + (x.examples || 1), 0);
   const inputs = labels.map(({ name, examples }) => {
-    const share = typeof current === "string" ? (examples || 1) / total : current[name];
+    const share = typeof current === "string" ? (examples || 1) / total : (current[name] ?? 0);
     const value = Number((100 * share).toPrecision(4));
     return h("input", { type: "number", min: 0, step: "any", required: true, value, "aria-label": `Share of ${name}` });
   });
@@ -78,6 +97,7 @@ export function sharesCard(context) {
   offer();
   return card(
     "How common each label is",
+    h("p", h("strong", evidenceOf(report))),
     h("p.soft", "Answers lean towards the labels that are common among your texts. A change takes effect at once."),
     h(
       "form.stack",

@@ -26,6 +26,7 @@
  * @property {Estimate | null} plain_accuracy
  * @property {Estimate | null} checked_accuracy
  * @property {"even" | Record<string, number>} label_shares
+ * @property {{basis: string, counts: Record<string, number>}} shares_evidence
  * @property {number | null} threshold
  * @property {string} basis
  * @property {string} how
