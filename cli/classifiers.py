@@ -15,6 +15,10 @@ from handful.core.errors import InputError
 app = typer.Typer()
 
 Version = Annotated[int | None, typer.Option(min=1, show_default="the one that serves")]
+Prune = Annotated[
+    bool,
+    typer.Option("--prune", help="With --replace: also remove the examples that people added."),
+]
 
 
 @app.command()
@@ -44,6 +48,10 @@ def create(
     ] = None,
     clean: Annotated[bool, typer.Option("--clean", help=CLEAN_HELP)] = False,
     replace: Annotated[bool, typer.Option("--replace", help="If the name is taken.")] = False,
+    prune: Prune = False,
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="With --replace: only say what would change.")
+    ] = False,
     text_column: files.TextColumns = None,
     label_column: files.LabelColumns = None,
     label_separator: files.Separator = None,
@@ -65,6 +73,8 @@ def create(
         context.fail("Missing argument FILE. Give examples, or name each label with --label.")
     if multi_label and single_label:
         raise InputError("Give --multi-label or --single-label, not both.")
+    if (prune or dry_run) and not replace:
+        raise InputError("--prune and --dry-run apply when replacing. Give --replace too.")
     options: dict[str, Any] = {"method": method, "model": model, "steps": steps}
     options |= {
         "max_tokens": max_tokens,
@@ -87,11 +97,17 @@ def create(
         source, pile = (x and stack.enter_context(files.readable(x)) for x in (file, texts))
         if pile:
             pile.open("rb").close()  # A mistyped path should not leave a classifier behind.
+        if dry_run:
+            display.show_dry_run(
+                client.dry_run(name, source or (), prune=prune, **options), as_json
+            )
+            display.warn(["A dry run does not look at --texts."] if pile else ())
+            return
         with display.building(name) as watch:
-            classifier = client.create(name, source or (), replace=replace, watch=watch, **options)
-            if pile and classifier.texts:  # The command was repeated, and they would count twice.
-                display.warn([f"{name} has texts already. `handful texts {name} FILE` adds more."])
-            elif pile:
+            classifier = client.create(
+                name, source or (), replace=replace, prune=prune, watch=watch, **options
+            )
+            if pile:
                 display.warn(classifier.warnings if file else ())
                 classifier = client.add_texts(name, pile, watch=watch, **({} if file else reading))
         display.show_state(client, classifier, as_json)
@@ -120,6 +136,7 @@ def predict(
     no_guard: Annotated[
         bool, typer.Option("--no-guard", help="For --file: in CSV, put no ' before formulas.")
     ] = False,
+    log: Annotated[bool, typer.Option(help="Texts may enter the prediction log.")] = True,
     text_column: files.TextColumns = None,
     pair_column: files.Column = None,
     header: files.Header = None,
@@ -152,7 +169,7 @@ def predict(
             )
             return
         texts = files.lines() if texts in (None, [], ["-"]) else texts or []
-        found = client.predict(name, texts, version=version)
+        found = client.predict(name, texts, version=version, log=log)
     if as_json:
         display.show_json(found)
         return
@@ -220,9 +237,11 @@ def delete(
     url: Url = None,
 ) -> None:
     """Delete a classifier with its examples and versions."""
-    if not yes and sys.stdin.isatty():
-        typer.confirm(f"Delete {name} and all its examples?", abort=True, err=True)
     with connect(url) as client:
+        if not yes and sys.stdin.isatty():
+            examples, texts = sum(1 for _ in client.examples(name)), client.show(name).texts
+            question = f"Delete {name} with its {examples:,} examples and {texts:,} stored texts?"
+            typer.confirm(question, abort=True, err=True)
         client.delete(name)
     typer.echo(f"Deleted {name}.", err=True)
 

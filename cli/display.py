@@ -16,7 +16,7 @@ from rich.text import Text
 if TYPE_CHECKING:
     from pydantic import BaseModel
 
-    from handful.client import Classifier, Client, Job, Report
+    from handful.client import Classifier, Client, DryRun, Job, Report
 
 MESSAGES = Console(stderr=True)
 LOG_SECONDS = 10
@@ -97,6 +97,32 @@ def building(name: str) -> Iterator[Callable[["Job"], None]]:
             err=True,
         )
         raise
+
+
+def show_dry_run(found: "DryRun", as_json: bool) -> None:
+    if as_json:
+        show_json(found)
+        return
+    x = found.changes
+    lines = {
+        "Examples added": x.added,
+        "Examples relabelled": x.relabelled,
+        "Examples removed": x.removed,
+        "Examples unchanged": x.unchanged,
+        "Examples that people added, kept": x.kept,
+        "Examples left out, since a person labelled them otherwise": x.overruled,
+        "Labels added": ", ".join(x.labels_added),
+        "Labels removed": ", ".join(x.labels_removed),
+        "Labels renamed": ", ".join(f"{old} to {new}" for old, new in x.labels_renamed.items()),
+        "Descriptions changed": ", ".join(x.labels_described),
+        "Texts added or replaced": x.texts,
+        "Options changed": ", ".join(x.options),
+    }
+    verb = "created" if found.creates else "replaced"
+    typer.echo(f"{found.name} would be {verb}. Nothing was changed.")
+    for title, value in lines.items():
+        if value:
+            typer.echo(f"{title}: {printable(value)}")
 
 
 def show_state(client: "Client", classifier: "Classifier", as_json: bool) -> None:

@@ -1,6 +1,7 @@
 """Commands for a classifier in production: its log, feedback and statistics."""
 
 import sys
+from functools import partial
 from itertools import islice
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
@@ -52,6 +53,9 @@ def predictions(
     store: Annotated[bool, typer.Option("--store", help="Copy them to the stored texts.")] = False,
     erase: Annotated[bool, typer.Option("--erase", help="Erase all that match.")] = False,
     erase_all: Annotated[bool, typer.Option("--erase-all")] = False,
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="Only count those that would be erased.")
+    ] = False,
     url: Url = None,
     as_json: AsJson = False,
 ) -> None:
@@ -61,11 +65,17 @@ def predictions(
     filtered = any(x is not None for x in filters.values())
     if store + erase + erase_all > 1 or (erase and not filtered) or (erase_all and filtered):
         raise InputError("Give --store, or --erase with a filter, or --erase-all with none.")
-    if erase_all and sys.stdin.isatty():
-        typer.confirm(f"Erase the whole log of {name}?", abort=True, err=True)
+    if dry_run and not (erase or erase_all):
+        raise InputError("--dry-run counts what --erase or --erase-all would erase. Give one.")
     with connect(url) as client:
-        if erase or erase_all:
-            typer.echo(f"Erased: {client.erase_predictions(name, all=erase_all, **filters):,}")
+        erasing = partial(client.erase_predictions, name, all=erase_all, **filters)
+        if dry_run:
+            typer.echo(f"Would erase: {erasing(dry_run=True):,}")
+        elif erase or erase_all:
+            if erase_all and sys.stdin.isatty():
+                question = f"Erase all {erasing(dry_run=True):,} logged predictions of {name}?"
+                typer.confirm(question, abort=True, err=True)
+            typer.echo(f"Erased: {erasing():,}")
         elif store:
             with display.building(name) as watch:
                 classifier = client.store_logged_texts(name, limit, watch=watch, **filters)

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from handful.cli import display
-from handful.cli.classifiers import Version
+from handful.cli.classifiers import Prune, Version
 from handful.cli.connection import AsJson, Name, Url, connect
 
 app = typer.Typer()
@@ -17,6 +17,7 @@ def send(
     name: Name,
     folder: Annotated[Path, typer.Argument(help="What `HandfulClassifier.save` or `fetch` wrote.")],
     replace: Annotated[bool, typer.Option("--replace", help="If the name is taken.")] = False,
+    prune: Prune = False,
     rebuild_on: Annotated[
         str | None, typer.Option(help="Build it from its examples, on this model of the server's.")
     ] = None,
@@ -25,7 +26,9 @@ def send(
 ) -> None:
     """Serve a saved classifier, with the answers that it gave."""
     with connect(url) as client, display.building(name) as watch:
-        sent = client.send(name, folder, replace=replace, rebuild_on=rebuild_on, watch=watch)
+        sent = client.send(
+            name, folder, replace=replace, prune=prune, rebuild_on=rebuild_on, watch=watch
+        )
         display.show_state(client, sent, as_json)
 
 

@@ -13,7 +13,7 @@ from handful.cli.connection import AsJson, Name, Url, connect
 from handful.core.errors import InputError
 
 if TYPE_CHECKING:
-    from handful.client import Counts, StoredText
+    from handful.client import Client, Counts, StoredText
 
 app = typer.Typer()
 
@@ -39,6 +39,16 @@ def texts(
     ] = None,
     erase: Annotated[list[str] | None, typer.Option(help="A text's id. Repeat it.")] = None,
     erase_all: Annotated[bool, typer.Option("--erase-all")] = False,
+    erase_matching: Annotated[
+        bool, typer.Option("--erase-matching", help="Erase all that the filters would list.")
+    ] = False,
+    dry_run: Annotated[
+        bool,
+        typer.Option("--dry-run", help="Only count what --erase-all or --erase-matching would."),
+    ] = False,
+    keep_repeats: Annotated[
+        bool, typer.Option("--keep-repeats", help="Also store the rows that are stored already.")
+    ] = False,
     text_column: files.TextColumns = None,
     pair_column: files.Column = None,
     header: files.Header = None,
@@ -51,28 +61,44 @@ def texts(
     as_json: AsJson = False,
 ) -> None:
     """Store a file's unlabelled texts. Without a file, list, save or erase those stored."""
-    reading, listing = _reading(context, file), any((label, no_label, abstain, search, limit))
-    if sum(map(bool, (file, output, erase, erase_all, listing))) > 1:
+    filters: dict[str, Any] = {"label": label, "abstain": abstain, "search": search}
+    filters["no_label"] = no_label or None
+    reading, filtered = _reading(context, file), any(filters.values())
+    if sum(map(bool, (file, output, erase, erase_all, filtered or limit))) > 1:
         raise InputError("Do one at a time: add a file, list, save with --output, or erase.")
-    if erase_all and sys.stdin.isatty():
-        typer.confirm(f"Erase all the texts of {name}?", abort=True, err=True)
+    if erase_matching and (limit or not filtered):
+        raise InputError("--erase-matching needs a filter, such as --search, and no --limit.")
+    in_bulk = erase_all or erase_matching
+    if (dry_run and not in_bulk) or (keep_repeats and not file):
+        raise InputError(
+            "--dry-run needs --erase-all or --erase-matching, and --keep-repeats a FILE."
+        )
     with connect(url) as client:
-        if file:
+        if dry_run:
+            typer.echo(f"Would erase: {_matching(client, name, filters):,}")
+        elif file:
             with files.readable(file) as source, display.building(name) as watch:
-                classifier = client.add_texts(name, source, watch=watch, **reading)
-            display.show_state(client, classifier, as_json)
-        elif erase or erase_all:
+                added = client.add_texts(
+                    name, source, keep_repeats=keep_repeats, watch=watch, **reading
+                )
+            display.show_state(client, added, as_json)
+        elif erase or in_bulk:
+            if in_bulk and sys.stdin.isatty():
+                question = f"Erase {_matching(client, name, filters):,} stored texts of {name}?"
+                typer.confirm(question, abort=True, err=True)
             with display.building(name) as watch:
-                classifier = client.remove_texts(name, erase or (), all=erase_all, watch=watch)
-            display.show_state(client, classifier, as_json)
+                removed = client.remove_texts(
+                    name, erase or (), all=erase_all, watch=watch, **filters
+                )
+            typer.echo(f"Erased: {removed.erased:,}", err=True)
+            display.show_state(client, removed, as_json)
         elif output:
             with display.progress("Labelling") as watch:
                 client.download_texts(name, output, watch=watch)
             typer.echo(output)
         else:
             with display.progress("Labelling") as watch:
-                filters = {"label": label, "abstain": abstain, "search": search}
-                found = client.texts(name, watch=watch, no_label=no_label or None, **filters)
+                found = client.texts(name, watch=watch, **filters)
                 listed = list(islice(found, limit))
             _show_texts(listed, as_json)
 
@@ -107,7 +133,10 @@ def label(
     none: Annotated[bool, typer.Option("--none", help="Multi-label: no label applies.")] = False,
     out_of_scope: Annotated[bool, typer.Option("--out-of-scope")] = False,
     skip: Annotated[bool, typer.Option("--skip", help="Do not suggest them again.")] = False,
-    undo: Annotated[bool, typer.Option("--undo", help="Take a label or a skip back.")] = False,
+    undo: Annotated[bool, typer.Option("--undo", help="Take the last label or skip back.")] = False,
+    overwrite: Annotated[
+        bool, typer.Option(help="Also relabel those that are examples already.")
+    ] = True,
     url: Url = None,
     as_json: AsJson = False,
 ) -> None:
@@ -115,7 +144,7 @@ def label(
     if bool(labels) + none + out_of_scope + skip + undo != 1:
         raise InputError("Give one of --as, --none, --out-of-scope, --skip and --undo.")
     verdict: dict[str, Any] = {"out_of_scope": out_of_scope, "skip": skip, "undo": undo}
-    verdict["labels"] = [] if none else labels or None
+    verdict |= {"labels": [] if none else labels or None, "overwrite": overwrite}
     with connect(url) as client:
         with display.building(name) as watch:
             classifier = client.label_texts(name, [{"id": x, **verdict} for x in ids], watch=watch)
@@ -201,6 +230,13 @@ def _reading(context: typer.Context, file: Path | None) -> dict[str, Any]:
     if given and not file:
         raise InputError("The options for reading a table need a FILE.")
     return given
+
+
+def _matching(client: "Client", name: str, filters: dict[str, Any]) -> int:
+    if not any(filters.values()):
+        return client.show(name).texts
+    with display.progress("Labelling") as watch:
+        return sum(1 for _ in client.texts(name, watch=watch, **filters))
 
 
 def _show_texts(found: "list[StoredText]", as_json: bool) -> None:

@@ -17,8 +17,10 @@ from .errors import (
 )
 from .monitoring import LoggedPrediction, Statistics
 from .replies import (
+    Changes,
     Classifier,
     Counts,
+    DryRun,
     Example,
     Job,
     Mistake,
@@ -27,6 +29,8 @@ from .replies import (
     StoredText,
     Suggestion,
     Suspect,
+    TextsAdded,
+    TextsRemoved,
     Topic,
 )
 from .server import Caller, Model, Preview
@@ -37,12 +41,14 @@ __all__ = [
     "AuthError",
     "BuildError",
     "Caller",
+    "Changes",
     "Classifier",
     "Client",
     "ClientError",
     "Comparison",
     "ConflictError",
     "Counts",
+    "DryRun",
     "Example",
     "InvalidError",
     "Job",
@@ -59,6 +65,8 @@ __all__ = [
     "StoredText",
     "Suggestion",
     "Suspect",
+    "TextsAdded",
+    "TextsRemoved",
     "Topic",
     "UnavailableError",
     "UnreachableError",

@@ -1,7 +1,8 @@
 """The client's methods for classifiers, their examples and labels, and predictions."""
 
 import os
-from collections.abc import AsyncIterator, Iterable
+from collections.abc import AsyncIterator, Iterable, Mapping
+from contextlib import asynccontextmanager
 from typing import TYPE_CHECKING, Any
 from uuid import uuid4
 
@@ -19,9 +20,11 @@ from .arguments import (
     path_of,
 )
 from .calls import Calls
+from .errors import InvalidError
 from .frames import as_frame, read_examples, read_inputs, read_verdicts
 from .replies import (
     Classifier,
+    DryRun,
     Example,
     Job,
     Prediction,
@@ -41,22 +44,47 @@ class ClassifierCalls(Calls):
         examples: Iterable[NewExample] | Table | File = (),
         *,
         replace: bool = False,
+        prune: bool = False,
         watch: Watcher | None = None,
         **options: Any,
     ) -> Classifier:
         """From examples, a file of them, or only the names in `labels`. `options` are the API's,
-        such as `method` and `texts`."""
+        such as `method` and `texts`. Replacing keeps what people added, unless it prunes."""
+        if prune and not replace:
+            raise InvalidError("prune: it applies when a classifier is replaced. Set replace too.")
         verb, path = ("PUT", path_of(name)) if replace else ("POST", "/v1/classifiers")
-        options = await self._aside(as_options, options)
-        if not isinstance(examples, str | os.PathLike):
+        query = {"prune": True} if prune else {}
+        async with self._definition(name, examples, options) as request:
+            return await self._change(verb, path, watch, params=query, **request)
+
+    async def dry_run(
+        self,
+        /,
+        name: str,
+        examples: Iterable[NewExample] | Table | File = (),
+        *,
+        prune: bool = False,
+        **options: Any,
+    ) -> DryRun:
+        """What `create` would change with these arguments and `replace`. It changes nothing."""
+        query = {"dry_run": True, "prune": prune}
+        async with self._definition(name, examples, options) as request:
+            return DryRun(**await self._json("PUT", path_of(name), params=query, **request))
+
+    @asynccontextmanager
+    async def _definition(
+        self, name: str, examples: Iterable[NewExample] | Table | File, options: Mapping[str, Any]
+    ) -> AsyncIterator[dict[str, Any]]:
+        """A request's body, whose file is open within the block."""
+        fields = {"name": name, **await self._aside(as_options, options)}
+        if isinstance(examples, str | os.PathLike):
+            with await self._open(examples) as file:
+                yield {"files": {"file": file}, "data": as_form(fields)}
+        else:
             rows = await self._aside(read_examples, examples)
             if any(len(x["labels"]) > 1 for x in rows if "labels" in x):
-                options.setdefault("multi_label", True)
-            body = {"name": name, "examples": rows, **options}
-            return await self._change(verb, path, watch, json=body)
-        with await self._open(examples) as file:
-            form = {"files": {"file": file}, "data": as_form({"name": name, **options})}
-            return await self._change(verb, path, watch, **form)
+                fields.setdefault("multi_label", True)
+            yield {"json": {"examples": rows, **fields}}
 
     async def predict(
         self, /, name: str, inputs: Input | Iterable[Input] | Table, **options: Any
@@ -111,8 +139,9 @@ class ClassifierCalls(Calls):
     async def delete(self, name: str) -> None:
         await self._transport.send("DELETE", path_of(name), repeatable=False)
 
-    def examples(self, name: str) -> AsyncIterator[Example]:
-        return self._pages(Example, path_of(name, "examples"))
+    def examples(self, /, name: str, **filters: Any) -> AsyncIterator[Example]:
+        """`filters` are `label`, `search` and `source`."""
+        return self._pages(Example, path_of(name, "examples"), query=as_form(filters))
 
     async def add_examples(
         self, name: str, examples: Iterable[NewExample] | Table, *, watch: Watcher | None = None

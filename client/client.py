@@ -69,6 +69,7 @@ class Client:
     cancel = blocking(Calls.cancel)
 
     create = blocking(ClassifierCalls.create)
+    dry_run = blocking(ClassifierCalls.dry_run)
     predict = blocking(ClassifierCalls.predict)
     predict_frame = blocking(ClassifierCalls.predict_frame)
     classifiers = iterating(ClassifierCalls.classifiers)

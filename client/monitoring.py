@@ -79,9 +79,11 @@ class MonitoringCalls(Calls):
         """The log, newest first."""
         return self._pages(LoggedPrediction, path_of(name, "predictions"), query=as_form(filters))
 
-    async def erase_predictions(self, /, name: str, *, all: bool = False, **filters: Any) -> int:
-        """Returns how many were erased."""
-        query = as_form(filters | {"all": all})
+    async def erase_predictions(
+        self, /, name: str, *, all: bool = False, dry_run: bool = False, **filters: Any
+    ) -> int:
+        """Returns how many were erased, or with `dry_run` how many would be."""
+        query = as_form(filters | {"all": all, "dry_run": dry_run})
         reply = await self._json("DELETE", path_of(name, "predictions"), params=query)
         return int(reply["erased"])
 

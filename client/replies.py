@@ -48,6 +48,43 @@ class Classifier(Reply):
     updated_at: datetime
 
 
+class TextsAdded(Classifier):
+    added: int
+    """With those that replaced a text."""
+    repeats: int
+    """Those that were left out for being stored already."""
+
+
+class TextsRemoved(Classifier):
+    erased: int
+
+
+class Changes(Reply):
+    """The counts are of examples, but for `texts`."""
+
+    added: int
+    relabelled: int
+    removed: int
+    unchanged: int
+    kept: int
+    """Given by people and not by the definition. `prune` removes them."""
+    overruled: int
+    """The definition's that are left out, because a person has labelled their text otherwise."""
+    labels_added: list[str]
+    labels_removed: list[str]
+    labels_renamed: dict[str, str]
+    labels_described: list[str]
+    texts: int
+    options: list[str]
+    """The names of those that differ."""
+
+
+class DryRun(Reply):
+    name: str
+    creates: bool
+    changes: Changes
+
+
 class Example(Reply):
     id: str
     text: str
@@ -55,6 +92,8 @@ class Example(Reply):
     label: str | None = None
     labels: list[str] | None = None
     out_of_scope: bool = False
+    source: str | None = None
+    """Who gave its labels: `definition` or `person`. A row of the test set has none."""
 
 
 class Similar(Example):

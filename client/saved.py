@@ -22,13 +22,15 @@ class SavedCalls(Calls):
         folder: File,
         *,
         replace: bool = False,
+        prune: bool = False,
         rebuild_on: str | None = None,
         watch: Watcher | None = None,
     ) -> Classifier:
         """Serve a saved classifier with the answers that it gave. The server must have its
-        checkpoint, unless `rebuild_on` names a model to build it on from its examples."""
+        checkpoint, unless `rebuild_on` names a model to build it on from its examples.
+        `replace` and `prune` are as for `create`."""
         files = {"file": ("saved.zip", await self._aside(_packed, Path(folder)))}
-        form = as_form({"replace": replace, "rebuild_on": rebuild_on})
+        form = as_form({"replace": replace, "prune": prune, "rebuild_on": rebuild_on})
         return await self._change("PUT", path_of(name, "saved"), watch, files=files, data=form)
 
     async def fetch(self, name: str, folder: File, *, version: int | None = None) -> None:

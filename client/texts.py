@@ -6,6 +6,7 @@ from typing import Any
 
 from .arguments import (
     File,
+    Input,
     NewText,
     Table,
     as_form,
@@ -18,12 +19,12 @@ from .arguments import (
 from .calls import Calls
 from .errors import InvalidError
 from .frames import read_inputs, read_texts, read_verdicts
-from .replies import Classifier, Counts, Job, StoredText
+from .replies import Classifier, Counts, Job, StoredText, TextsAdded, TextsRemoved
 from .waiting import Watcher
 
 # Within the server's default limits on one body, however its characters are encoded.
 TEXTS_AT_ONCE, CHARACTERS_AT_ONCE = 20_000, 2_000_000
-VERDICT_FIELDS = ("id", "label", "labels", "out_of_scope", "skip", "undo")
+VERDICT_FIELDS = ("id", "label", "labels", "out_of_scope", "skip", "undo", "overwrite")
 
 
 class TextCalls(Calls):
@@ -33,15 +34,17 @@ class TextCalls(Calls):
         name: str,
         texts: Iterable[NewText] | Table | File,
         *,
+        keep_repeats: bool = False,
         watch: Watcher | None = None,
         **options: Any,
-    ) -> Classifier:
-        """Any number of unlabelled texts, or a file of them, which `options` say how to read."""
+    ) -> TextsAdded:
+        """Any number of unlabelled texts, or a file of them, which `options` say how to read.
+        Rows that are stored already are left out, unless it is to `keep_repeats`."""
 
-        async def send(**request: Any) -> Classifier:
-            path, now = path_of(name, "texts"), {"wait": 0}
-            return Classifier(
-                **await self._json("POST", path, params=now, repeatable=False, **request)
+        async def send(**request: Any) -> TextsAdded:
+            path, query = path_of(name, "texts"), {"wait": 0, "keep_repeats": keep_repeats}
+            return TextsAdded(
+                **await self._json("POST", path, params=query, repeatable=False, **request)
             )
 
         if isinstance(texts, str | os.PathLike):
@@ -49,13 +52,20 @@ class TextCalls(Calls):
                 replies = [await send(files={"file": file}, data=as_form(options))]
         else:
             rows = await self._aside(lambda: compact(read_texts(texts)))
-            parts = in_parts(rows, TEXTS_AT_ONCE, CHARACTERS_AT_ONCE)
+            parts = await self._aside(list, in_parts(rows, TEXTS_AT_ONCE, CHARACTERS_AT_ONCE))
+            # The server would take a copy of an earlier part's row for one that is stored already.
+            if len(parts) > 1 and not keep_repeats:
+                if (await self.show(name)).texts:
+                    parts = await self._aside(_copies_together, parts)
+                else:
+                    keep_repeats = True
             replies = [await send(json={"texts": part, **options}) for part in parts]
         if not replies:
             raise InvalidError("texts: there are none. Pass at least one.")
         built = await self._built(replies[-1], watch)
         warnings = dict.fromkeys(x for reply in (*replies, built) for x in reply.warnings)
-        return built.model_copy(update={"warnings": list(warnings)})
+        totals = {key: sum(getattr(x, key) for x in replies) for key in ("added", "repeats")}
+        return TextsAdded(**dict(built) | totals | {"warnings": list(warnings)})
 
     async def texts(
         self, /, name: str, *, watch: Watcher | None = None, **filters: Any
@@ -75,21 +85,29 @@ class TextCalls(Calls):
         *,
         watch: Watcher | None = None,
     ) -> Classifier:
-        """Each has an `id`, and one of `label`, `labels`, `out_of_scope`, `skip` and `undo`."""
+        """Each has an `id`, and one of `label`, `labels`, `out_of_scope`, `skip` and `undo`,
+        which goes back one step. With `overwrite` false, an example keeps its labels."""
         body = {"texts": await self._aside(read_verdicts, verdicts, "verdicts", *VERDICT_FIELDS)}
-        return await self._change("POST", path_of(name, "texts", "labels"), watch, json=body)
+        path = path_of(name, "texts", "labels")
+        return await self._change("POST", path, watch, json=body, repeatable=False)
 
     async def remove_texts(
         self,
+        /,
         name: str,
         ids: str | Iterable[str] = (),
         *,
         all: bool = False,
         watch: Watcher | None = None,
-    ) -> Classifier:
-        query = {"id": as_ids(ids, "ids"), "all": all, "wait": 0}
-        reply = await self._json("DELETE", path_of(name, "texts"), params=query, repeatable=False)
-        return await self._built(Classifier(**reply), watch)
+        **filters: Any,
+    ) -> TextsRemoved:
+        """By id, or all, or those that `texts` lists with the same `filters`."""
+        path, filters = path_of(name, "texts"), as_form(filters)
+        if filters.keys() - {"search"}:
+            await self._when_predicted(path, {"limit": 1}, watch)
+        query = {"id": as_ids(ids, "ids"), "all": all, "wait": 0, **filters}
+        reply = TextsRemoved(**await self._json("DELETE", path, params=query, repeatable=False))
+        return TextsRemoved(**dict(await self._built(reply, watch)) | {"erased": reply.erased})
 
     async def download_texts(
         self,
@@ -166,3 +184,15 @@ class TextCalls(Calls):
         while (reply := await self._json("GET", path, params={**query, "wait": 0}))["job"]:
             await self._finished(reply["job"], watch)
         return reply
+
+
+def _copies_together(parts: list[list[Input]]) -> list[list[Input]]:
+    """Moves each row to the part that has the first copy of it."""
+    first: dict[str, int] = {}
+    moved: list[list[Input]] = [[] for _ in parts]
+    for number, part in enumerate(parts):
+        for row in part:
+            fields = row if isinstance(row, Mapping) else {"text": row}
+            spelled = " ".join(f"{fields['text']} {fields.get('columns') or ''}".split())
+            moved[first.setdefault(spelled, number)].append(row)
+    return [part for part in moved if part]

@@ -194,12 +194,13 @@ class HandfulClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         client: Client | None = None,
         *,
         replace: bool = False,
+        prune: bool = False,
         rebuild_on: str | None = None,
     ) -> Classifier:
         """Serve it under this name, as `Client.send` does. By default at HANDFUL_URL."""
         with TemporaryDirectory() as folder, nullcontext(client) if client else Client() as server:
             self.save(folder)
-            return server.send(name, folder, replace=replace, rebuild_on=rebuild_on)
+            return server.send(name, folder, replace=replace, prune=prune, rebuild_on=rebuild_on)
 
     @classmethod
     def fetch(

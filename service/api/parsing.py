@@ -87,7 +87,9 @@ def label_change(body: requests.LabelChange) -> commands.LabelChange:
 
 def predict(body: requests.Predict) -> commands.Predict:
     ids = [x.id for x in body.inputs]
-    return commands.Predict(body.inputs, body.version, body.top_k, body.labels, body.explain, ids)
+    return commands.Predict(
+        body.inputs, body.version, body.top_k, body.labels, body.explain, ids, body.log
+    )
 
 
 def suggest(body: requests.Suggest) -> commands.Suggest:

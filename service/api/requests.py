@@ -234,6 +234,8 @@ class Predict(Inputs):
     """Choose only among these."""
     explain: bool = False
     """Add `similar`, the nearest stored examples."""
+    log: bool = True
+    """False keeps a trial out of the prediction log. It needs a `write` key."""
 
 
 class Suggest(Inputs):

@@ -118,6 +118,7 @@ class Predict:
     explain: bool = False
     input_ids: Sequence[str | None] = ()
     """The caller's own, for each input or for none."""
+    log: bool = True
 
 
 @dataclass(frozen=True)

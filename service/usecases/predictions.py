@@ -53,7 +53,7 @@ class Predictions:
                 self.explainer.neighbours, serving, loaded.version, features
             )
         answers = each_answer(encoded, rules)
-        if serving.log is None:
+        if serving.log is None or not command.log:
             return PredictionsRecord(loaded.version, zip(answers, repeat(None)), neighbours)
         logged = self.log.logging(
             target.tenant, serving.classifier_id, serving.log, command.input_ids, encoded, answers

@@ -29,5 +29,9 @@ def test_from_logging_to_statistics_by_command_and_by_client(server):
         run("feedback", "watched", first.id, "--undo")
         assert client.stats("watched").versions[0].feedback == 1
         assert "Stored texts: 2" in run("predictions", "watched", "--store").stdout
+        client.predict("watched", "a trial", log=False)
+        assert (
+            run("predictions", "watched", "--erase-all", "--dry-run").stdout == "Would erase: 2\n"
+        )
         assert run("predictions", "watched", "--input-id=a", "--erase").stdout == "Erased: 1\n"
         assert client.erase_predictions("watched", all=True) == 1

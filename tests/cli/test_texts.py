@@ -15,7 +15,9 @@ def test_from_a_file_of_texts_to_counts(server, tmp_path):
     create = partial(run, "create", "survey", *names, "--texts=survey.csv", "--text-column=Said")
     created = create("--label-shares=checked").stdout
     assert ("Stored texts: 60" in created, "untested" in created) == (True, True)
-    assert "has texts already" in create("--label-shares=checked").stderr
+    repeated = create("--label-shares=checked")
+    assert "being stored already: 60" in repeated.stderr
+    assert "Stored texts: 60" in repeated.stdout
 
     drawn = json.loads(run("suggest", "survey", "--json").stdout)[0]
     assert "1 checked" in run("label", "survey", drawn["id"], "--as=crash").stdout
@@ -31,3 +33,14 @@ def test_from_a_file_of_texts_to_counts(server, tmp_path):
     assert "Stored texts: 60" in run("texts", "survey", "-", stdin="rain w1\n").stdout
     run("texts", "survey", "--output=all.csv")
     assert json.loads(run("count", "survey", "all.csv", "--json").stdout)["texts"] == 60
+
+    assert (
+        "Stored texts: 61"
+        in run("texts", "survey", "-", "--keep-repeats", stdin="rain w1\n").stdout
+    )
+    erasing = partial(run, "texts", "survey", "--search=RAIN", "--erase-matching")
+    assert erasing("--dry-run").stdout == "Would erase: 2\n"
+    assert "Erased: 2" in erasing().stderr
+    rehearsed = create("--replace", "--prune", "--dry-run").stdout
+    assert "Examples removed: 1" in rehearsed
+    assert len(server.client.get("/v1/classifiers/survey/examples").json()["items"]) == 1

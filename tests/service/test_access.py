@@ -138,6 +138,7 @@ def test_a_predict_key_can_neither_read_examples_nor_make_a_classifier(embedded)
     client = embedded.replica()
     create(client, headers=write)
     assert_problem(predict(client, headers=key, explain=True), 403, "scope write")
+    assert_problem(predict(client, headers=key, log=False), 403, "scope write")
     inline = {"inputs": ["rain"], "examples": definition()["examples"]}
     assert client.post("/v1/classify", json=inline, headers=key).status_code == 403
 

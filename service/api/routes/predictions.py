@@ -15,7 +15,7 @@ router = APIRouter(prefix="/v1/classifiers", tags=["classifiers"], route_class=G
 @router.post("/{name}/predict", response_model=Predictions, openapi_extra=needs("predict"))
 async def predict(name: PathName, body: Predict, request: Request) -> Response:
     # No dependencies, and no second validation of the reply: this route's overhead counts.
-    if body.explain:
+    if body.explain or not body.log:
         authorise(request, "write")
     target = Target(request.scope["caller"].tenant, name)
     predictions = service_of(request).predictions
