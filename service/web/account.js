@@ -1,26 +1,49 @@
 // Who is signed in, and the prompt for a key.
 
-import { call, key } from "./api.js";
-import { button, card, failure, field, fill, h } from "./dom.js";
+import { call, key, tenantOf } from "./api.js";
+import { button, card, counted, failure, field, fill, guarded, h } from "./dom.js";
+import { edits } from "./shared/edits.js";
 
 /** @typedef {{tenant: string, scope: string, key_id: string | null}} Caller */
 
 const corner = /** @type {HTMLElement} */ (document.querySelector(".account"));
 /** @type {Caller | null} */
 let caller = null;
+/** Whose edits, files and drafts the page holds. It outlasts a key that is revoked. @type {string | undefined} */
+let tenant;
 
 /** @param {Caller | null} found */
 function know(found) {
   caller = found;
+  tenant = found?.tenant ?? tenant;
   corner.hidden = !found?.key_id;
-  fill(corner, h("span.badge", { title: "Your tenant" }, found?.tenant), button(".small", "Sign out", signOut));
+  fill(
+    corner,
+    h("span.badge", { title: "Your tenant" }, found?.tenant),
+    button(".small", "Sign out", () => startAfresh()),
+  );
 }
 
-/** The reload forgets the files and texts that views hold, so the next person sees none. */
-function signOut() {
+/** The reload forgets the files and texts that views hold, so the next person sees none. @param {string} [nextKey] */
+function startAfresh(nextKey) {
   sessionStorage.clear();
+  if (nextKey) key.set(nextKey);
   history.replaceState(null, "", "#/");
   location.reload();
+}
+
+/** What was meant for one tenant must not be sent to another. @param {string} entered */
+async function signIn(entered) {
+  const owner = tenant && (await tenantOf(entered));
+  if (owner && owner !== tenant) {
+    const warning = `That key is for “${owner}”. Discard ${counted(edits.unsent, "unsaved change")} to “${tenant}”?`;
+    if (edits.pending && !confirm(warning)) return;
+    edits.discard();
+    return startAfresh(entered);
+  }
+  key.set(entered);
+  forgetCaller();
+  dispatchEvent(new Event("newkey"));
 }
 
 /** Whether the key may do what the page does. Without a valid one, it rejects. */
@@ -35,13 +58,7 @@ export const forgetCaller = () => know(null);
 export function keyPrompt() {
   const title = "A key has only letters, digits and punctuation.";
   const input = h("input", { type: "password", required: true, pattern: "\\s*[!-~]+\\s*", title, autocomplete: "off" });
-  /** @param {Event} event */
-  function onsubmit(event) {
-    event.preventDefault();
-    key.set(input.value.trim());
-    forgetCaller();
-    dispatchEvent(new Event("newkey"));
-  }
+  const onsubmit = guarded(() => signIn(input.value.trim()));
   const fault = caller ? "That key may only ask for predictions. Enter another." : "That key is unknown or revoked.";
   const prompt = card(
     "This server needs a key",

@@ -21,8 +21,8 @@ export const statusOf = (error) => (error instanceof Error && "status" in error 
 export const isLasting = ({ status }) => status < 500 && status !== 429;
 
 /** @param {string} verb @param {string} path @param {object} [content] */
-async function send(verb, path, content) {
-  const headers = new Headers(key.get() ? { Authorization: `Bearer ${key.get()}` } : {});
+async function send(verb, path, content, bearer = key.get()) {
+  const headers = new Headers(bearer ? { Authorization: `Bearer ${bearer}` } : {});
   const body = content instanceof FormData ? content : content && JSON.stringify(content);
   if (typeof body === "string") headers.set("Content-Type", "application/json");
   const response = await fetch(path, { method: verb, headers, body }).catch(() => {
@@ -40,6 +40,13 @@ export async function call(verb, path, body) {
   const response = await send(verb, path, body);
   return response.status === 204 ? null : response.json();
 }
+
+/** Null for a key that is unknown or revoked. @param {string} candidate @returns {Promise<string | null>} */
+export const tenantOf = (candidate) =>
+  send("GET", "v1/caller", undefined, candidate).then(
+    async (response) => (await response.json()).tenant,
+    (error) => (statusOf(error) === 401 ? null : Promise.reject(error)),
+  );
 
 /** @param {Blob} file @param {Record<string, unknown>} fields */
 export function form(file, fields = {}) {

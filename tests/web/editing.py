@@ -28,14 +28,13 @@ def release(page, held):
     eventually(lambda: page.title() and held)[0].continue_()
 
 
+def lose_the_reply(route):
+    route.fetch()
+    route.abort()
+
+
 def undo(page):
-    """A second press at once would be taken for a double click, so it presses until one counts."""
-    page.wait_for_function(
-        """() => {
-          document.querySelector("[data-key=u]").click();
-          return document.querySelector(".edits").innerText.includes("Saving");
-        }"""
-    )
+    page.get_by_role("button", name="Undo").click()
     saved(page)
 
 

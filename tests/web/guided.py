@@ -52,6 +52,12 @@ def asked(page):
     return question(page).locator(".quote").inner_text()
 
 
+def shortcut(page, letter):
+    """A letter acts once it is plain that it starts no word."""
+    page.keyboard.press(letter)
+    expect(page.locator(".pressed")).to_have_count(0)
+
+
 def saved(page):
     bar = page.get_by_role("complementary", name="Your changes")
     expect(bar.get_by_role("status")).to_have_text(NOT_SAVING)

@@ -13,6 +13,7 @@ from tests.web.guided import (
     only_random,
     question,
     saved,
+    shortcut,
     with_texts,
 )
 from tests.web.test_page import drop, press, shows
@@ -30,14 +31,14 @@ def test_quick_keys_label_one_text_and_slow_edits_arrive_in_order(signed_in, ser
     confirming(page, server, "quick")
     first = asked(page)
     expect(page.locator(".question :is(.marked, .primary)")).to_have_count(0)
-    page.evaluate(AT_ONCE, ["Enter", "1", "2", "s"])
+    page.evaluate(AT_ONCE, ["Enter", "1", "2", "3"])
     second = asked(page)
     shows(page, "2 of 10 in this round")
-    page.keyboard.press("u")
+    shortcut(page, "u")
     assert asked(page) == first
     page.keyboard.press("3")
     assert asked(page) == second
-    page.keyboard.press("s")
+    shortcut(page, "s")
     shows(page, "Saving…")
     assert labelled(server, "quick") == {}
     held[0].continue_()
@@ -80,7 +81,7 @@ def test_examples_of_one_label_are_confirmed_together_and_undone_together(signed
     assert asked(page) == first
     saved(page)
     assert labelled(server, "together") == dict.fromkeys(others, "refund")
-    page.keyboard.press("u")
+    shortcut(page, "u")
     shows(page, "Undone: Confirmed 5 texts.")
     shows(page, "1 to 6 of 6")
     assert labelled(server, "together") == {}

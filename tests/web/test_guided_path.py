@@ -13,6 +13,7 @@ from tests.web.guided import (
     question,
     rows,
     saved,
+    shortcut,
     step,
     with_texts,
     work_a_round,
@@ -168,7 +169,7 @@ def test_stored_texts_are_searched_labelled_grouped_and_erased(signed_in, server
         expect(row.locator(".picker:not([aria-busy])")).to_be_visible()
         page.keyboard.press(key)
     shows(page, "✓ invoice")
-    page.keyboard.press("u")
+    shortcut(page, "u")
     shows(page, "Undone: Labelled “invoice”.")
     assert labelled(server, "browse") == {text: "crash"}
     page.locator(".stored").last.get_by_role("checkbox").check()
@@ -188,6 +189,6 @@ def test_stored_texts_are_searched_labelled_grouped_and_erased(signed_in, server
     page.keyboard.press("Enter")
     saved(page)
     assert sorted(labels_of(server, "browse")) == sorted([*LABELS, "golf", "rain"])
-    page.keyboard.press("u")
+    shortcut(page, "u")
     shows(page, "Undone:")
     assert "golf" not in labels_of(server, "browse")

@@ -3,7 +3,7 @@
 from playwright.sync_api import expect
 
 from tests.web.editing import AT_ONCE, EXAMPLES, labellings, release, undo, visit
-from tests.web.guided import LABELS, asked, labels_of, question, saved
+from tests.web.guided import LABELS, asked, labels_of, question, saved, shortcut
 from tests.web.test_page import drop, open_tab, press, shows, stored
 
 
@@ -14,7 +14,7 @@ def test_quick_keys_leave_one_example_with_the_last_label(signed_in, server):
     press(page, "Suggest")
     first, before = asked(page), stored(server, "hasty")
     page.route(EXAMPLES, lambda route: held.append(route), times=1)
-    page.evaluate(AT_ONCE, ["1", "o", "2"])
+    page.evaluate(AT_ONCE, ["1", "3", "2"])
     shows(page, "Text 2 of 3")
     release(page, held)
     saved(page)
@@ -28,9 +28,9 @@ def test_quick_keys_leave_one_example_with_the_last_label(signed_in, server):
     page.keyboard.press("3")
     shows(page, "Text 2 of 3")
     skipped = asked(page)
-    page.keyboard.press("s")
+    shortcut(page, "s")
     question(page)
-    page.keyboard.press("o")
+    shortcut(page, "o")
     shows(page, "You labelled 2 texts.")
     assert labellings(server, "hasty", first) == ["refund"]
     assert (labellings(server, "hasty", skipped), labels_of(server, "hasty")) == ([], LABELS)

@@ -6,7 +6,7 @@ from tests import tiny
 from tests.deployments import CLASSIFIERS, answers, create, definition, multi_label_definition
 from tests.logged import history
 from tests.servers import eventually
-from tests.web.guided import asked, labelled, labels_of, question, saved
+from tests.web.guided import asked, labelled, labels_of, question, saved, shortcut
 from tests.web.test_edits import AT_ONCE
 from tests.web.test_page import MARKUP, press, shows
 
@@ -118,12 +118,12 @@ def test_quick_keys_answer_one_prediction_and_a_failure_loses_none(signed_in, se
     page.route(FEEDBACK, lambda route: held.append(route), times=1)
     page.goto("/#/c/page-reviewed/monitor/review")
     first = asked(page)
-    page.evaluate(AT_ONCE, ["Enter", "1", "s"])
+    page.evaluate(AT_ONCE, ["Enter", "1", "2"])
     second = asked(page)
     shows(page, "drawn at random")
     expect(question(page).locator(".marked, .primary")).to_have_count(0)
     expect(question(page).locator(".badge")).not_to_contain_text("refund")
-    page.keyboard.press("o")
+    shortcut(page, "o")
     held[0].abort()
     expect(page.get_by_role("alert")).to_contain_text("2 changes not saved.")
     expect(page.get_by_role("alert")).to_be_in_viewport()
@@ -131,7 +131,7 @@ def test_quick_keys_answer_one_prediction_and_a_failure_loses_none(signed_in, se
     saved(page)
     assert said(server, "page-reviewed") == {first: ["refund"], second: "out of scope"}
 
-    page.keyboard.press("u")
+    shortcut(page, "u")
     assert asked(page) == second
     saved(page)
     assert said(server, "page-reviewed") == {first: ["refund"]}
@@ -140,7 +140,7 @@ def test_quick_keys_answer_one_prediction_and_a_failure_loses_none(signed_in, se
     page.keyboard.press("1")
     for _ in range(3):
         question(page)
-        page.keyboard.press("s")
+        shortcut(page, "s")
     shows(page, "Go back to the 3 skipped")
     assert said(server, "page-reviewed") == {first: ["crash"]}
     assert first not in labelled(server, "page-reviewed")
@@ -157,11 +157,11 @@ def test_a_learned_answer_takes_its_example_along_when_it_is_changed(signed_in, 
         page.keyboard.press(key)
     shows(page, "Nothing is waiting for review")
     assert labelled(server, "page-tagged")[text] == ["crash", "refund"]
-    page.keyboard.press("u")
+    shortcut(page, "u")
     question(page)
     saved(page)
     assert text not in labelled(server, "page-tagged")
-    page.keyboard.press("x")
+    shortcut(page, "x")
     shows(page, "Nothing is waiting for review")
     assert said(server, "page-tagged") == {text: "out of scope"}
 
@@ -189,7 +189,7 @@ def test_a_topic_of_logged_texts_becomes_a_label(signed_in, server):
     topic.get_by_role("button", name="Make it a label").click()
     saved(page)
     assert labelled(server, "page-emerging") == before | dict.fromkeys(typical, "sport")
-    page.keyboard.press("u")
+    shortcut(page, "u")
     shows(page, "Undone")
     assert (labelled(server, "page-emerging"), said(server, "page-emerging")) == (before, {})
     assert "sport" not in labels_of(server, "page-emerging")

@@ -3,7 +3,7 @@
 from playwright.sync_api import expect
 
 from tests.deployments import CLASSIFIERS
-from tests.web.editing import EXAMPLES, choose, labellings, release, undo, visit
+from tests.web.editing import EXAMPLES, choose, labellings, lose_the_reply, release, undo, visit
 from tests.web.guided import asked, labels_of, saved
 from tests.web.test_page import classify, open_tab, press, shows, stored
 
@@ -33,10 +33,6 @@ def test_corrections_of_one_text_leave_one_example_and_can_be_undone(signed_in, 
 
 
 def test_a_pair_is_tried_and_is_stored_once_though_a_reply_is_lost(signed_in, server):
-    def lose_the_reply(route):
-        route.fetch()
-        route.abort()
-
     page = signed_in
     page.expected += ["ERR_FAILED"]
     visit(page, server, "paired", "try")

@@ -6,7 +6,7 @@ from playwright.sync_api import expect
 
 from tests import tiny
 from tests.deployments import CLASSIFIERS, create, definition, multi_label_definition
-from tests.web.guided import LABELS, labels_of, saved
+from tests.web.guided import LABELS, labels_of, saved, shortcut
 from tests.web.test_page import press, shows, stored
 
 CONTRASTS = """cells => cells.map(cell => {
@@ -81,7 +81,7 @@ def test_a_relabelling_can_fail_be_undone_and_revives_no_label(signed_in, server
     relabel.click()
     saved(page)
     assert stored(server, "rolled")[-1]["label"] == "freeze"
-    page.keyboard.press("u")
+    shortcut(page, "u")
     shows(page, "Undone")
     assert stored(server, "rolled")[-1]["label"] == "refund"
 
@@ -102,7 +102,7 @@ def test_a_double_click_removes_one_example_and_undo_restores_it(signed_in, serv
     saved(page)
     assert stored(server, "removing") == [x for x in before if x["id"] != "a/b"]
     shows(page, "version 2")
-    page.keyboard.press("u")
+    shortcut(page, "u")
     shows(page, "Undone")
     assert stored(server, "removing")[-1] in before
     shows(page, "version 3")
@@ -134,7 +134,7 @@ def test_the_figures_agree_are_legible_and_settings_are_changed(signed_in, serve
     shows(page, "The strictness is 20%.")
     found = server.client.get(url).json()
     assert (found["min_in_scope"], found["label_shares"], found["version"]) == (0.2, "examples", 1)
-    page.keyboard.press("u")
+    shortcut(page, "u")
     shows(page, "The strictness is 50%, the default.")
 
 

@@ -30,22 +30,28 @@ export class ClassifierContext extends EventTarget {
   }
 
   /**
-   * Any request that answers with the classifier. It does not wait for the build.
+   * Any request that answers with the classifier. It does not wait for the build, and returns the reply.
    * @param {string} verb @param {string} path @param {object} [body]
    */
   async change(verb, path, body) {
-    this.#take(await call(verb, `${path}${path.includes("?") ? "&" : "?"}wait=0`, body));
-    if (this.classifier.status !== "adapting") this.dispatchEvent(new Event("settled"));
+    return this.#changed(await call(verb, `${path}${path.includes("?") ? "&" : "?"}wait=0`, body));
   }
 
   /** After a request that changed the classifier, but answered with something else. */
-  refresh() {
-    return this.change("GET", this.path());
+  async refresh() {
+    this.#changed(await call("GET", this.path()));
   }
 
   async cancel() {
     await call("DELETE", `v1/jobs/${this.classifier.job}`);
     this.#take(await call("GET", this.path()));
+  }
+
+  /** @param {any} reply */
+  #changed(reply) {
+    this.#take(reply);
+    if (reply.status !== "adapting") this.dispatchEvent(new Event("settled"));
+    return reply;
   }
 
   /** @param {Classifier} classifier */

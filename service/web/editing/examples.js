@@ -31,13 +31,15 @@ export async function examplesTab(context) {
     list,
     () => {
       if (edits.pending) reload();
-      const wanted = { limit: PAGE, search: search.value, label: filter.value, cursor: cursors.at(-1) };
+      const wanted = { limit: PAGE, search: search.value.trim(), label: filter.value, cursor: cursors.at(-1) };
       return call("GET", `${context.path("examples")}?${query(wanted)}`);
     },
     (/** @type {{items: Example[], next_cursor: string | null}} */ { items, next_cursor: next }) => {
       if (items.some((example) => example.text_pair)) draftOf(context).fields.showPair();
       const rows = items.map((example) => exampleRow(context, example, reload));
-      const none = search.value ? "No example holds these words." : "There is no example here yet. Add one above.";
+      const none = search.value.trim()
+        ? "No example holds these words."
+        : "There is no example here yet. Add one above.";
       return [
         rows.length ? h("ul.items.plain", { "aria-label": "Examples" }, rows) : h("p.soft", none),
         h(

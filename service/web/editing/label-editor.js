@@ -14,6 +14,8 @@ export function labelEditor(context, label, follow) {
   const others = () => currentLabels(context).filter((other) => other !== label.name);
   const name = h("input", { value: label.name, required: true, list: "other-labels", autocomplete: "off" });
   const description = h("input", { value: label.description, placeholder: "What belongs here" });
+  const examples = () =>
+    counted(context.classifier.labels.find((x) => x.name === label.name)?.examples ?? 0, "example");
   /** @param {object} change */
   const patch = (change) => unlessGone(context, context.change("PATCH", context.path("labels"), change));
 
@@ -23,7 +25,7 @@ export function labelEditor(context, label, follow) {
     const typed = heir || (renamed ? tidy(name.value) : label.name);
     if (!typed) throw new Error("Give the label a name.");
     if (multi && renamed && !heir && typed.includes(";")) throw new Error("A “;” stands between labels. Leave it out.");
-    if (heir && !confirm(`Merge “${label.name}” into “${heir}”? This cannot be undone.`)) return;
+    if (heir && !confirm(`Merge “${label.name}” and its ${examples()} into “${heir}”? This cannot be undone.`)) return;
     const before = label.description ?? "";
     const described = description.value !== before && { description: description.value };
     edits.make({
@@ -36,9 +38,7 @@ export function labelEditor(context, label, follow) {
   });
 
   function remove() {
-    const examples = context.classifier.labels.find((x) => x.name === label.name)?.examples;
-    const also = multi || !examples ? "" : ` and its ${counted(examples, "example")}`;
-    if (!confirm(`Remove “${label.name}”${also}? This cannot be undone.`)) return;
+    if (!confirm(`Remove “${label.name}” ${multi ? "from" : "and"} its ${examples()}? This cannot be undone.`)) return;
     const path = `${context.path("labels")}?${query({ label: label.name })}`;
     edits.make({
       title: `Removed the label “${label.name}”`,

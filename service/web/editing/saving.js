@@ -82,8 +82,11 @@ async function describeAgain(context, before) {
   }
 }
 
-/** @param {Context} context @param {Example} example */
-const store = (context, example) => context.change("POST", context.path("examples"), { examples: [example] });
+/** A listed example also has fields that are the server's to set. @param {Context} context @param {Example[]} given */
+export function store(context, ...given) {
+  const examples = given.map((x) => ({ id: x.id, text: x.text, text_pair: x.text_pair, ...labellingOf(x) }));
+  return context.change("POST", context.path("examples"), { examples });
+}
 
 /** @param {Context} context @param {string} id @param {Labelling} labelling */
 const patch = (context, id, labelling) => context.change("PATCH", context.path("examples", id), labellingOf(labelling));
@@ -95,10 +98,9 @@ const erase = (context, id) => unlessGone(context, context.change("DELETE", cont
 export const textKey = ({ text, text_pair }) =>
   [text, text_pair ?? ""].map((x) => x.normalize("NFC").trim().replace(/\s+/g, " ")).join("\n");
 
-/** Spacing may differ, so it searches for the longest word. @param {Context} context @param {Words} words */
-async function copiesOf(context, words) {
-  const longest = words.text.split(/\s+/).reduce((a, b) => (b.length > a.length ? b : a));
-  const search = [...longest].slice(0, LONGEST_SEARCH).join("");
+/** The examples that are this text, of all those that hold it. @param {Context} context @param {Words} words */
+export async function copiesOf(context, words) {
+  const search = [...words.text.normalize("NFC").trim()].slice(0, LONGEST_SEARCH).join("");
   /** @type {Example[]} */
   const found = await allItems(context.path("examples"), { search });
   return found.filter((example) => textKey(example) === textKey(words));

@@ -32,7 +32,7 @@ export function tryTab(context) {
 
   const classify = loader(
     answer,
-    () => call("POST", context.path("predict"), { inputs: asked, explain: true }),
+    () => call("POST", context.path("predict"), { inputs: asked, explain: true, log: false }),
     (/** @type {{version: number, predictions: Prediction[]}} */ { version, predictions: [prediction] }) => {
       if (prediction.similar?.some((example) => example.text_pair)) fields.showPair();
       // A newer version's answer leaves a correction that is under way alone.

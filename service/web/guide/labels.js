@@ -2,19 +2,18 @@
 
 import { call } from "../api.js";
 import { card, counted, field, fill, guarded, h } from "../dom.js";
-import { sendFeedback } from "../monitor/feedback.js";
 import { edits } from "../shared/edits.js";
 import { findLabel, tidy } from "../shared/label-picker.js";
-import { query } from "../shared/loading.js";
-import { labelNames, onChange, sendAnswers } from "./answers.js";
+import { adopting, declaring } from "./adding-labels.js";
+import { labelNames, onChange } from "./answers.js";
 import { addressOf, onwards } from "./steps.js";
 import { topicsCard } from "./topics.js";
 
-/** @import { Context, Labelling, Typical } from "../shared/types.js" */
+/** @import { Context, Typical } from "../shared/types.js" */
 
 /** @param {Context} context */
 export function labelsStep(context) {
-  const { id, name: classifier, multi_label: multi } = context.classifier;
+  const { id, name: classifier } = context.classifier;
   /** Labels on their way to the server, so that a second spelling is caught meanwhile. @type {Set<string>} */
   const unsaved = new Set();
   const names = () => [...labelNames(context), ...unsaved];
@@ -37,8 +36,7 @@ export function labelsStep(context) {
     unsaved.add(label);
     edits.make({
       title: `Added the label “${label}”`,
-      send: () => context.change("POST", context.path("labels"), { label, ...(about && { description: about }) }),
-      takeBack: () => context.change("DELETE", `${context.path("labels")}?${query({ label })}`),
+      ...declaring(context, label, about),
       show: () => shown?.(true),
       hide: () => shown?.(false),
     });
@@ -49,24 +47,9 @@ export function labelsStep(context) {
     if (!typical.length && names().includes(label)) throw new Error(`Tick the texts that belong to “${label}”.`);
     if (!typical.length) return add(label, "", shown);
     unsaved.add(label);
-    const stored = typical.flatMap((x) => x.id ?? []);
-    const logged = typical.flatMap((x) => x.prediction ?? []);
-    /** @param {Labelling | {undo: true}} said */
-    async function send(said) {
-      await sendFeedback(
-        context,
-        logged.map((prediction) => ({ prediction, learn: true, ...said })),
-      );
-      if (stored.length)
-        await sendAnswers(
-          context,
-          stored.map((id) => ({ id, ...said })),
-        );
-    }
     edits.make({
-      title: `Labelled ${counted(typical.length, "text")} “${label}”`,
-      send: () => send(multi ? { labels: [label] } : { label }),
-      takeBack: () => send({ undo: true }),
+      title: `Gave “${label}” to the ticked texts that had no label`,
+      ...adopting(context, label, typical),
       show: () => shown(true),
       hide: () => shown(false),
     });

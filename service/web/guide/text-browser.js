@@ -4,7 +4,7 @@ import { call } from "../api.js";
 import { button, card, counted, field, fill, guarded, h, percent } from "../dom.js";
 import { edits } from "../shared/edits.js";
 import { keyHint, readFirst, shortcut } from "../shared/keys.js";
-import { describeLabelling, labelPicker, namesIn } from "../shared/label-picker.js";
+import { describeLabelling, isSameLabelling, labelPicker, namesIn } from "../shared/label-picker.js";
 import { loader, query } from "../shared/loading.js";
 import { answer, labelNames } from "./answers.js";
 import { wordsOf } from "./questions.js";
@@ -20,6 +20,7 @@ import { wordsOf } from "./questions.js";
  *
  * @typedef {Text & Details} Stored
  * @typedef {{items: Stored[], next_cursor: string | null, total: number, job: string | null}} Page
+ * @typedef {{label: string, no_label: boolean, abstain: boolean, search: string}} Filters
  */
 
 const PAGE = 20;
@@ -38,7 +39,9 @@ export function textBrowser(context, erased) {
   const list = h("div.stack");
   /** @type {Set<string>} */
   const selected = new Set();
-  const eraseSelected = button(".small.danger", "", () => erase([...selected]));
+  const eraseSelected = button(".small.danger", "", () =>
+    erase(new URLSearchParams([...selected].map((id) => ["id", id])), selected.size),
+  );
   /** @type {(string | null)[]} */
   let cursors = [null];
   let closePicker = () => {};
@@ -46,10 +49,12 @@ export function textBrowser(context, erased) {
 
   async function ask() {
     await edits.saved();
-    const filters = { label: label.value, no_label: noLabel.selected, abstain: abstain.checked, search: search.value };
-    return call("GET", `${context.path("texts")}?wait=0&${query({ limit: PAGE, ...filters, cursor: cursors.at(-1) })}`);
+    const filters = { label: label.value, no_label: noLabel.selected, abstain: abstain.checked, search: search.value.trim() };
+    return { ...(await find({ ...filters, limit: PAGE, cursor: cursors.at(-1), wait: "0" })), filters };
   }
 
+  /** @param {Record<string, unknown>} wanted @returns {Promise<Page>} */
+  const find = (wanted) => call("GET", `${context.path("texts")}?${query(wanted)}`);
   const load = loader(list, ask, draw);
 
   function restart() {
@@ -57,14 +62,21 @@ export function textBrowser(context, erased) {
     return load();
   }
 
-  /** @param {string[]} [ids] All, if left out. */
-  async function erase(ids) {
-    const count = counted(ids?.length ?? context.classifier.texts, "stored text");
-    if (!confirm(`Erase ${count} for good? Examples that were made from them stay.`)) return;
-    const which = ids ? new URLSearchParams(ids.map((id) => ["id", id])) : "all=true";
-    const send = () => context.change("DELETE", `${context.path("texts")}?${which}`).then(() => void erased());
-    edits.make({ title: `Erased ${count}`, send });
+  /** It is no edit, since a later attempt could match other texts. @param {URLSearchParams} which @param {number} count */
+  async function erase(which, count) {
+    if (!confirm(`Erase ${counted(count, "stored text")} for good? Examples that were made from them stay.`)) return;
     await edits.saved();
+    const reply = await context.change("DELETE", `${context.path("texts")}?${which}`);
+    edits.tell(`Erased ${counted(reply.erased, "stored text")}`);
+    erased();
+  }
+
+  /** They are counted afresh, since a new version may predict them otherwise. @param {Filters} filters */
+  async function eraseMatching(filters) {
+    const predicted = filters.label || filters.no_label || filters.abstain;
+    const { total, job } = await find({ ...filters, limit: 1, wait: !predicted && "0" });
+    if (job && predicted) throw new Error("The texts are still being predicted. Try again soon.");
+    await erase(query(filters).size ? query(filters) : query({ all: true }), total);
   }
 
   function drawSelection() {
@@ -72,8 +84,8 @@ export function textBrowser(context, erased) {
     fill(eraseSelected, `Erase ${selected.size} selected`);
   }
 
-  /** @param {Page} page */
-  function draw({ items, next_cursor: next, total, job }) {
+  /** @param {Page & {filters: Filters}} page With the filters that it was asked with, whatever the form says by now. */
+  function draw({ items, next_cursor: next, total, job, filters }) {
     selected.clear();
     drawSelection();
     /** @param {string} title @param {(string | null)[]} to */
@@ -95,7 +107,10 @@ export function textBrowser(context, erased) {
       h(
         "div.row.spread",
         h("div.row", first > 0 && turn("Earlier", cursors.slice(0, -1)), next && turn("Later", [...cursors, next])),
-        button(".small.danger", "Erase all", () => erase()),
+        total > 0 &&
+          button(".small.danger", query(filters).size ? "Erase all that match" : "Erase all", () =>
+            eraseMatching(filters),
+          ),
       ),
     ];
   }
@@ -134,14 +149,11 @@ export function textBrowser(context, erased) {
 
     /** @param {Labelling} labelling */
     function choose(labelling) {
-      const { id, labelling: before } = text;
-      const become = (/** @type {Labelling | null} */ now) => () => {
-        Object.assign(text, { labelling: now, skipped: false });
-        fill(state, badges(text));
-      };
-      const view = { title: describeLabelling(labelling), show: become(labelling), hide: become(before) };
-      const earlier = before?.out_of_scope ? { out_of_scope: true } : before && { labels: namesIn(before) };
-      answer(context, [{ id, ...labelling }], view, [{ id, ...(earlier ?? { undo: true }) }]);
+      const before = { labelling: text.labelling, skipped: text.skipped };
+      if (before.labelling && isSameLabelling(before.labelling, labelling)) return cancel();
+      const become = (/** @type {typeof before} */ now) => () => fill(state, badges(Object.assign(text, now)));
+      const view = { show: become({ labelling, skipped: false }), hide: become(before) };
+      answer(context, [{ id: text.id, ...labelling }], { title: describeLabelling(labelling), ...view });
       cancel();
     }
 

@@ -3,6 +3,7 @@
 import { announce, button, card, counted, fill, h, note, working } from "../dom.js";
 import { FilePicker } from "../shared/file-picker.js";
 import { plainly } from "../shared/wording.js";
+import { repeatsOffer } from "./repeats.js";
 import { addressOf, onwards } from "./steps.js";
 import { textBrowser } from "./text-browser.js";
 
@@ -23,13 +24,22 @@ export function textsStep(context) {
   async function store() {
     const file = picker.chosen;
     if (!file) return;
-    const { texts: before, warnings: warned } = context.classifier;
+    const { warnings: warned } = context.classifier;
     fill(progress, working(`Uploading ${file.name}…`));
-    await context.change("POST", context.path("texts"), file.form()).finally(() => fill(progress));
+    const reply = await context.change("POST", context.path("texts"), file.form()).finally(() => fill(progress));
     if (picker.chosen === file) picker.clear();
-    const notes = context.classifier.warnings.filter((text) => !warned.includes(text));
-    fill(progress, notes.map(plainly).map(note));
-    announce(`${counted(context.classifier.texts - before, "new text")} stored.`);
+    // The offer below says what the server's note on `keep_repeats` does.
+    const notes = context.classifier.warnings.filter(
+      (text) => !warned.includes(text) && !text.includes("keep_repeats"),
+    );
+    const offer = reply.repeats > 0 && repeatsOffer(context, file, reply, () => report(reply.repeats));
+    report(reply.added, notes.map(plainly).map(note), offer);
+  }
+
+  /** @param {number} added @param {unknown[]} notes */
+  function report(added, ...notes) {
+    fill(progress, notes);
+    announce(`${counted(added, "new text")} stored.`);
     drawStored();
   }
 

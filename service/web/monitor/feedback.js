@@ -1,6 +1,6 @@
 // What a person says of logged predictions, as edits.
 
-import { call } from "../api.js";
+import { call, statusOf } from "../api.js";
 import { h } from "../dom.js";
 import { labelNames } from "../guide/answers.js";
 import { edits } from "../shared/edits.js";
@@ -16,12 +16,33 @@ const learning = new Set();
 /**
  * @param {Context} context
  * @param {(Labelling & {prediction: string, learn: boolean, undo?: boolean})[]} feedback
+ * @returns {Promise<void>}
  */
 export async function sendFeedback(context, feedback) {
   if (!feedback.length) return;
-  await call("POST", `${context.path("feedback")}?wait=0`, { feedback });
+  try {
+    await call("POST", `${context.path("feedback")}?wait=0`, { feedback });
+  } catch (error) {
+    // The server takes a recent prediction that was erased for one that has yet to be logged.
+    if (statusOf(error) !== 404 && statusOf(error) !== 409) throw error;
+    const found = await stillLogged(
+      context,
+      feedback.map((x) => x.prediction),
+    );
+    const left = feedback.filter((x) => found.some(({ id }) => id === x.prediction));
+    if (!left.length) throw Object.assign(new Error("Its prediction was erased, or has expired."), { status: 404 });
+    if (left.length === feedback.length) throw error;
+    return sendFeedback(context, left);
+  }
   // The feedback is saved, so a failure here must not say otherwise.
   if (feedback.some((x) => x.learn)) await context.refresh().catch(() => {});
+}
+
+/** @param {Context} context @param {string[]} ids @returns {Promise<Logged[]>} */
+export async function stillLogged(context, ids) {
+  if (!ids.length) return [];
+  const which = new URLSearchParams(ids.map((id) => ["id", id]));
+  return (await call("GET", `${context.path("predictions")}?${which}`)).items;
 }
 
 /** @param {Context} context */

@@ -7,6 +7,7 @@ import { edits } from "../shared/edits.js";
 import { keyHint, readFirst, shortcut } from "../shared/keys.js";
 import { loader, query } from "../shared/loading.js";
 import { addressOf, guessOf, textOf, truthOf } from "./entries.js";
+import { eraseLogged } from "./erasing.js";
 import { feedbackPicker, giveFeedback, learnSwitch } from "./feedback.js";
 
 /** @import { Context, Labelling } from "../shared/types.js" */
@@ -15,6 +16,8 @@ import { feedbackPicker, giveFeedback, learnSwitch } from "./feedback.js";
 
 const PAGE = 20;
 const COPIED = 1000;
+/** `until` leaves out its own millisecond, and is rounded down. */
+const MARGIN_MS = 2;
 const ANSWERS = [
   ["", "Any"],
   ["false", "Given"],
@@ -65,6 +68,7 @@ function filterForm(context, changed) {
       value && ["since", "until"].includes(name) ? new Date(String(value)).toISOString() : value,
     ]);
     const filters = Object.fromEntries(values);
+    filters.search = filters.search.trim();
     // A field also says that it changed when a click on a row takes its focus.
     if (event.type === "change" && `${query(filters)}` === `${query(remembered.get(context.classifier.id) ?? {})}`)
       return;
@@ -107,12 +111,14 @@ export function logView(context) {
   let cursors = [null];
   let closePicker = () => {};
 
+  /** When the newest prediction on the first page was made. */
+  let newest = "";
+
   async function ask() {
     await edits.saved();
-    return call(
-      "GET",
-      `${context.path("predictions")}?${query({ ...filters(), limit: PAGE, cursor: cursors.at(-1) })}`,
-    );
+    const shown = filters();
+    const wanted = query({ ...shown, limit: PAGE, cursor: cursors.at(-1) });
+    return { ...(await call("GET", `${context.path("predictions")}?${wanted}`)), shown };
   }
 
   const load = loader(list, ask, draw);
@@ -122,28 +128,23 @@ export function logView(context) {
     return load();
   }
 
-  async function copy() {
+  /** @param {Filters} shown */
+  async function copy(shown) {
     const before = context.classifier.texts;
-    await context.change("POST", `${context.path("predictions", "texts")}?${query({ ...filters(), count: COPIED })}`);
+    await context.change("POST", `${context.path("predictions", "texts")}?${query({ ...shown, count: COPIED })}`);
     announce(`${counted(context.classifier.texts - before, "new text")} stored.`);
   }
 
-  async function erase() {
-    const which = `${query(filters())}`;
-    if (
-      !confirm(
-        `Erase every ${which ? "prediction that matches, on all pages," : "logged prediction"} for good? Examples and stored texts that were made from them stay.`,
-      )
-    )
-      return;
-    const { erased } = await call("DELETE", `${context.path("predictions")}?${which || "all=true"}`);
-    announce(`${counted(erased, "prediction")} erased.`);
-    await restart();
+  /** Not those that were logged after the list was loaded. @param {Filters} shown */
+  function erase(shown) {
+    const until = new Date(Date.parse(newest) + MARGIN_MS).toISOString();
+    return eraseLogged(context, { ...shown, until: shown.until && shown.until < until ? shown.until : until }, restart);
   }
 
-  /** @param {{items: Logged[], next_cursor: string | null}} page */
-  function draw({ items, next_cursor: next }) {
-    const [first, filtered] = [PAGE * (cursors.length - 1), query(filters()).size > 0];
+  /** @param {{items: Logged[], next_cursor: string | null, shown: Filters}} page With the filters that it was asked with. */
+  function draw({ items, next_cursor: next, shown }) {
+    const [first, filtered] = [PAGE * (cursors.length - 1), query(shown).size > 0];
+    if (!first) newest = items[0]?.created_at;
     if (!items.length && !first) {
       const setUp =
         !filtered && !context.classifier.log && h("a", { href: addressOf(context, "overview") }, "Turn the log on.");
@@ -169,7 +170,11 @@ export function logView(context) {
         "p.soft",
         `Stored texts do not expire, and the classifier learns from them. Of many, about ${COPIED.toLocaleString("en")} are copied at random.`,
       ),
-      h("div.row.spread", button("", "Copy to the stored texts", copy), button(".danger", `Erase ${which}`, erase)),
+      h(
+        "div.row.spread",
+        button("", "Copy to the stored texts", () => copy(shown)),
+        button(".danger", `Erase ${which}`, () => erase(shown)),
+      ),
     ];
   }
 

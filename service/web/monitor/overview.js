@@ -10,7 +10,7 @@ import { settingCard } from "./setting.js";
 import { earliest, SPANS, trends } from "./trends.js";
 
 /** @import { Context } from "../shared/types.js" */
-/** @import { Alert, By, Statistics } from "./types.js" */
+/** @import { Alert, By, Logged, Statistics } from "./types.js" */
 
 /** @type {Record<string, string>} */
 const TITLES = {
@@ -37,13 +37,13 @@ export function overview(context) {
       call("GET", `${context.path("stats")}?${query({ by, since: earliest(by).toISOString() })}`),
       call("GET", `${context.path("predictions")}?limit=1`),
     ]);
-    return { ...statistics, newest: newest.items[0]?.created_at };
+    return { ...statistics, newest: newest.items[0] };
   }
 
-  /** @param {Statistics & {newest?: string}} statistics */
+  /** @param {Statistics & {newest?: Logged}} statistics */
   function draw(statistics) {
     const { alerts, periods, versions, newest } = statistics;
-    setting.erase.hidden = !newest;
+    setting.follow(newest);
     if (!newest) return emptyCard(context, refresh);
     controls.append(refresh);
     const rows = versions.toReversed().map((x) => ({ ...x, title: `Version ${x.version}` }));
@@ -59,7 +59,10 @@ export function overview(context) {
       controls,
       periods.length
         ? [trends(statistics), card("By version", figuresTable("Version", rows))]
-        : card("Nothing was logged in this time", h("p.soft", `The newest prediction is from ${moment(newest)}.`)),
+        : card(
+            "Nothing was logged in this time",
+            h("p.soft", `The newest prediction is from ${moment(newest.created_at)}.`),
+          ),
     ];
   }
 
@@ -88,7 +91,7 @@ function emptyCard({ classifier: { name, log } }, refresh) {
     return card(
       "Waiting for predictions",
       h("p.soft", about),
-      h("div.row", h("a.button", { href: `#/c/${name}/try` }, "Try a text"), refresh),
+      h("div.row", h("a.button", { href: `#/c/${name}/use` }, "See how to call it"), refresh),
     );
   }
   const gains = [

@@ -1,5 +1,6 @@
 // The one way to send an edit: shown at once, sent in order, and never lost or failed in silence.
 
+import { statusOf } from "../api.js";
 import { counted, fill, h } from "../dom.js";
 import { messageOf } from "./wording.js";
 
@@ -9,11 +10,13 @@ import { messageOf } from "./wording.js";
  * @property {() => Promise<unknown>} send It is called again after a failure, so it must be safe to repeat.
  * @property {() => Promise<unknown>} [takeBack] The request that undoes it.
  * @property {boolean} [amends] It corrects the edit before it, whose undo takes back both.
+ * @property {Edit} [undoes] The edit that it takes back.
  * @property {() => void} [show] Makes the view look as if it were saved.
  * @property {() => void} [hide] Makes the view look as it did before.
  */
 
-const DOUBLE_CLICK_MS = 400;
+/** The server's answers to an edit that is itself at fault, unlike the key, the network or the load. */
+const [GONE, INVALID] = [404, 422];
 
 /** It fires "saved" when nothing is left to send. */
 class Edits extends EventTarget {
@@ -23,13 +26,20 @@ class Edits extends EventTarget {
   #history = [];
   #sending = Promise.resolve();
   #failure = "";
+  #refused = false;
+  /** What was not saved because its text or label no longer exists. @type {string[]} */
+  #dropped = [];
   #last = "";
-  #undoneAt = -Infinity;
   #words = h("p.grow", { role: "status" });
   #alert = h("p.grow", { role: "alert" });
   #retry = h("button.small", { onclick: () => this.#start() }, "Try again");
-  #discard = h("button.small", { onclick: () => this.#giveUp() }, "Discard");
-  #undo = h("button.small", { onclick: () => this.#undoLast(), "data-key": "u" }, "Undo ", h("kbd", "U"));
+  #discard = h("button.small", { onclick: () => this.#giveUp(this.#refused ? this.#first() : this.#unsent) });
+  #undo = h(
+    "button.small",
+    { onclick: (/** @type {MouseEvent} */ event) => event.detail < 2 && this.#undoLast(), "data-key": "u" },
+    "Undo ",
+    h("kbd", "U"),
+  );
   /** @type {HTMLElement} */
   bar = h(
     "aside.edits",
@@ -38,17 +48,32 @@ class Edits extends EventTarget {
     [this.#retry, this.#discard, this.#undo],
   );
 
+  get unsent() {
+    return this.#unsent.length;
+  }
+
   get pending() {
-    return this.#unsent.length > 0;
+    return this.unsent > 0;
   }
 
   /** @param {Edit} edit */
   make(edit) {
     const last = this.#history.at(-1);
+    if (!this.pending) this.#dropped = [];
     if (edit.amends && last) last.title = edit.title;
     else if (edit.takeBack) this.#history.push(edit);
     else this.#history = []; // Undoing an earlier edit could bring back what this one removed.
     this.#queue(edit);
+  }
+
+  /** Says what was done by another way, and cannot be undone. @param {string} title */
+  tell(title) {
+    this.make({ title, send: async () => {} });
+  }
+
+  /** Gives up all that is unsent. */
+  discard() {
+    this.#giveUp(this.#unsent);
   }
 
   /** Resolves when everything is saved, which after a failure takes the person's decision. */
@@ -60,6 +85,7 @@ class Edits extends EventTarget {
   async leaveView() {
     await this.#sending;
     this.#history = [];
+    this.#dropped = [];
     if (!this.pending) this.#last = "";
     this.#draw();
   }
@@ -74,11 +100,16 @@ class Edits extends EventTarget {
   }
 
   #undoLast() {
-    if (performance.now() - this.#undoneAt < DOUBLE_CLICK_MS) return;
     const edit = this.#history.pop();
     if (!edit?.takeBack) return;
-    this.#undoneAt = performance.now();
-    this.#queue({ title: `Undone: ${edit.title}`, send: edit.takeBack, show: edit.hide, hide: edit.show });
+    const { title, takeBack: send, show, hide } = edit;
+    this.#queue({ title: `Undone: ${title}`, send, show: hide, hide: show, undoes: edit });
+  }
+
+  /** The edit that is being sent, with its undo if that waits too. */
+  #first() {
+    const [first] = this.#unsent;
+    return this.#unsent.filter((edit) => edit === first || edit.undoes === first);
   }
 
   #start() {
@@ -86,7 +117,7 @@ class Edits extends EventTarget {
     this.#sending = this.#sendAll();
   }
 
-  /** A failure holds back the later edits, which may depend on it. */
+  /** A failure holds back the later edits, which may depend on it, unless it can never be saved. */
   async #sendAll() {
     while (this.pending && !this.#failure) {
       this.#draw();
@@ -94,27 +125,48 @@ class Edits extends EventTarget {
         await this.#unsent[0].send();
         this.#unsent.shift();
       } catch (error) {
-        this.#failure = messageOf(error);
+        if (statusOf(error) === GONE) this.#drop(messageOf(error));
+        else [this.#failure, this.#refused] = [messageOf(error), statusOf(error) === INVALID];
       }
     }
     this.#draw();
     if (!this.pending) this.dispatchEvent(new Event("saved"));
   }
 
-  #giveUp() {
-    const discarded = this.#unsent.splice(0).reverse();
-    this.#history = this.#history.filter((edit) => !discarded.includes(edit));
-    for (const edit of discarded) edit.hide?.();
+  /** @param {string} reason */
+  #drop(reason) {
+    const [{ title }] = this.#unsent;
+    this.#dropped.push(`Not saved: ${title}. ${reason}`);
+    this.#forget(this.#first());
+    if (!this.pending) this.#last = "";
+  }
+
+  /** @param {Edit[]} discarded */
+  #giveUp(discarded) {
+    this.#forget(discarded);
+    for (const edit of discarded.toReversed()) {
+      edit.hide?.();
+      // What it would have undone still stands, and so is the next to be undone.
+      if (edit.undoes && !discarded.includes(edit.undoes)) this.#history.push(edit.undoes);
+    }
     this.#last = `${counted(discarded.length, "change")} discarded`;
     this.#start();
   }
 
+  /** @param {Edit[]} gone */
+  #forget(gone) {
+    this.#unsent = this.#unsent.filter((edit) => !gone.includes(edit));
+    this.#history = this.#history.filter((edit) => !gone.includes(edit));
+  }
+
   #draw() {
     const failed = Boolean(this.#failure);
-    this.bar.hidden = !this.#last && !this.pending;
-    this.bar.classList.toggle("failed", failed);
-    fill(this.#words, !failed && (this.pending ? "Saving…" : `${this.#last}.`));
-    fill(this.#alert, failed && `${counted(this.#unsent.length, "change")} not saved. ${this.#failure}`);
+    const unsaved = failed ? [`${counted(this.#unsent.length, "change")} not saved. ${this.#failure}`] : this.#dropped;
+    this.bar.hidden = !this.#last && !this.pending && !unsaved.length;
+    this.bar.classList.toggle("failed", unsaved.length > 0);
+    fill(this.#words, !failed && (this.pending ? "Saving…" : this.#last && `${this.#last}.`));
+    fill(this.#alert, unsaved.join(" "));
+    fill(this.#discard, failed && this.#refused && this.#unsent.length > 1 ? "Discard the first" : "Discard");
     this.#retry.hidden = this.#discard.hidden = !failed;
     this.#undo.hidden = failed || !this.#history.length;
   }

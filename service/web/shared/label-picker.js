@@ -31,6 +31,11 @@ function namesMeant(names, typed) {
 /** @param {Labelling} labelling */
 export const namesIn = ({ label, labels }) => labels ?? (label == null ? [] : [label]);
 
+/** @param {Labelling} a @param {Labelling} b */
+export const isSameLabelling = (a, b) =>
+  Boolean(a.out_of_scope) === Boolean(b.out_of_scope) &&
+  JSON.stringify(namesIn(a).toSorted()) === JSON.stringify(namesIn(b).toSorted());
+
 /** @param {Labelling} labelling */
 export function describeLabelling(labelling) {
   const names = namesIn(labelling).map((name) => `“${name}”`);
@@ -68,6 +73,7 @@ export function labelPicker({ names: known, multi, offered = [], others = [], ca
     oninput: draw,
     onkeydown,
     value: draft.typed,
+    "data-initials": names.map((name) => folded(name).charAt(0)).join(""),
     ...keyed("L"),
   });
   const confirm = h(

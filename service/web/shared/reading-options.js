@@ -50,27 +50,32 @@ export function multiLabelChoice(found, hints, change) {
 export function pairChoice(found, columns, change) {
   const free = found.columns.filter((name) => ![...columns.text_column, ...columns.label_column].includes(name));
   const options = [["none", "None"], ...free.map((name) => [name])];
-  const choose = (/** @type {string} */ value) => change({ ...columns, pair_column: value });
+  const choose = (/** @type {string} */ value) => change({ ...Object.assign(columns, { pair_column: [value] }) });
   return free.length > 0 && choice("Second text of a pair", "pair_column", options, columns.pair_column[0], choose);
 }
 
-/** @param {string} title @param {keyof Columns} hint @param {Preview} found @param {Columns} columns @param {Change} change */
+/**
+ * @param {string} title @param {keyof Columns} hint @param {Preview} found
+ * @param {Columns} columns It follows each tick, since the next may come before the preview is drawn again.
+ * @param {Change} change
+ */
 export function columnTicks(title, hint, found, columns, change) {
-  /** @param {Event} event */
-  function onclick(event) {
-    const ticked = found.columns.filter((_, index) => boxes[index].checked);
+  /** @param {Event} event @param {string} name @param {boolean} checked */
+  function tick(event, name, checked) {
+    const ticked = found.columns.filter((x) => (x === name ? checked : columns[hint].includes(x)));
     if (!ticked.length) {
       event.preventDefault(); // With none, the server would choose one unseen.
       return announce("Tick another column first.");
     }
     // A column has one job, so it leaves any other.
     const others = Object.entries(columns).map(([job, names]) => [job, names.filter((x) => !ticked.includes(x))]);
-    change({ ...Object.fromEntries(others), [hint]: ticked });
+    change({ ...Object.assign(columns, Object.fromEntries(others), { [hint]: ticked }) });
   }
   /** @type {HTMLInputElement[]} */
-  const boxes = found.columns.map((name) =>
-    h("input", { type: "checkbox", name: `${hint} ${name}`, checked: columns[hint].includes(name), onclick }),
-  );
+  const boxes = found.columns.map((name, index) => {
+    const onclick = (/** @type {Event} */ event) => tick(event, name, boxes[index].checked);
+    return h("input", { type: "checkbox", name: `${hint} ${name}`, checked: columns[hint].includes(name), onclick });
+  });
   const choices = found.columns.map((name, index) => h("label.choice", boxes[index], name));
   return h("fieldset", h("legend", title), h("div.choices", choices));
 }

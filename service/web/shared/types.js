@@ -57,7 +57,7 @@
  *   classifier: Classifier,
  *   signal: AbortSignal,
  *   path(...parts: string[]): string,
- *   change(verb: string, path: string, body?: object): Promise<void>,
+ *   change(verb: string, path: string, body?: object): Promise<any>,
  *   refresh(): Promise<void>,
  * }} Context
  */

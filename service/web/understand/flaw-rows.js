@@ -3,7 +3,7 @@
 import { call } from "../api.js";
 import { counted, fill, h } from "../dom.js";
 import { pickerFor, wordsOf } from "../editing/parts.js";
-import { relabel, remove, unlessGone } from "../editing/saving.js";
+import { relabel, remove, store, unlessGone } from "../editing/saving.js";
 import { edits } from "../shared/edits.js";
 import { keyHint, shortcut } from "../shared/keys.js";
 import { describeLabelling, namesIn } from "../shared/label-picker.js";
@@ -46,7 +46,7 @@ function removeAll(context, examples, view) {
   async function send() {
     for (const { id } of examples) await unlessGone(context, context.change("DELETE", context.path("examples", id)));
   }
-  const takeBack = () => context.change("POST", context.path("examples"), { examples });
+  const takeBack = () => store(context, ...examples);
   edits.make({ ...view(`Removed ${counted(examples.length, "example")}`), send, takeBack });
 }
 

@@ -1,9 +1,10 @@
 // When a new version begins to answer.
 
+import { call } from "../api.js";
 import { card, h } from "../dom.js";
 import { edits } from "../shared/edits.js";
 
-/** @import { Context } from "../shared/types.js" */
+/** @import { Classifier, Context } from "../shared/types.js" */
 
 const POLICIES = {
   always: ["At once", "Every change goes live as soon as it is built."],
@@ -31,11 +32,23 @@ export function promotionCard(context) {
   /** @param {string} policy @param {string} title */
   function choose(policy, title) {
     const before = current;
-    const save = (/** @type {string} */ promote) => context.change("PATCH", context.path(), { promote });
+    const save = (/** @type {object} */ change) => context.change("PATCH", context.path(), change);
+    /** What answered until then. @type {Classifier | undefined} */
+    let earlier;
+    async function send() {
+      earlier ??= await call("GET", context.path());
+      await save({ promote: policy });
+    }
+    async function takeBack() {
+      if (policy !== "always" || !earlier) return save({ promote: before });
+      // "At once" released the newest version, and the other policies start from the one that answers.
+      await save({ promote: before, version: earlier.version });
+      if (!earlier.pinned) await save({ version: "latest" });
+    }
     edits.make({
       title: `Chose “${title}”`,
-      send: () => save(policy),
-      takeBack: () => save(before),
+      send,
+      takeBack,
       show: () => show(policy),
       hide: () => show(before),
     });

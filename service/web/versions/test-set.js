@@ -52,7 +52,11 @@ export function testSetCard(context, scored) {
 
   async function store() {
     const file = picker.chosen;
-    if (!file) return;
+    if (
+      !file ||
+      (stored && !confirm(`Replace the ${counted(stored, "test example")} and every version’s score on them?`))
+    )
+      return;
     fill(progress, working(`Uploading ${file.name}…`));
     const { count } = await call("PUT", `${path}?wait=0`, file.form()).finally(() => fill(progress));
     if (picker.chosen === file) picker.clear();

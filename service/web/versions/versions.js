@@ -1,10 +1,11 @@
 // A classifier's versions: which one answers, how each does on the test set, and how a new one earns its place.
 
 import { call } from "../api.js";
-import { button, card, field, guarded, h } from "../dom.js";
+import { button, card, counted, field, guarded, h } from "../dom.js";
+import { countLogged } from "../monitor/erasing.js";
 import { edits } from "../shared/edits.js";
 import { listenForKeys } from "../shared/keys.js";
-import { loader } from "../shared/loading.js";
+import { allItems, loader } from "../shared/loading.js";
 import { comparisonCard } from "./comparison.js";
 import { promotionCard } from "./promotion.js";
 import { testSetCard } from "./test-set.js";
@@ -25,7 +26,8 @@ export async function versionsTab(context) {
   async function describe(version) {
     const number = version.version;
     const report = reports.get(number) ?? (await call("GET", `${context.path("report")}?version=${number}`));
-    const reply = tried && (await call("POST", context.path("predict"), { inputs: tried, version: number }));
+    const reply =
+      tried && (await call("POST", context.path("predict"), { inputs: tried, version: number, log: false }));
     reports.set(number, report);
     return { ...version, report, answer: reply?.predictions?.[0] };
   }
@@ -59,7 +61,14 @@ export async function versionsTab(context) {
   const rebuild = () => context.change("PATCH", context.path(), { model: context.classifier.model });
 
   async function remove() {
-    if (!confirm(`Delete “${context.classifier.name}” with all its examples and versions, and its log?`)) return;
+    const { name, texts } = context.classifier;
+    const [examples, logged] = await Promise.all([
+      allItems(context.path("examples")),
+      countLogged(context, { all: true }),
+    ]);
+    const counts = { example: examples.length, "stored text": texts, "logged prediction": logged };
+    const held = Object.entries(counts).map(([noun, count]) => counted(count, noun));
+    if (!confirm(`Delete “${name}” with its ${held.join(", ")} and all its versions?`)) return;
     await call("DELETE", context.path());
     location.hash = "#/";
   }

@@ -1,0 +1,58 @@
+// The requests that add a label, by its name or from a topic. None changes what a person said of a text.
+
+import { copiesOf } from "../editing/saving.js";
+import { sendFeedback, stillLogged } from "../monitor/feedback.js";
+import { query } from "../shared/loading.js";
+import { labelNames, requestsFor } from "./answers.js";
+
+/** @import { Context, Typical } from "../shared/types.js" */
+
+/** @param {Context} context @param {string} label @param {string} [description] */
+export function declaring(context, label, description) {
+  return {
+    send: () => context.change("POST", context.path("labels"), { label, ...(description && { description }) }),
+    async takeBack() {
+      await context.refresh();
+      // Examples that someone has given it since would go with it.
+      if (!context.classifier.labels.some((x) => x.name === label && !x.examples)) return;
+      await context.change("DELETE", `${context.path("labels")}?${query({ label })}`);
+    },
+  };
+}
+
+/** Gives the label to those texts that have none. @param {Context} context @param {string} label @param {Typical[]} typical */
+export function adopting(context, label, typical) {
+  const labelling = context.classifier.multi_label ? { labels: [label] } : { label };
+  const answers = typical.flatMap(({ id }) => (id ? { id, ...labelling, overwrite: false } : []));
+  const stored = answers.length ? requestsFor(context, answers) : undefined;
+  /** Looked up in its turn, and only once. @type {string[] | undefined} */
+  let logged;
+  /** Set if every text had a label, so that none brought this one. @type {ReturnType<typeof declaring> | undefined} */
+  let declared;
+  /** @param {object} said */
+  const feedback = (said) => (logged ?? []).map((prediction) => ({ prediction, learn: true, ...said }));
+  return {
+    async send() {
+      logged ??= await unanswered(context, typical);
+      await sendFeedback(context, feedback(labelling));
+      await stored?.send();
+      if (!labelNames(context).includes(label)) declared = declaring(context, label);
+      await declared?.send();
+    },
+    async takeBack() {
+      await stored?.takeBack();
+      await sendFeedback(context, feedback({ undo: true }));
+      await declared?.takeBack();
+    },
+  };
+}
+
+/** The logged ones that have no feedback, and are no examples. @param {Context} context @param {Typical[]} typical */
+async function unanswered(context, typical) {
+  const ids = typical.flatMap((x) => x.prediction ?? []);
+  const found = [];
+  for (const { id, text, text_pair, feedback } of await stillLogged(context, ids)) {
+    if (text && !feedback && !(await copiesOf(context, { text, text_pair })).length) found.push(id);
+  }
+  return found;
+}
