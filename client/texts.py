@@ -52,7 +52,7 @@ class TextCalls(Calls):
                 replies = [await send(files={"file": file}, data=as_form(options))]
         else:
             rows = await self._aside(lambda: compact(read_texts(texts)))
-            parts = await self._aside(list, in_parts(rows, TEXTS_AT_ONCE, CHARACTERS_AT_ONCE))
+            parts = list(in_parts(rows, TEXTS_AT_ONCE, CHARACTERS_AT_ONCE))
             # The server would take a copy of an earlier part's row for one that is stored already.
             if len(parts) > 1 and not keep_repeats:
                 if (await self.show(name)).texts:

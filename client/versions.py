@@ -140,7 +140,8 @@ class VersionCalls(Calls):
 
     async def versions(self, name: str) -> list[Version]:
         """Newest first."""
-        return [x async for x in self._pages(Version, path_of(name, "versions"))]
+        reply = await self._json("GET", path_of(name, "versions"))
+        return list(map(Version.model_validate, reply["items"]))
 
     async def keep(self, name: str, version: int, kept: bool = True) -> Version:
         """A kept version is never pruned."""

@@ -79,6 +79,7 @@ def test_the_log_is_turned_on_read_and_erased(signed_in, server):
 def test_alerts_lead_to_their_predictions_and_charts_read_out_each_period(signed_in, server):
     page, owner = signed_in, logging(server, "page-drifting")
     wrong, *_ = history(server.database, owner, 600, days_ago=3)
+    server.client.post(f"{CLASSIFIERS}/page-drifting/labels", json={"label": MARKUP})
     history(server.database, owner, 600, labels=[MARKUP], version=2)
     feedback = [{"prediction": wrong, "label": "crash"}]
     server.client.post(f"{CLASSIFIERS}/page-drifting/feedback", json={"feedback": feedback})

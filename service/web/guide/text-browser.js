@@ -49,7 +49,12 @@ export function textBrowser(context, erased) {
 
   async function ask() {
     await edits.saved();
-    const filters = { label: label.value, no_label: noLabel.selected, abstain: abstain.checked, search: search.value.trim() };
+    const filters = {
+      label: label.value,
+      no_label: noLabel.selected,
+      abstain: abstain.checked,
+      search: search.value.trim(),
+    };
     return { ...(await find({ ...filters, limit: PAGE, cursor: cursors.at(-1), wait: "0" })), filters };
   }
 

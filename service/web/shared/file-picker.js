@@ -1,6 +1,6 @@
 // The one way to take a file of texts or examples: what is sent is always what the preview shows.
 
-import { call, form, statusOf } from "../api.js";
+import { call, form, pause, statusOf } from "../api.js";
 import { counted, dropZone, failure, fill, h, note, working } from "../dom.js";
 import { labelsOf, rowsOf } from "./preview.js";
 import {
@@ -98,6 +98,8 @@ export class FilePicker extends EventTarget {
         addEventListener("newkey", () => read === this.#reads && this.#read(), { once: true });
       return { ...this.#shape, warnings: [], error: messageOf(error) };
     });
+    // To draw it between a press and its release would lose the click.
+    while (this.preview.matches(":active")) await pause(50);
     if (read !== this.#reads) return;
     this.preview.ariaBusy = null;
     this.#shape = { ...UNREAD, columns: found.columns, sheets: found.sheets, sheet: found.sheet };
