@@ -1,5 +1,6 @@
 // Change which version answers.
 
+import { call } from "../api.js";
 import { announce, button } from "../dom.js";
 
 /** @import { Context } from "../shared/types.js" */
@@ -8,7 +9,8 @@ import { announce, button } from "../dom.js";
 export function serveButton(context, number, kind) {
   const back = number < (context.classifier.version ?? 0);
   async function serve() {
-    await context.change("POST", context.path("promote"), { version: number });
+    await call("POST", context.path("promote"), { version: number });
+    await context.refresh();
     announce(`Version ${number} now answers.`);
   }
   const name = back ? `Roll back to version ${number}` : `Promote version ${number}`;
