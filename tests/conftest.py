@@ -10,6 +10,7 @@ from handful.service.jobs.leases import Leases
 from handful.service.ops.settings import Settings
 
 pytest.register_assert_rewrite("tests.deployments", "tests.derivatives", "tests.servers")
+pytest.register_assert_rewrite("tests.mixed.checks", "tests.mixed.machine")
 
 from tests import tiny  # noqa: E402
 from tests.deployments import Deployment  # noqa: E402

@@ -73,17 +73,25 @@ class Checked(RuleBasedStateMachine):
             assert_alike(after["answers"][number], before["answers"][number])
 
     @invariant()
+    def all_is_well(self):
+        self.a_persons_answers_survive()
+        self.the_log_adds_up()
+        self.the_counts_add_up()
+
     def a_persons_answers_survive(self):
         theirs = {(x["text"], labels_in(x)) for x in self.examples(source="person")}
         said = {text: labels for text, (labels, _) in self.ledger.said.items()}
         assert theirs >= said.items()
         if labelled := [{"text": x, "labels": sorted(y)} for x, y in said.items() if y is not None]:
-            asked = {"examples": labelled, "version": max(self.versions())}
-            assert ok(self.client.post(f"{URL}/evaluate", json=asked))["mistakes"] == []
+            newest, *_ = self.versions().values()
+            asked = {"examples": labelled, "version": newest["version"]}
+            mistakes = ok(self.client.post(f"{URL}/evaluate", json=asked))["mistakes"]
+            # A build leaves out tags that were given before a tag which their text seems to have.
+            left_out = len(self.examples()) - newest["examples"] if self.multi_label else 0
+            assert len(mistakes) <= left_out, mistakes
         judged = {x["id"]: labels_in(x["feedback"]) for x in self.log() if x["feedback"]}
         assert judged == self.ledger.feedback
 
-    @invariant()
     def the_log_adds_up(self):
         log, stats = self.log(), self.read("/stats")
         assert {x["id"]: x["text"] for x in log} == self.ledger.logged
@@ -95,7 +103,6 @@ class Checked(RuleBasedStateMachine):
             assert sum(x["random_feedback"] for x in parts) == sum(x["random"] for x in verdicts)
             assert sum((Counter(x["labels"]) for x in parts), Counter()) == given
 
-    @invariant()
     def the_counts_add_up(self):
         classifier, counts = self.read(), self.read("/counts", **self._by())
         stored = Counter((x["text"], x["columns"]["Region"]) for x in self.stored())

@@ -4,7 +4,7 @@ from collections import Counter
 from itertools import count
 
 from hypothesis import strategies as st
-from hypothesis.stateful import initialize, precondition, rule
+from hypothesis.stateful import initialize, rule
 
 from tests import tiny
 from tests.deployments import definition, job_when
@@ -18,12 +18,20 @@ ANCHORS = definition(labels=tiny.KEYWORDS[:2], each=2)["examples"]
 """No rule removes them, so the classifier always has two labels."""
 
 
+WRITES = []
+
+
+def write(method):
+    WRITES.append(method.__name__)
+    return method
+
+
 class Machine(Checked):
     def __init__(self, deployment, client):
         super().__init__(deployment, client)
-        self.numbers, self.texts = count(), []
+        self.numbers, self.texts, self.deck = count(), [], []
 
-    def write(self, verb, path, body=None, **query):
+    def call(self, verb, path, body=None, **query):
         reply = ok(self.client.request(verb, URL + path, json=body, params=query))
         assert not reply.get("error"), reply
         return reply
@@ -65,35 +73,48 @@ class Machine(Checked):
         self.multi_label = multi_label
         given = [{"text": self.new_text(random), "label": "crash"} for _ in range(2)]
         assert self.client.put(URL, json=self.body([*ANCHORS, *given])).status_code == 201
-        self.write("PATCH", "", {"log": {"share": 1}})
+        self.call("PATCH", "", {"log": {"share": 1}})
         self.store_texts(random)
         self.predict(random)
+        self.judge_texts(random)
+        self.give_feedback(random)
 
-    @rule(random=RANDOM)
+    @rule(data=st.data(), random=RANDOM)
+    def next_write(self, data, random):
+        """Each kind once before any comes again. Given a rule for each, Hypothesis would leave
+        most of them out of a sequence."""
+        self.deck = self.deck or list(WRITES)
+        self.deck.remove(name := data.draw(st.sampled_from(list(self.deck))))
+        getattr(self, name)(random)
+
+    @write
     def store_texts(self, random):
         rows = [(self.any_text(random), random.choice("NS")) for _ in range(6)]
         new = list((Counter(rows) - Counter(self.ledger.stored)).elements())
         texts = [{"text": text, "columns": {"Region": region}} for text, region in rows]
-        reply = self.write("POST", "/texts", {"texts": texts})
+        reply = self.call("POST", "/texts", {"texts": texts})
         assert (reply["added"], reply["repeats"]) == (len(new), len(rows) - len(new))
         self.ledger.stored += new
 
-    @precondition(lambda self: self.ledger.stored)
-    @rule(random=RANDOM)
+    @write
     def replace_text(self, random):
+        if not (self.ledger.stored):
+            return
         old, text = random.choice(self.stored()), self.new_text(random)
         new = {"id": old["id"], "text": text, "columns": {"Region": "N"}}
-        self.write("POST", "/texts", {"texts": [new]})
+        self.call("POST", "/texts", {"texts": [new]})
         self.ledger.stored.remove((old["text"], old["columns"]["Region"]))
         self.ledger.stored.append((text, "N"))
         if all(x != old["text"] for x, _ in self.ledger.stored):
             self.ledger.steps.pop(old["text"], None)
         assert not tables_with(self.database, name_in(old["text"])) & {"jobs", "file_parts"}
 
-    @precondition(lambda self: self.ledger.stored)
-    @rule(random=RANDOM, kind=st.sampled_from(["label", "label", "topic", "skip"]))
-    def judge_texts(self, random, kind):
+    @write
+    def judge_texts(self, random):
+        if not (self.ledger.stored):
+            return
         stored = {x["text"]: x for x in self.stored()}
+        kind = random.choice(["label", "label", "topic", "skip"])
         verdicts = []
         for text in random.sample(sorted(stored), min(2, len(stored))):
             step = Step(self.of_text(text), stored[text]["skipped"], self.ledger.said.get(text))
@@ -103,14 +124,15 @@ class Machine(Checked):
             verdicts.append({"id": stored[text]["id"], "overwrite": kind != "topic"} | verdict)
             if kind == "label" or (kind == "topic" and not step.examples):
                 self.ledger.said[text] = labels, True
-        self.write("POST", "/texts/labels", {"texts": verdicts})
+        self.call("POST", "/texts/labels", {"texts": verdicts})
 
-    @precondition(lambda self: any(self.ledger.steps.values()))
-    @rule(random=RANDOM)
+    @write
     def undo(self, random):
+        if not (any(self.ledger.steps.values())):
+            return
         text = random.choice(sorted(x for x, steps in self.ledger.steps.items() if steps))
         step, key = self.ledger.steps[text].pop(), self.stored(search=name_in(text))[0]["id"]
-        self.write("POST", "/texts/labels", {"texts": [{"id": key, "undo": True}]})
+        self.call("POST", "/texts/labels", {"texts": [{"id": key, "undo": True}]})
         assert {x["skipped"] for x in self.stored(search=name_in(text))} == {step.skipped}
         if step.exact:
             assert self.of_text(text) == step.examples
@@ -119,50 +141,51 @@ class Machine(Checked):
         if step.exact and step.said:
             self.ledger.said[text] = step.said
 
-    @precondition(lambda self: self.ledger.stored)
-    @rule()
-    def ask_for_suggestions(self):
-        self.write("POST", "/suggestions", {"count": 5})
+    @write
+    def ask_for_suggestions(self, random):
+        if not (self.ledger.stored):
+            return
+        self.call("POST", "/suggestions", {"count": 5})
 
-    @rule(random=RANDOM)
+    @write
     def add_example(self, random):
         text, labels = self.any_text(random), self.any_labels(random)
-        self.write("POST", "/examples", {"examples": [{"text": text} | self.as_sent(labels)]})
+        self.call("POST", "/examples", {"examples": [{"text": text} | self.as_sent(labels)]})
         self.ledger.say(text, labels)
 
-    @rule(random=RANDOM, remove=st.booleans())
-    def edit_example(self, random, remove):
+    @write
+    def edit_example(self, random):
         if not (own := [x for x in self.examples() if x["text"] in self.texts]):
             return
         example, labels = random.choice(own), self.any_labels(random)
-        if remove:
-            self.write("DELETE", f"/examples/{example['id']}")
+        if random.random() < 0.5:
+            self.call("DELETE", f"/examples/{example['id']}")
             self.ledger.forget(example["text"])
         else:
-            self.write("PATCH", f"/examples/{example['id']}", self.as_sent(labels))
+            self.call("PATCH", f"/examples/{example['id']}", self.as_sent(labels))
             self.ledger.say(example["text"], labels)
 
-    @rule(random=RANDOM)
+    @write
     def rename(self, random):
         old, new = random.choice(self.names()), f"name{next(self.numbers)}"
         before = self.figures()
-        self.write("PATCH", "/labels", {"label": old, "name": new})
+        self.call("PATCH", "/labels", {"label": old, "name": new})
         self.ledger.rename(old, new)
         self.assert_same_figures(before, old, new)
 
-    @rule(random=RANDOM)
+    @write
     def merge(self, random):
         if old := self.spare_label(random):
             new = random.choice([x for x in self.names() if x != old])
-            self.write("PATCH", "/labels", {"label": old, "name": new})
+            self.call("PATCH", "/labels", {"label": old, "name": new})
             self.ledger.rename(old, new)
 
-    @rule(random=RANDOM)
+    @write
     def add_or_remove_label(self, random):
         if not (name := self.spare_label(random)):
-            self.write("POST", "/labels", {"label": f"named{next(self.numbers)}"})
+            self.call("POST", "/labels", {"label": f"named{next(self.numbers)}"})
             return
-        self.write("DELETE", "/labels", label=name)
+        self.call("DELETE", "/labels", label=name)
         for text, (labels, by_verdict) in list(self.ledger.said.items()):
             if name in (labels or ()) and self.multi_label:
                 self.ledger.said[text] = labels - {name}, by_verdict
@@ -171,39 +194,41 @@ class Machine(Checked):
         for step in (step for steps in self.ledger.steps.values() for step in steps):
             step.exact = False
 
-    @rule(random=RANDOM)
+    @write
     def predict(self, random):
         texts = [self.any_text(random) for _ in range(8)]
-        found = self.write("POST", "/predict", {"inputs": texts})["predictions"]
+        found = self.call("POST", "/predict", {"inputs": texts})["predictions"]
         self.ledger.logged |= {x["id"]: text for x, text in zip(found, texts, strict=True)}
         self.await_log()
 
-    @precondition(lambda self: self.ledger.logged)
-    @rule(random=RANDOM, reviewing=st.booleans(), learn=st.booleans())
-    def give_feedback(self, random, reviewing, learn):
-        ids = [random.choice(list(self.ledger.logged))]
-        if reviewing:
-            ids = [x["id"] for x in self.write("POST", "/review", {"count": 5})["items"]]
+    @write
+    def give_feedback(self, random):
+        if not (self.ledger.logged):
+            return
+        ids, learn = [random.choice(list(self.ledger.logged))], random.random() < 0.5
+        if random.random() < 0.5:
+            ids = [x["id"] for x in self.call("POST", "/review", {"count": 5})["items"]]
         # Within one request, two answers for one text would tie.
         chosen = {self.ledger.logged[x]: (x, self.any_labels(random, learn)) for x in ids}
         items = [{"prediction": x, "learn": learn} | self.as_sent(y) for x, y in chosen.values()]
         if items:
-            self.write("POST", "/feedback", {"feedback": items})
+            self.call("POST", "/feedback", {"feedback": items})
         for text, (key, labels) in chosen.items():
             self.ledger.feedback[key] = labels
             if learn:
                 self.ledger.say(text, labels)
 
-    @precondition(lambda self: self.ledger.feedback)
-    @rule(random=RANDOM)
+    @write
     def undo_feedback(self, random):
+        if not (self.ledger.feedback):
+            return
         key = random.choice(list(self.ledger.feedback))
         undoing = {"prediction": key, "undo": True, "learn": True}
-        self.write("POST", "/feedback", {"feedback": [undoing]})
+        self.call("POST", "/feedback", {"feedback": [undoing]})
         del self.ledger.feedback[key]
         self.ledger.forget(self.ledger.logged[key])
 
-    @rule(random=RANDOM)
+    @write
     def change_settings(self, random):
         changes = [
             *({"promote": x} for x in ("always", "manual", "unless_worse")),
@@ -212,29 +237,30 @@ class Machine(Checked):
             {"version": random.choice([*self.versions(), "latest"])},
         ]
         for change in random.sample(changes, 2):
-            self.write("PATCH", "", change)
+            self.call("PATCH", "", change)
 
-    @rule(random=RANDOM)
+    @write
     def promote(self, random):
         number = random.choice(list(self.versions()))
-        assert self.write("POST", "/promote", {"version": number})["version"] == number
+        assert self.call("POST", "/promote", {"version": number})["version"] == number
 
-    @rule(random=RANDOM)
+    @write
     def store_test_set(self, random):
         rows = [(self.any_text(random), self.any_labels(random, new=False)) for _ in range(8)]
         shouted = [(text, x and frozenset(map(str.upper, x))) for text, x in rows]
         examples = [{"text": text} | self.as_sent(labels) for text, labels in shouted]
-        stored = self.write("PUT", "/test-set", {"examples": examples})["items"]
+        stored = self.call("PUT", "/test-set", {"examples": examples})["items"]
         assert [(x["text"], labels_in(x)) for x in stored] == rows
 
-    @rule(random=RANDOM, prune=st.sampled_from([False, False, True]))
-    def replace(self, random, prune):
+    @write
+    def replace(self, random):
         given = {self.any_text(random): self.any_labels(random, new=False) for _ in range(4)}
         rows = [{"text": text} | self.as_sent(labels) for text, labels in given.items()]
+        prune = random.random() < 0.3
         before, body = self.examples(), self.body([*self.anchors(), *rows])
-        changes = self.write("PUT", "", body, prune=prune, dry_run=True)["changes"]
+        changes = self.call("PUT", "", body, prune=prune, dry_run=True)["changes"]
         assert self.examples() == before
-        self.write("PUT", "", body, prune=prune)
+        self.call("PUT", "", body, prune=prune)
         after = self.examples()
         assert len(after) == len(before) + changes["added"] - changes["removed"]
         assert sum(x in after for x in before) == changes["unchanged"] + changes["kept"]
@@ -251,34 +277,36 @@ class Machine(Checked):
                 for step in self.ledger.steps[text]:
                     step.exact = False
 
-    @rule()
-    def send_the_newest_version_back(self):
+    @write
+    def send_the_newest_version_back(self, random):
         number, before = max(self.versions()), self.examples()
         saved = {"file": self.client.get(f"{URL}/saved?version={number}").content}
         assert not ok(self.client.put(f"{URL}/saved", files=saved, data={"replace": "true"}))[
             "error"
         ]
         assert all(x in self.examples() for x in before if x["source"] == "person")
-        self.write("PATCH", "", {"model": "default"})
+        self.call("PATCH", "", {"model": "default"})
 
-    @precondition(lambda self: len(set(self.ledger.stored)) > 1)
-    @rule()
-    def make_results(self):
+    @write
+    def make_results(self, random):
+        if not (len(set(self.ledger.stored)) > 1):
+            return
         job_when(self.client, self.client.post(f"{URL}/texts/batches").json()["id"], "succeeded")
         self.client.post(f"{URL}/topics")  # It may have too few texts.
 
-    @precondition(lambda self: len(self.texts) > 1)
-    @rule(random=RANDOM)
+    @write
     def erase(self, random):
+        if not (len(self.texts) > 1):
+            return
         text, ledger = self.texts.pop(random.randrange(len(self.texts))), self.ledger
         search = f"{name_in(text).upper()} "
         logged = [key for key, x in ledger.logged.items() if x == text]
-        assert self.write("DELETE", "/predictions", search=search)["erased"] == len(logged)
+        assert self.call("DELETE", "/predictions", search=search)["erased"] == len(logged)
         stored = [x for x in ledger.stored if x[0] != text]
-        erased = self.write("DELETE", "/texts", search=search)["erased"]
+        erased = self.call("DELETE", "/texts", search=search)["erased"]
         assert erased == len(ledger.stored) - len(stored)
         for example in self.examples(search=search):
-            self.write("DELETE", f"/examples/{example['id']}")
+            self.call("DELETE", f"/examples/{example['id']}")
         if any(x["text"] == text for x in self.read("/test-set")["items"]):
             assert self.client.delete(f"{URL}/test-set").status_code == 204
         ledger.stored = stored
