@@ -47,7 +47,7 @@ class ServerCalls(Calls):
         return Caller(**await self._json("GET", "/v1/caller"))
 
     async def models(self) -> list[Model]:
-        return list(map(Model.model_validate, (await self._json("GET", "/v1/models"))["items"]))
+        return [x async for x in self._pages(Model, "/v1/models")]
 
     async def preview(self, /, source: File, **options: Any) -> Preview:
         """How `create` would read a file, or `add_texts` with `labelled=False`."""

@@ -140,8 +140,7 @@ class VersionCalls(Calls):
 
     async def versions(self, name: str) -> list[Version]:
         """Newest first."""
-        reply = await self._json("GET", path_of(name, "versions"))
-        return list(map(Version.model_validate, reply["items"]))
+        return [x async for x in self._pages(Version, path_of(name, "versions"))]
 
     async def keep(self, name: str, version: int, kept: bool = True) -> Version:
         """A kept version is never pruned."""

@@ -67,3 +67,4 @@ VersionNumber = Annotated[
     int | None, Query(ge=1, le=MAX_INTEGER, description="By default, the one that serves.")
 ]
 Limit = Annotated[int, Query(ge=1, le=MAX_PAGE)]
+Cursor = Annotated[str | None, Query(pattern=r"^[0-9]{1,9}$")]

@@ -35,6 +35,7 @@ def examples(body: requests.NewExamples | requests.Definition) -> list[commands.
             out_of_scope=x.out_of_scope,
             correction=x.correction,
             picked=x.picked,
+            source=x.source,
         )
         for x in body.examples
     ]

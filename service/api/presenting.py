@@ -167,8 +167,8 @@ def _warnings(record: records.BuildRecord) -> list[str]:
 def _example(record: records.ExampleRecord) -> dict[str, Any]:
     found = record.example
     texts = {"id": record.public_id, "text": found.text, "text_pair": found.text_pair}
-    texts["source"] = record.source
-    return texts | _labelling(found.labels, found.out_of_scope, record.multi_label)
+    origin = {"source": record.source, "picked": found.picked or None}
+    return texts | origin | _labelling(found.labels, found.out_of_scope, record.multi_label)
 
 
 def _labelling(labels: Sequence[str], out_of_scope: bool, multi_label: bool) -> dict[str, Any]:

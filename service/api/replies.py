@@ -112,6 +112,7 @@ class ExampleReply(Reply):
     out_of_scope: Literal[True] | None = when_set()
     source: Source | None = when_set()
     """Who gave its labels. A row of the test set has none."""
+    picked: Literal[True] | None = when_set()
 
 
 class Typical(Reply):

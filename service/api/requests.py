@@ -27,7 +27,7 @@ from handful.service.api.fields import (
     Stored,
     SuggestionCount,
 )
-from handful.service.domain.options import Policy
+from handful.service.domain.options import Policy, Source
 
 MAX_FIELDS = 32
 
@@ -67,7 +67,12 @@ class Labelling(Request):
         return (self.label,) if self.label is not None else tuple(sorted(set(self.labels or ())))
 
 
-class NewExample(Labelling):
+class Relabelling(Labelling):
+    source: Source = Field("person", exclude=True)
+    """`definition` lets the next definition replace it. All of a definition's own have that."""
+
+
+class NewExample(Relabelling):
     text: Filled
     text_pair: Stored | None = None
     """A hypothesis, or the phrase of `text` to classify."""

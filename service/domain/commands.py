@@ -7,7 +7,7 @@ from typing import Any, Literal, Protocol
 from handful.core.classifier.shares import LabelShares
 from handful.core.options import Options
 from handful.core.saved.folder import Saved
-from handful.service.domain.options import LogSetting, Policy
+from handful.service.domain.options import LogSetting, Policy, Source
 
 Cell = str | bool | int | float | None
 
@@ -35,6 +35,8 @@ class NewExample(Labelling):
     """It counts as later than the examples that come with it."""
     picked: bool = False
     """Its text was picked for being doubtful, likely or wrong."""
+    source: Source = "person"
+    """A definition's own examples have `definition`, whatever this says."""
 
     @classmethod
     def of(cls, text: HasText, given: Labelling, **fields: Any) -> "NewExample":

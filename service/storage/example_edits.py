@@ -68,10 +68,10 @@ def label_ids_of(given: Labelling, ids: dict[str, int]) -> list[int] | None:
 def add(
     session: Session, classifier: Classifier, new: Sequence[NewExample], staged: Staged
 ) -> None:
-    """A person's examples. Each replaces the stored one that has its id."""
+    """Each replaces the stored one that has its id."""
     remove_named(session, classifier, [x.id for x in new if x.id is not None])
     ids = labels.ensure(session, classifier, {name for x in new for name in x.labels})
-    insert(session, classifier, new, staged, ids, next_revision(classifier), "person")
+    insert(session, classifier, new, staged, ids, next_revision(classifier))
 
 
 def insert(
@@ -81,7 +81,6 @@ def insert(
     staged: Staged,
     label_ids: dict[str, int],
     revision: int,
-    source: Source,
 ) -> None:
     if not new:
         return
@@ -95,17 +94,20 @@ def insert(
             "out_of_scope": x.out_of_scope,
             "digest": (digest := staged.digest(x)),
             "revision": revision + x.correction,
+            "source": x.source,
             "picked": x.picked or digest in suggested,
         }
         for key, x in keyed.items()
     ]
-    bulk.insert_all(session, StoredExample, rows, classifier_id=classifier.id, source=source)
+    bulk.insert_all(session, StoredExample, rows, classifier_id=classifier.id)
     _attach(session, [(key, label_ids[name]) for key, x in keyed.items() for name in x.labels])
 
 
-def relabel(session: Session, classifier: Classifier, example_id: int, given: Labelling) -> None:
+def relabel(
+    session: Session, classifier: Classifier, example_id: int, given: Labelling, source: Source
+) -> None:
     ids = label_ids_of(given, labels.ensure(session, classifier, given.labels))
-    set_answers(session, [Answer(example_id, ids, next_revision(classifier), "person")])
+    set_answers(session, [Answer(example_id, ids, next_revision(classifier), source)])
 
 
 def set_answers(session: Session, answers: Sequence[Answer]) -> None:

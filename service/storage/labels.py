@@ -142,7 +142,7 @@ def _merge(session: Session, label: Label, into: Label) -> Label:
     moving = update(ExampleLabel).filter_by(label_id=label.id).values(label_id=into.id)
     session.connection().execute(moving.where(ExampleLabel.example_id.not_in(both)))
     into.description = into.description or label.description
-    into.declared, into.since = into.declared or label.declared, max(into.since, label.since)
+    into.declared = into.declared or label.declared
     into.source = "person" if label.source == "person" else into.source
     if into.weight is not None:
         into.weight += label.weight or 0

@@ -6,7 +6,7 @@ told to prune.
 
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -239,7 +239,8 @@ class Replacement:
             for old, new in self.relabelled
         ]
         example_edits.set_answers(session, answers)
-        example_edits.insert(session, classifier, self.added, staged, ids, revision, "definition")
+        added = [replace(x, source="definition") for x in self.added]
+        example_edits.insert(session, classifier, added, staged, ids, revision)
         for label in labels.labels_of(session, classifier.id):
             wording = wordings.get(label.name, Wording(False, None, False))
             label.declared, label.description = wording.declared, wording.description

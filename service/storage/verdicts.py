@@ -91,7 +91,7 @@ class Judging:
             steps.append({"digest": digest, "before": before})
             self.spent_steps += [key for key, _ in self.steps[digest][: 1 - STEPS_KEPT]]
         self._save(verdicts, steps)
-        example_edits.insert(session, classifier, new, staged, ids, revision, "person")
+        example_edits.insert(session, classifier, new, staged, ids, revision)
         return bool(new or self.new_answers or self.removed)
 
     def _undo(self, digest: int) -> None:

@@ -97,11 +97,13 @@ class Examples:
         with staging(self.database, target.tenant, new) as staged:
             return self.edit(target, edit, erases=any(x.id for x in new))
 
-    def relabel(self, target: Target, example_id: str, change: Labelling) -> ClassifierRecord:
+    def relabel(
+        self, target: Target, example_id: str, change: Labelling, source: Source
+    ) -> ClassifierRecord:
         def edit(session: Session, classifier: Classifier) -> None:
             limits.check_labelling("", change, Options(**classifier.options), self.settings)
             example = examples.find(session, classifier, example_id)
-            example_edits.relabel(session, classifier, example.id, change)
+            example_edits.relabel(session, classifier, example.id, change, source)
 
         return self.edit(target, edit)
 

@@ -28,14 +28,18 @@ class Versions:
     settings: Settings
     deliver: Deliver
 
-    def page(self, target: Target) -> PageRecord[VersionRecord]:
+    def page(self, target: Target, cursor: str | None, limit: int) -> PageRecord[VersionRecord]:
         """Newest first."""
         with self.database.read() as session:
             classifier = find(session, target)
             trials = Trials.read(session, classifier)
             query = select(Version).filter_by(classifier_id=classifier.id)
-            found = session.scalars(query.order_by(Version.number.desc())).all()
-            return PageRecord([version_record(classifier, x, trials.score(x)) for x in found])
+            query = query.where(Version.number < int(cursor)) if cursor else query
+            found = session.scalars(query.order_by(Version.number.desc()).limit(limit + 1)).all()
+            return PageRecord(
+                [version_record(classifier, x, trials.score(x)) for x in found[:limit]],
+                str(found[limit - 1].number) if found[limit:] else None,
+            )
 
     def keep(self, target: Target, number: int, kept: bool) -> VersionRecord:
         with self.database.write() as session:

@@ -4,13 +4,16 @@ from collections import Counter
 
 from hypothesis.stateful import RuleBasedStateMachine, invariant
 
-from tests.deployments import CLASSIFIERS, answers, assert_alike
+from tests import tiny
+from tests.deployments import CLASSIFIERS, answers, assert_alike, definition
 from tests.mixed.ledger import Ledger, labels_in, renamed
 from tests.promotions import ok
 from tests.servers import eventually
 
 NAME = "mixed"
 URL = f"{CLASSIFIERS}/{NAME}"
+ANCHORS = definition(labels=tiny.KEYWORDS[:2], each=2)["examples"]
+"""No write removes them, so the classifier always has two labels."""
 
 
 class Checked(RuleBasedStateMachine):
@@ -31,6 +34,9 @@ class Checked(RuleBasedStateMachine):
 
     def examples(self, **query):
         return self.read("/examples", limit=1000, **query)["items"]
+
+    def anchors(self):
+        return [x for x in self.examples() if x["text"] in {y["text"] for y in ANCHORS}]
 
     def of_text(self, text):
         return [(x["id"], x["source"], labels_in(x)) for x in self.examples() if x["text"] == text]
@@ -113,7 +119,10 @@ class Checked(RuleBasedStateMachine):
         if not self.multi_label:
             assert _rows(counts).total() == counts["texts"]
         theirs = [labels_in(x["labelling"]) for x in self.stored() if x["labelling"]]
-        assert _rows(counts) >= Counter(name for labels in theirs for name in labels or [None])
+        assert _rows(counts) >= Counter(name for labels in theirs for name in labels or ())
+        # "No label fits" says nothing of a later label, but the anchors' are older than any mark.
+        for name in {name for x in self.anchors() for name in labels_in(x)}:
+            assert _rows(counts)[name] <= counts["texts"] - theirs.count(None)
         taught = Counter(name for x in self.examples() for name in labels_in(x) or ())
         assert +Counter({x["name"]: x["examples"] for x in classifier["labels"]}) == taught
         self.read("/report")

@@ -7,17 +7,13 @@ from hypothesis import strategies as st
 from hypothesis.stateful import initialize, rule
 
 from tests import tiny
-from tests.deployments import definition, job_when
+from tests.deployments import job_when
 from tests.homes import tables_with
-from tests.mixed.checks import URL, Checked
+from tests.mixed.checks import ANCHORS, URL, Checked
 from tests.mixed.ledger import Step, labels_in
 from tests.promotions import ok
 
 RANDOM = st.randoms(use_true_random=True)
-ANCHORS = definition(labels=tiny.KEYWORDS[:2], each=2)["examples"]
-"""No rule removes them, so the classifier always has two labels."""
-
-
 WRITES = []
 
 
@@ -56,10 +52,6 @@ class Machine(Checked):
         if labels is None:
             return {"out_of_scope": True}
         return {"labels": sorted(labels)} if self.multi_label else {"label": min(labels)}
-
-    def anchors(self):
-        found = [x for x in self.examples() if x["text"] in {y["text"] for y in ANCHORS}]
-        return [{"text": x["text"]} | self.as_sent(labels_in(x)) for x in found]
 
     def spare_label(self, random):
         anchored = {name for x in self.anchors() for name in labels_in(x)}
@@ -255,9 +247,10 @@ class Machine(Checked):
     @write
     def replace(self, random):
         given = {self.any_text(random): self.any_labels(random, new=False) for _ in range(4)}
-        rows = [{"text": text} | self.as_sent(labels) for text, labels in given.items()]
+        anchors = {x["text"]: labels_in(x) for x in self.anchors()}
+        rows = [{"text": x} | self.as_sent(labels) for x, labels in (anchors | given).items()]
         prune = random.random() < 0.3
-        before, body = self.examples(), self.body([*self.anchors(), *rows])
+        before, body = self.examples(), self.body(rows)
         changes = self.call("PUT", "", body, prune=prune, dry_run=True)["changes"]
         assert self.examples() == before
         self.call("PUT", "", body, prune=prune)

@@ -158,3 +158,13 @@ def test_the_last_good_version_outlasts_bad_ones(embedded, policy):
     for seed in range(3):
         ok(client.put(URL, json=swapped(seed=seed)))
     assert list(versions(client)) == [6, 3, 1]
+
+
+def test_versions_and_models_come_in_pages_as_every_list_does(embedded, checkpoint):
+    client = embedded.replica(models=dict.fromkeys(["default", "other"], str(checkpoint)))
+    gated(client, "manual")
+    edit(client)
+    for url in (f"{URL}/versions", "/v1/models"):
+        whole, first = ok(client.get(url)), ok(client.get(url, params={"limit": 1}))
+        rest = ok(client.get(url, params={"cursor": first["next_cursor"]}))
+        assert (first["items"], rest["items"]) == (whole["items"][:1], whole["items"][1:])

@@ -133,3 +133,17 @@ def test_sent_weights_serve_as_they_are_beside_peoples_examples(client):
     assert answers(client, inputs="golf w1")[0]["label"] == "golf"
     ok(client.put(f"{URL}/saved", files=saved, data={"replace": "true", "prune": "true"}))
     assert examples(client, source="person") == []
+
+
+def test_listed_examples_can_be_sent_back_as_they_were(client):
+    before = taught(client)
+    given, learned = before[1], before[-3]
+    ok(client.patch(f"{URL}/examples/{given['id']}", json={"label": "rain"}))
+    back = {"label": given["label"], "source": "definition"}
+    ok(client.patch(f"{URL}/examples/{given['id']}", json=back))
+    assert examples(client) == before
+    assert learned["picked"]
+    post(client, "/examples", examples=before)
+    assert examples(client) == before
+    create(client, BODY | {"name": "copy", "examples": before})
+    assert ok(client.get(f"{CLASSIFIERS}/copy/examples?source=person"))["items"] == []

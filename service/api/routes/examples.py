@@ -7,7 +7,7 @@ from handful.service.api.bodies import GuardedRoute
 from handful.service.api.dependencies import Changing, Limit, Named, TheService, Wait
 from handful.service.api.fields import ExampleId, Stored
 from handful.service.api.replies import ClassifierReply, ExampleReply, Page
-from handful.service.api.requests import Labelling, NewExamples
+from handful.service.api.requests import NewExamples, Relabelling
 from handful.service.api.waiting import STILL_ADAPTING, when_built
 from handful.service.domain.options import Source
 from handful.service.serving.fairness import in_thread
@@ -49,11 +49,12 @@ async def relabel_example(
     service: TheService,
     target: Changing,
     id: Id,
-    body: Labelling,
+    body: Relabelling,
     response: Response,
     wait: Wait = 60,
 ) -> ClassifierReply:
-    record = await in_thread(service.examples.relabel, target, id, parsing.labelling(body))
+    change = parsing.labelling(body)
+    record = await in_thread(service.examples.relabel, target, id, change, body.source)
     return await when_built(service, target, record, wait, response)
 
 

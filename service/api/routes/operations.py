@@ -4,7 +4,7 @@ from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 
 from handful.service.api import presenting
 from handful.service.api.bodies import GuardedRoute
-from handful.service.api.dependencies import TheService, needs
+from handful.service.api.dependencies import MAX_PAGE, Cursor, Limit, TheService, needs
 from handful.service.api.queries import check_query
 from handful.service.api.replies import CallerReply, Health, ModelReply, Page
 from handful.service.errors import UnavailableError
@@ -20,8 +20,11 @@ open_router = APIRouter(tags=["operations"], dependencies=[Depends(_no_query)])
 
 
 @router.get("/v1/models")
-def list_models(service: TheService) -> Page[ModelReply]:
-    return Page(items=list(map(presenting.model, service.models.describe())), next_cursor=None)
+def list_models(
+    service: TheService, cursor: Cursor = None, limit: Limit = MAX_PAGE
+) -> Page[ModelReply]:
+    models, end = list(map(presenting.model, service.models.describe())), int(cursor or 0) + limit
+    return Page(items=models[end - limit : end], next_cursor=str(end) if models[end:] else None)
 
 
 @router.get("/v1/caller", openapi_extra=needs("predict"))

@@ -6,7 +6,15 @@ from fastapi import APIRouter, Path, Query, Request, Response
 from handful.core.data.tables.hints import Hints
 from handful.service.api import labelled, parsing, presenting
 from handful.service.api.bodies import GuardedRoute
-from handful.service.api.dependencies import Changing, Limit, Named, TheService, Wait
+from handful.service.api.dependencies import (
+    MAX_PAGE,
+    Changing,
+    Cursor,
+    Limit,
+    Named,
+    TheService,
+    Wait,
+)
 from handful.service.api.fields import MAX_INTEGER
 from handful.service.api.parsing import NO_JSON
 from handful.service.api.replies import ClassifierReply, Page, VersionReply
@@ -30,9 +38,11 @@ Number = Annotated[int | None, Query(ge=1, le=MAX_INTEGER)]
 
 
 @router.get("/versions")
-def list_versions(service: TheService, target: Named) -> Page[VersionReply]:
+def list_versions(
+    service: TheService, target: Named, cursor: Cursor = None, limit: Limit = MAX_PAGE
+) -> Page[VersionReply]:
     """Newest first."""
-    return presenting.page(service.versions.page(target), presenting.version)
+    return presenting.page(service.versions.page(target, cursor, limit), presenting.version)
 
 
 @router.patch("/versions/{number}")
@@ -75,7 +85,7 @@ async def store_test_set(
 def show_test_set(
     service: TheService,
     target: Named,
-    cursor: Annotated[str | None, Query(pattern=r"^[0-9]{1,9}$")] = None,
+    cursor: Cursor = None,
     limit: Limit = 100,
 ) -> StoredTestSetReply:
     return StoredTestSetReply.of(service.test_sets.show(target, int(cursor or 0), limit))
