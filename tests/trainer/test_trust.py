@@ -14,7 +14,7 @@ from handful.core.trust.correction import PART, Correction, Evidence
 from handful.core.trust.scope import Closeness
 from handful.trainer.calibration import TURNED_AWAY, Outcome, Validator, learn_correction
 from handful.trainer.evaluation import run
-from handful.trainer.experiments import day_zero, replays
+from handful.trainer.experiments import replays
 from handful.trainer.experiments.bench import Bench
 from handful.trainer.measures import auroc, calibration_error
 from handful.trainer.scoring import Reading
@@ -110,7 +110,7 @@ def test_growth_studies(model, tmp_path, kind, shots):
 
 @pytest.mark.usefixtures("tiny_world")
 def test_studies_of_names_and_unlabelled_texts(model, monkeypatch):
-    monkeypatch.setattr(day_zero, "COUNT_TRIALS", 6)
+    monkeypatch.setattr("handful.trainer.experiments.counts.TRIALS", 6)
     labels = tiny.KEYWORDS[:3]
     support, test, pool = (tiny.examples(labels, each, each, noise=8) for each in (8, 30, 110))
     splits = Splits("task", {0: support}, test, About(), pool=Random(0).sample(pool, len(pool)))

@@ -85,6 +85,14 @@ def test_from_a_file_and_names_to_corrected_counts_and_a_download(signed_in, ser
         assert abs(shown - 100 * count["estimate"]["value"]) <= 0.5
     assert [(x["text"], x["Region"]) for x in downloaded(page)] == rows()
 
+    url = f"{CLASSIFIERS}/March-tickets/texts"
+    marks = [{"id": x["id"], "out_of_scope": True} for x in server.client.get(url).json()["items"]]
+    server.client.post(f"{url}/labels", json={"texts": marks[:2]})
+    unfit = server.client.get(url, params={"no_label": True}).json()["total"]
+    step(page, "Texts")
+    page.get_by_label("Counted under").select_option(label="No label fits")
+    shows(page, f"of {unfit} texts.")
+
 
 def test_a_multi_label_classifier_from_discovered_topics_on_a_phone(signed_in, server):
     page, texts = signed_in, [*rows(), *((f"crash refund w{n}", MARKUP) for n in range(10))]

@@ -7,7 +7,7 @@ import openpyxl
 import pytest
 from playwright.sync_api import expect
 
-from tests.deployments import create, definition
+from tests.deployments import CLASSIFIERS, create, definition
 from tests.web.test_page import column, drop, open_tab, press, shows
 
 JOBS = "**/v1/jobs/*"
@@ -42,6 +42,18 @@ def test_the_sheet_and_columns_that_are_labelled_are_those_chosen(signed_in, add
     column(page, "Text", "Response").uncheck()
     press(page, "Label this file")
     assert [x["label"] for x in result(page, "a.xlsx")] == ["crash"]
+
+
+def test_the_preview_shows_the_column_that_the_classifier_was_taught_from(signed_in, server):
+    taught = "What happened,Desk\n" + "crash crash w1,crash\nrefund refund w2,refund\n" * 2
+    form = {"name": "taught", "method": "prototype", "header": "true"}
+    server.client.post(CLASSIFIERS, files={"file": ("t.csv", taught)}, data=form).raise_for_status()
+    page = signed_in
+    page.goto("/#/c/taught/use")
+    drop(page, "new.csv", "Comment,what happened\nrefund refund w2,crash crash w1\n")
+    expect(page.locator("th.read")).to_have_text("what happened")
+    press(page, "Label this file")
+    assert [x["label"] for x in result(page, "new.csv")] == ["crash"]
 
 
 def test_jobs_outlast_a_network_cut_a_reload_and_each_other(signed_in, address):
