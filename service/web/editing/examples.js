@@ -26,20 +26,20 @@ export async function examplesTab(context) {
   const [editor, list] = [h("div.stack"), h("div.stack")];
   /** @type {(string | null)[]} */
   let cursors = [null];
+  /** A reload keeps to it, and not to a search that is half typed. */
+  let searched = "";
 
   const load = loader(
     list,
     () => {
       if (edits.pending) reload();
-      const wanted = { limit: PAGE, search: search.value.trim(), label: filter.value, cursor: cursors.at(-1) };
+      const wanted = { limit: PAGE, search: searched, label: filter.value, cursor: cursors.at(-1) };
       return call("GET", `${context.path("examples")}?${query(wanted)}`);
     },
     (/** @type {{items: Example[], next_cursor: string | null}} */ { items, next_cursor: next }) => {
       if (items.some((example) => example.text_pair)) draftOf(context).fields.showPair();
       const rows = items.map((example) => exampleRow(context, example, reload));
-      const none = search.value.trim()
-        ? "No example holds these words."
-        : "There is no example here yet. Add one above.";
+      const none = searched ? "No example holds these words." : "There is no example here yet. Add one above.";
       return [
         rows.length ? h("ul.items.plain", { "aria-label": "Examples" }, rows) : h("p.soft", none),
         h(
@@ -80,7 +80,7 @@ export async function examplesTab(context) {
     const label = drawFilter(name);
     const hint = h("p.soft", "Choose a label to rename, merge, describe or remove it.");
     fill(editor, label ? labelEditor(context, label, follow) : hint);
-    cursors = [null];
+    [cursors, searched] = [[null], search.value.trim()];
     return load();
   }
 

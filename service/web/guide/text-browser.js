@@ -47,14 +47,19 @@ export function textBrowser(context, erased) {
   let closePicker = () => {};
   let timer = 0;
 
+  /** @returns {Filters} */
+  const inForm = () => ({
+    label: label.value,
+    no_label: noLabel.selected,
+    abstain: abstain.checked,
+    search: search.value.trim(),
+  });
+  /** A refresh keeps to these, and not to a search that is half typed. */
+  let applied = inForm();
+
   async function ask() {
     await edits.saved();
-    const filters = {
-      label: label.value,
-      no_label: noLabel.selected,
-      abstain: abstain.checked,
-      search: search.value.trim(),
-    };
+    const filters = applied;
     return { ...(await find({ ...filters, limit: PAGE, cursor: cursors.at(-1), wait: "0" })), filters };
   }
 
@@ -63,7 +68,7 @@ export function textBrowser(context, erased) {
   const load = loader(list, ask, draw);
 
   function restart() {
-    cursors = [null];
+    [cursors, applied] = [[null], inForm()];
     return load();
   }
 
