@@ -50,7 +50,7 @@ def _trace(connection: sa.Connection, tables: sa.MetaData, classifier_id: str) -
     labels = []
     for key, description in own("labels", "id", "description"):
         lacking = [x for x in versions if all(label["id"] != key for label in x.labels)]
-        known = {row for row, _ in lacking[-1].members} if lacking else set()
+        known = {member[0] for member in lacking[-1].members} if lacking else set()
         later = (revision for row, revision in revisions.items() if row not in known)
         since = min(later, default=max(revisions.values(), default=0) + 1) if lacking else 0
         untouched = key in described and described[key] == description

@@ -9,6 +9,7 @@ from starlette.middleware import Middleware
 from handful.service.api import problems
 from handful.service.api.access import OPEN_PATHS, Access
 from handful.service.api.admission import Admission
+from handful.service.api.definition_schemas import Rehearsal
 from handful.service.api.observation import Observation
 from handful.service.api.replies import Problem
 from handful.service.api.routes import (
@@ -71,6 +72,8 @@ def _describe_access_and_errors(document: dict[str, Any]) -> None:
     components = document["components"]
     components["securitySchemes"] = {"key": {"type": "http", "scheme": "bearer"}}
     components["schemas"]["Problem"] = Problem.model_json_schema()
+    rehearsal = Rehearsal.model_json_schema(ref_template="#/components/schemas/{model}")
+    components["schemas"] |= rehearsal.pop("$defs") | {"Rehearsal": rehearsal}
     del components["schemas"]["HTTPValidationError"], components["schemas"]["ValidationError"]
     for path, operations_by_verb in document["paths"].items():
         content: dict[str, Any] = {

@@ -1,7 +1,7 @@
 """What a caller is told of a definition's effect."""
 
 from collections.abc import Iterator
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from fastapi import Query
 
@@ -20,6 +20,13 @@ class Rehearsal(Reply):
     name: str
     creates: bool
     changes: Changes
+
+
+CHANGES = "application/vnd.handful.changes+json"
+"""A media type of its own, so that plain JSON from a `PUT` is always a classifier."""
+REHEARSED: dict[int | str, dict[str, Any]] = {
+    200: {"content": {CHANGES: {"schema": {"$ref": "#/components/schemas/Rehearsal"}}}}
+}
 
 
 def notes_on(changes: Changes, *, sent: bool) -> Iterator[str]:

@@ -74,7 +74,7 @@ def fetch_all(session: Session, query: Select[*tuple[Any, ...]]) -> Sequence[Seq
 def insert_all(
     session: Session, table: type[Table], rows: Sequence[Mapping[str, Any]], **shared: Any
 ) -> None:
-    """`shared` are the values that all the rows have."""
+    """`shared` are the values that all the rows have. A JSON value may come encoded already."""
     if rows:
         given, columns = _as_table(session, table, rows), table.__table__.c
         constants = (literal(value, columns[name].type) for name, value in shared.items())
@@ -130,8 +130,10 @@ def is_sqlite(session: Session) -> bool:
 
 def _as_table(session: Session, table: type[Table], rows: Sequence[Mapping[str, Any]]) -> Subquery:
     columns = [table.__table__.c[name] for name in rows[0]]
-    encoded = {x.name for x in columns if isinstance(x.type, JSON)}
-    values = [[json.dumps(x) if name in encoded else x for name, x in row.items()] for row in rows]
+    values = [list(row.values()) for row in rows]
+    for place in (place for place, x in enumerate(columns) if isinstance(x.type, JSON)):
+        for row in values:
+            row[place] = row[place] if isinstance(row[place], str) else json.dumps(row[place])
     return _unpacked(session, columns, values)
 
 

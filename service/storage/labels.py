@@ -157,16 +157,17 @@ def retire(session: Session, label: Label, **columns: Any) -> None:
     session.delete(label)
 
 
-def restore(session: Session, classifier: Classifier, key: int, **columns: Any) -> int:
-    """Today's id for a label. If it was dropped, it comes back with these columns."""
+def restore(
+    session: Session, classifier: Classifier, columns: Mapping[int, Mapping[str, Any]]
+) -> dict[int, int]:
+    """Today's id for each of these. A label that was dropped comes back, with its columns."""
     labels = Labels.read(session, classifier.id)
-    if labels.today(key) is None:
-        label = session.get_one(
-            Label, ensure(session, classifier, [name := labels.name(key)])[name]
-        )
-        for column, value in columns.items():
-            setattr(label, column, value)
-    return labels.follow(key)
+    if dropped := {labels.name(key): x for key, x in columns.items() if not labels.today(key)}:
+        ensure(session, classifier, dropped)
+        for label in labels_of(session, classifier.id):
+            for column, value in dropped.get(label.name, {}).items():
+                setattr(label, column, value)
+    return {key: labels.follow(key) for key in columns}
 
 
 def drop_unused(session: Session, classifier_id: str) -> None:

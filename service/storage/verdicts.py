@@ -1,6 +1,7 @@
-"""Label and skip stored texts, in steps that can be undone. Writers hold the classifier's lock.
+"""Label and skip stored texts, in steps that can be undone.
 
-A verdict is on a text and all its copies, so it goes by the text's digest.
+A verdict is on a text and all its copies, so it goes by the text's digest. Thousands may come at
+once, so what they change is worked out first, and only written under the classifier's lock.
 """
 
 import json
@@ -12,7 +13,7 @@ from typing import Any
 from sqlalchemy import Text, delete, select
 from sqlalchemy.orm import Session
 
-from handful.service.domain.commands import HasText, NewExample
+from handful.service.domain.commands import HasText, Labelling, NewExample
 from handful.service.domain.texts import Verdict
 from handful.service.storage import bulk, example_edits, labels
 from handful.service.storage.example_edits import Answer
@@ -26,107 +27,137 @@ STEPS_KEPT = 20
 LABEL_COLUMNS = ("description", "weight", "since")
 
 
+@dataclass
+class Standing:
+    """All that is stored of one text."""
+
+    answers: list[Answer] = field(default_factory=list)
+    skipped: bool = False
+    steps: list[tuple[int, str]] = field(default_factory=list)
+    """Their ids and contents, oldest first."""
+
+
 @dataclass(eq=False)
 class Judging:
-    """The state of the texts that one request is about, and what is to change."""
+    """What some verdicts change."""
 
-    session: Session
-    classifier: Classifier
-    answers: Mapping[int, Sequence[Answer]]
-    skipped: set[int]
-    steps: Mapping[int, Sequence[tuple[int, str]]]
-    """Each text's ids and contents, oldest first."""
-    new_answers: list[Answer] = field(default_factory=list)
+    state: object
+    revision: int
+    droppable: Mapping[int, Mapping[str, Any]]
+    """The columns of each label that would go with its last example."""
+    new: list[NewExample] = field(default_factory=list)
+    relabelled: dict[Labelling, list[int]] = field(default_factory=lambda: defaultdict(list))
+    restored: list[Answer] = field(default_factory=list)
+    restored_labels: dict[int, Mapping[str, Any]] = field(default_factory=dict)
     removed: list[int] = field(default_factory=list)
+    skips: dict[int, bool] = field(default_factory=dict)
+    steps: list[dict[str, Any]] = field(default_factory=list)
     spent_steps: list[int] = field(default_factory=list)
-    restored: dict[int, int] = field(default_factory=dict)
-    """Today's ids for the labels that undoing gives back."""
 
     @classmethod
-    def read(cls, session: Session, classifier: Classifier, digests: Collection[int]) -> "Judging":
-        def rows(table: type[Skip | UndoStep], *columns: Any) -> Sequence[Sequence[Any]]:
-            own = select(table.digest, *columns).where(table.classifier_id == classifier.id)
-            return bulk.fetch_all(session, own.where(bulk.among(session, table.digest, digests)))
-
-        answers, steps = defaultdict(list), defaultdict(list)
-        chosen = bulk.among(session, StoredExample.digest, digests)
-        for example in example_edits.outlines(session, classifier.id, chosen):
-            answers[example.digest].append(example.answer)
-        stored = rows(UndoStep, UndoStep.id, UndoStep.before.cast(Text))
-        for digest, key, before in sorted(map(tuple, stored)):
-            steps[digest].append((key, before))
-        return cls(session, classifier, answers, {digest for (digest,) in rows(Skip)}, steps)
-
-    def apply(self, verdicts: Mapping[int, tuple[Verdict, HasText]], staged: Staged) -> bool:
-        """By digest. Returns whether any example changed."""
-        session, classifier = self.session, self.classifier
-        labelling = {
-            digest: verdict.labelling
-            for digest, (verdict, _) in verdicts.items()
-            if verdict.labelling and (verdict.overwrite or not self.answers[digest])
-        }
-        ids = labels.ensure(session, classifier, {y for x in labelling.values() for y in x.labels})
-        revision, new, steps = example_edits.next_revision(classifier), [], []
+    def plan(
+        cls, session: Session, classifier: Classifier, given: Mapping[int, tuple[Verdict, HasText]]
+    ) -> "Judging":
+        """`given` are by digest."""
         droppable = {
             label.id: {name: getattr(label, name) for name in LABEL_COLUMNS}
             for label in labels.labels_of(session, classifier.id)
             if not label.declared
         }
-        for digest, (verdict, text) in verdicts.items():
-            if not verdict.labelling and not verdict.skip:
-                self._undo(digest)
-                continue
-            before: dict[str, Any] = {"skipped": digest in self.skipped}
-            if verdict.skip:
-                self.skipped.add(digest)
-            elif given := labelling.get(digest):
-                self.skipped.discard(digest)
-                old, label_ids = self.answers[digest], example_edits.label_ids_of(given, ids)
-                self.new_answers += [Answer(x.id, label_ids, revision, "person") for x in old]
-                if not old:
-                    new.append(NewExample.of(text, given))
-                had = {key for x in old for key in x.label_ids or ()} & droppable.keys()
-                before |= {"revision": revision, "answers": old}
-                before["labels"] = {key: droppable[key] for key in had}
-            steps.append({"digest": digest, "before": before})
-            self.spent_steps += [key for key, _ in self.steps[digest][: 1 - STEPS_KEPT]]
-        self._save(verdicts, steps)
-        example_edits.insert(session, classifier, new, staged, ids, revision)
-        return bool(new or self.new_answers or self.removed)
+        plan = cls(_state(classifier), classifier.example_revision + 1, droppable)
+        standings = _standings(session, classifier.id, given)
+        for digest, (verdict, text) in given.items():
+            standing = standings[digest]
+            if verdict.labelling or verdict.skip:
+                skipped = plan._judge(digest, standing, verdict, text)
+            else:
+                skipped = plan._undo(standing)
+            if skipped != standing.skipped:
+                plan.skips[digest] = skipped
+        return plan
 
-    def _undo(self, digest: int) -> None:
+    def holds_for(self, classifier: Classifier) -> bool:
+        return self.state == _state(classifier)
+
+    def _judge(self, digest: int, standing: Standing, verdict: Verdict, text: HasText) -> bool:
+        """Returns whether the text is skipped afterwards, as `_undo` does."""
+        before: dict[str, Any] = {"skipped": standing.skipped}
+        given, old = verdict.labelling, standing.answers
+        if labelled := bool(given and (verdict.overwrite or not old)):
+            had = {key for x in old for key in x.label_ids or () if key in self.droppable}
+            before |= {"revision": self.revision, "answers": old}
+            before["labels"] = {key: self.droppable[key] for key in had}
+        if given and not old:
+            self.new.append(NewExample.of(text, given))
+        elif given and labelled:
+            self.relabelled[given] += [x.id for x in old]
+        self.steps.append({"digest": digest, "before": json.dumps(before)})
+        self.spent_steps += [key for key, _ in standing.steps[: 1 - STEPS_KEPT]]
+        return verdict.skip or (standing.skipped and not labelled)
+
+    def _undo(self, standing: Standing) -> bool:
         """An example that was changed again since, by another route, stays as it is."""
-        if not self.steps[digest]:
-            return
-        key, content = self.steps[digest][-1]
+        if not standing.steps:
+            return standing.skipped
+        key, content = standing.steps[-1]
         self.spent_steps.append(key)
         before = json.loads(content)
-        (self.skipped.add if before["skipped"] else self.skipped.discard)(digest)
         earlier = {x[0]: Answer(*x) for x in before.get("answers", ())}
-        for answer in self.answers[digest]:
-            if answer.revision != before.get("revision"):
-                continue
+        for answer in (x for x in standing.answers if x.revision == before.get("revision")):
             if old := earlier.get(answer.id):
-                self.new_answers.append(self._with_todays_labels(old, before["labels"]))
+                self.restored.append(old)
+                for key in old.label_ids or ():
+                    self.restored_labels[key] = before["labels"].get(str(key), {})
             else:
                 self.removed.append(answer.id)
+        return bool(before["skipped"])
 
-    def _with_todays_labels(self, answer: Answer, columns: Mapping[str, Any]) -> Answer:
-        if answer.label_ids is None:
-            return answer
-        for key in answer.label_ids:
-            if key not in self.restored:
-                kept = columns.get(str(key), {})
-                self.restored[key] = labels.restore(self.session, self.classifier, key, **kept)
-        return answer._replace(label_ids=sorted({self.restored[x] for x in answer.label_ids}))
+    def apply(self, session: Session, classifier: Classifier, staged: Staged) -> bool:
+        """Returns whether any example changed."""
+        today = labels.restore(session, classifier, self.restored_labels)
+        names = {name for x in (*self.new, *self.relabelled) for name in x.labels}
+        ids = labels.ensure(session, classifier, names)
+        revision = example_edits.next_revision(classifier)
+        answers = [
+            Answer(key, old and sorted({today[x] for x in old}), then, source)
+            for key, old, then, source in self.restored
+        ]
+        for given, keys in self.relabelled.items():
+            label_ids = example_edits.label_ids_of(given, ids)
+            answers += [Answer(key, label_ids, revision, "person") for key in keys]
+        example_edits.remove_ids(session, classifier, self.removed)
+        example_edits.set_answers(session, answers)
+        example_edits.insert(session, classifier, self.new, staged, ids, revision)
 
-    def _save(self, digests: Collection[int], steps: Sequence[Mapping[str, Any]]) -> None:
-        session, owner = self.session, self.classifier.id
-        example_edits.remove_ids(session, self.classifier, self.removed)
-        example_edits.set_answers(session, self.new_answers)
         spent = bulk.among(session, UndoStep.id, self.spent_steps)
         session.connection().execute(delete(UndoStep).where(spent))
-        bulk.insert_all(session, UndoStep, steps, classifier_id=owner)
-        skips = delete(Skip).filter_by(classifier_id=owner)
-        session.connection().execute(skips.where(bulk.among(session, Skip.digest, digests)))
-        bulk.insert_all(session, Skip, [{"digest": x} for x in self.skipped], classifier_id=owner)
+        bulk.insert_all(session, UndoStep, self.steps, classifier_id=classifier.id)
+        changed = bulk.among(session, Skip.digest, self.skips)
+        session.connection().execute(
+            delete(Skip).filter_by(classifier_id=classifier.id).where(changed)
+        )
+        skipped = [{"digest": digest} for digest, skips in self.skips.items() if skips]
+        bulk.insert_all(session, Skip, skipped, classifier_id=classifier.id)
+        return bool(self.new or answers or self.removed)
+
+
+def _state(classifier: Classifier) -> object:
+    """It changes with every edit and every verdict."""
+    return classifier.id, classifier.content_revision, classifier.example_revision
+
+
+def _standings(session: Session, owner: str, digests: Collection[int]) -> dict[int, Standing]:
+    def rows(table: type[Skip | UndoStep], *columns: Any) -> Sequence[Sequence[Any]]:
+        own = select(table.digest, *columns).where(table.classifier_id == owner)
+        return bulk.fetch_all(session, own.where(bulk.among(session, table.digest, digests)))
+
+    found = {digest: Standing() for digest in digests}
+    chosen = bulk.among(session, StoredExample.digest, digests)
+    for example in example_edits.outlines(session, owner, chosen):
+        found[example.digest].answers.append(example.answer)
+    for (digest,) in rows(Skip):
+        found[digest].skipped = True
+    steps = rows(UndoStep, UndoStep.id, UndoStep.before.cast(Text))
+    for digest, key, before in sorted(steps, key=lambda step: int(step[1])):
+        found[digest].steps.append((key, before))
+    return found

@@ -7,14 +7,13 @@ from dataclasses import dataclass
 from tempfile import TemporaryFile
 from typing import IO, Any
 
-from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from handful.core.errors import InputError
 from handful.core.options import Options
 from handful.core.sharing import paced
 from handful.service.domain import limits
-from handful.service.domain.commands import HasText, NewText
+from handful.service.domain.commands import NewText
 from handful.service.domain.jobs import Deliver
 from handful.service.domain.records import ClassifierRecord
 from handful.service.domain.target import Target
@@ -22,7 +21,7 @@ from handful.service.domain.texts import TextQuery, TextsRecord, Verdict
 from handful.service.ops.settings import Settings
 from handful.service.serving.models import Models
 from handful.service.serving.tokenising import tokenise
-from handful.service.storage import bulk, jobs, text_answers, texts
+from handful.service.storage import jobs, text_answers, texts
 from handful.service.storage.classifiers import check_match, find, lock
 from handful.service.storage.database import Database
 from handful.service.storage.labelled_texts import staging
@@ -30,7 +29,6 @@ from handful.service.storage.tables import Classifier, Job
 from handful.service.storage.text_additions import Addition, NewTexts
 from handful.service.storage.text_answers import Answering
 from handful.service.storage.text_changes import TextChange, changing_texts
-from handful.service.storage.text_tables import StoredText
 from handful.service.storage.verdicts import Judging
 from handful.service.usecases.examples import Examples, Unchanged
 
@@ -113,36 +111,32 @@ class Texts:
     def judge(self, target: Target, verdicts: Sequence[Verdict]) -> ClassifierRecord:
         limits.check_count("texts", len(verdicts), self.settings.max_examples, "Send fewer.")
         with self.database.read() as session:
-            before = find(session, target)
-            by_digest = self._look_up(session, before, verdicts)
-            labelled = select(StoredText.digest).where(texts.own(before.id), texts.LABELLED)
-            labelled = labelled.where(bulk.among(session, StoredText.digest, by_digest))
-            examples = set(session.scalars(labelled))
-        new = [x for key, (said, x) in by_digest.items() if said.labelling and key not in examples]
+            plan = self._plan(session, before := find(session, target), verdicts)
         if (options := Options(**before.options)).long_text == "reject":
-            tokenise("texts", new, self.models.by_hash(before.checkpoint), options.for_build())
+            tokenise("texts", plan.new, self.models.by_hash(before.checkpoint), options.for_build())
 
         def edit(session: Session, classifier: Classifier) -> Unchanged | None:
-            current = by_digest
-            if _looked_at(classifier) != _looked_at(before):
-                current = self._look_up(session, classifier, verdicts)
-            changed = Judging.read(session, classifier, current).apply(current, staged)
-            return None if changed else Unchanged()
+            held = plan if plan.holds_for(classifier) else self._plan(session, classifier, verdicts)
+            return None if held.apply(session, classifier, staged) else Unchanged()
 
-        with staging(self.database, target.tenant, new) as staged:
+        with staging(self.database, target.tenant, plan.new) as staged:
+            with self.database.read() as session:  # Staging takes long enough for another edit.
+                if not plan.holds_for(current := find(session, target)):
+                    plan = self._plan(session, current, verdicts)
             undoes = any(not x.labelling and not x.skip for x in verdicts)
             return self.examples.edit(target, edit, erases=undoes)
 
-    def _look_up(
+    def _plan(
         self, session: Session, classifier: Classifier, verdicts: Sequence[Verdict]
-    ) -> dict[int, tuple[Verdict, HasText]]:
-        """By digest. Of the verdicts on copies of one text, the last holds."""
+    ) -> Judging:
+        """Of the verdicts on copies of one text, the last holds."""
         options = Options(**classifier.options)
         for row, verdict in enumerate(verdicts):
             if given := verdict.labelling:
                 limits.check_labelling(f"texts[{row}].", given, options, self.settings)
         found = texts.find(session, classifier, [x.id for x in verdicts])
-        return {found[x.id].digest: (x, found[x.id]) for x in verdicts}
+        by_digest = {found[x.id].digest: (x, found[x.id]) for x in verdicts}
+        return Judging.plan(session, classifier, by_digest)
 
     def refresh(self, target: Target) -> str | None:
         """The job that the texts' predictions wait for, or None if they are current."""
@@ -171,11 +165,6 @@ class Texts:
     def page(self, target: Target, query: TextQuery, job: str | None) -> TextsRecord:
         with self.database.read() as session:
             return text_answers.page(session, find(session, target), query, job)
-
-
-def _looked_at(classifier: Classifier) -> object:
-    """While this stays the same, so do its texts and the labellings that it takes."""
-    return classifier.id, classifier.text_generation, classifier.options
 
 
 def _spool(new: Iterable[NewText], spool: IO[str], settings: Settings) -> NewTexts:

@@ -105,7 +105,7 @@ def test_a_double_click_removes_one_example_and_undo_restores_it(signed_in, serv
     shortcut(page, "u")
     shows(page, "Undone")
     [removed] = (x for x in before if x["id"] == "a/b")
-    assert stored(server, "removing")[-1] == removed | {"source": "person"}
+    assert stored(server, "removing")[-1] == removed
     shows(page, "version 3")
     flaw(page, "Appears with").get_by_role("button", name="Keep “invoice”").press("Enter")
     expect(page.get_by_text("1 text appears with different labels")).to_have_count(0)

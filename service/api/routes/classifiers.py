@@ -4,7 +4,7 @@ from fastapi import APIRouter, Query, Response
 
 from handful.service.api import parsing, presenting
 from handful.service.api.bodies import GuardedRoute
-from handful.service.api.definition_schemas import Prune, Rehearsal, notes_on
+from handful.service.api.definition_schemas import CHANGES, REHEARSED, Prune, Rehearsal, notes_on
 from handful.service.api.dependencies import (
     Changing,
     Limit,
@@ -50,7 +50,12 @@ async def create_classifier(
     return await when_built(service, target, defined.record, wait, response)
 
 
-@router.put("/{name}", responses=DEFINED, openapi_extra=form_schema(CreateForm))
+@router.put(
+    "/{name}",
+    response_model=ClassifierReply,
+    responses=DEFINED | REHEARSED,
+    openapi_extra=form_schema(CreateForm),
+)
 async def create_or_replace_classifier(
     service: TheService,
     target: Changing,
@@ -61,14 +66,15 @@ async def create_or_replace_classifier(
     dry_run: Annotated[
         bool, Query(description="Say what would change, and change nothing.")
     ] = False,
-) -> ClassifierReply | Rehearsal:
+) -> ClassifierReply | Response:
     """It replaces what an earlier definition gave, and keeps what people have added since. The
     classifier keeps its id, and its old version serves until the new is ready."""
     taken: Taken = "prune" if prune else "replace"
     if not dry_run:
         return await define(service, target, definition, taken, wait, response)
     creates, changes = await in_thread(service.definitions.rehearse, target, definition, taken)
-    return Rehearsal(name=target.name, creates=creates, changes=changes)
+    rehearsal = Rehearsal(name=target.name, creates=creates, changes=changes)
+    return Response(rehearsal.model_dump_json(), media_type=CHANGES)
 
 
 async def define(

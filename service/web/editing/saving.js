@@ -44,7 +44,7 @@ export function labelText(context, words, labelling, view) {
     },
     async takeBack() {
       if (!copies?.length) await erase(context, id);
-      for (const copy of copies ?? []) await patch(context, copy.id, copy);
+      for (const copy of copies ?? []) await putBack(context, copy);
     },
   });
 }
@@ -53,7 +53,7 @@ export function labelText(context, words, labelling, view) {
 export function relabel(context, example, labelling, view) {
   make(context, labelling, view, {
     send: () => patch(context, example.id, labelling),
-    takeBack: () => patch(context, example.id, example),
+    takeBack: () => putBack(context, example),
   });
 }
 
@@ -82,14 +82,21 @@ async function describeAgain(context, before) {
   }
 }
 
-/** A listed example also has fields that are the server's to set. @param {Context} context @param {Example[]} given */
+/** @param {Context} context @param {Example[]} given */
 export function store(context, ...given) {
-  const examples = given.map((x) => ({ id: x.id, text: x.text, text_pair: x.text_pair, ...labellingOf(x) }));
+  const examples = given.map((x) => {
+    const { id, text, text_pair, source, picked } = x;
+    return { id, text, text_pair, source, picked, ...labellingOf(x) };
+  });
   return context.change("POST", context.path("examples"), { examples });
 }
 
 /** @param {Context} context @param {string} id @param {Labelling} labelling */
 const patch = (context, id, labelling) => context.change("PATCH", context.path("examples", id), labellingOf(labelling));
+
+/** With its source, so that the next definition treats it as before. @param {Context} context @param {Example} example */
+const putBack = (context, example) =>
+  context.change("PATCH", context.path("examples", example.id), { ...labellingOf(example), source: example.source });
 
 /** @param {Context} context @param {string} id */
 const erase = (context, id) => unlessGone(context, context.change("DELETE", context.path("examples", id)));

@@ -5,7 +5,7 @@
  * @typedef {{name: string, examples: number, description?: string}} Label
  * @typedef {{label?: string, labels?: string[], out_of_scope?: boolean}} Labelling
  * @typedef {{text: string, text_pair: string | null}} Words
- * @typedef {Text & Labelling} Example
+ * @typedef {Text & Labelling & {source?: string, picked?: boolean}} Example
  * @typedef {{id: string, text: string, text_pair: string | null}} Text
  * @typedef {Text & {prediction: Prediction, reason: string, suggested: string | null}} Suggestion
  * @typedef {{id: string | null, prediction?: string, text: string, text_pair: string | null}} Typical
