@@ -115,6 +115,7 @@ def show_dry_run(found: "DryRun", as_json: bool) -> None:
         "Labels removed": ", ".join(x.labels_removed),
         "Labels renamed": ", ".join(f"{old} to {new}" for old, new in x.labels_renamed.items()),
         "Descriptions changed": ", ".join(x.labels_described),
+        "Label shares": "changed" if x.label_shares else "",
         "Texts added or replaced": x.texts,
         "Options changed": ", ".join(x.options),
     }

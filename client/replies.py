@@ -74,6 +74,7 @@ class Changes(Reply):
     labels_removed: list[str]
     labels_renamed: dict[str, str]
     labels_described: list[str]
+    label_shares: bool
     texts: int
     options: list[str]
     """The names of those that differ."""

@@ -60,7 +60,7 @@ class CreateForm(ExamplesForm):
     seed: int | None = None
     labels: list[str] | None = Field(None, description="Repeat it for each label by name.")
     label_shares: str | None = Field(
-        None, description="`even`, `examples`, `checked`, or a JSON object."
+        None, description="`auto`, `even`, `examples`, `checked`, or a JSON object."
     )
 
 

@@ -78,7 +78,7 @@ class Definition:
     descriptions: Mapping[str, str]
     notes: Sequence[str] = ()
     """What was assumed or skipped in its file, if it came from one."""
-    label_shares: LabelShares = "even"
+    label_shares: LabelShares = "auto"
     labels: Sequence[str] = ()
     """Those that need no example."""
     texts: Sequence[NewText] = ()

@@ -134,10 +134,12 @@ class Changes:
     """The unlabelled texts that are added or replaced."""
     options: Sequence[str] = ()
     """The names of those that differ."""
+    label_shares: bool = False
+    """Whether their setting differs."""
 
     @property
     def need_a_build(self) -> bool:
-        idle = ("unchanged", "kept", "overruled")
+        idle = ("unchanged", "kept", "overruled", "label_shares")
         return any(value for name, value in vars(self).items() if name not in idle)
 
 

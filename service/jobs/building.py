@@ -114,6 +114,7 @@ def run_build(
 
     built, version = build_version(models, snapshot, settings.max_example_tokens, progress, texts)
     _keep_embeddings(attempt, snapshot, built, version["embedding_key"])
+    _drop_old_vectors(database, snapshot.classifier.id, version["embedding_key"])
 
     def load() -> LoadedVersion:
         """From its stored form, as a replica will."""
@@ -132,7 +133,7 @@ def run_build(
         with suppress(OvertakenError):
             attempt.save(partial(write, scorer.score_new(load, members)), change=True)
             with suppress(UnavailableError):  # The next build will do it.
-                embeddings.drop_unused(database, snapshot.classifier)
+                embeddings.drop_unused(database, snapshot.classifier.id)
             return
 
 
@@ -145,6 +146,16 @@ def _keep_embeddings(
     vectors = ((row, by_text[text]) for row, text in inputs.items())
     for step in bulk.in_steps(vectors, lambda pair: pair[1].nbytes):
         attempt.save_step(partial(embeddings.keep, key=key, vectors=dict(step)))
+
+
+def _drop_old_vectors(database: Database, classifier_id: str, key: str) -> None:
+    """Those of the stored texts, once a version reads texts in a new way."""
+    with database.read() as session:
+        if (classifier := session.get(Classifier, classifier_id)) is None:
+            raise AbandonedError
+        previous = session.get(Version, (classifier_id, classifier.latest_version or 0))
+    if previous and previous.embedding_key != key:
+        samples.drop_other_keys(database, classifier_id, embeddings.build_key(classifier))
 
 
 def _sample(embedder: Embedder, snapshot: Snapshot) -> tuple[Tensor | None, float]:
@@ -246,8 +257,6 @@ def publish(
     if not _has_version(session, classifier, snapshot.classifier.content_revision):
         check_current(session, classifier, scored)
         previous = session.get(Version, (classifier.id, classifier.latest_version or 0))
-        if previous and previous.embedding_key != columns["embedding_key"]:
-            samples.drop_other_keys(session, classifier.id, embeddings.build_key(classifier))
         number = (classifier.latest_version or 0) + 1
         version = Version(classifier_id=classifier.id, number=number, **columns)
         if previous:

@@ -44,8 +44,11 @@ def keep(session: Session, key: str, vectors: Mapping[int, Tensor]) -> None:
         session.execute(insert(Embedding), rows)
 
 
-def drop_unused(database: Database, classifier: Classifier) -> None:
+def drop_unused(database: Database, classifier_id: str) -> None:
     """Those whose key neither a version nor the next build uses."""
+    with database.read() as session:
+        if (classifier := session.get(Classifier, classifier_id)) is None:
+            return
     owned = select(StoredExample.id).filter_by(classifier_id=classifier.id)
     used = select(Version.embedding_key).filter_by(classifier_id=classifier.id)
     unused = Embedding.key.not_in(used) & (Embedding.key != build_key(classifier))

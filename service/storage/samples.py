@@ -5,13 +5,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import torch
-from sqlalchemy import Select, delete, exists, insert, select, true
+from sqlalchemy import Select, exists, insert, select, true
 from sqlalchemy.orm import Session
 from torch import Tensor
 
 from handful.core.learning.pool import POOL
 from handful.core.learning.unlabelled import SAMPLE
-from handful.service.storage.bulk import in_chunks
+from handful.service.storage.bulk import delete_in_steps, in_chunks, size_of
+from handful.service.storage.database import Database
 from handful.service.storage.text_tables import SKIPPED, StoredText, TextVector
 from handful.service.storage.texts import LABELLED, own
 
@@ -97,10 +98,10 @@ def keep(session: Session, ids: Sequence[int], key: str, features: Tensor) -> No
         session.connection().execute(insert(TextVector), rows)
 
 
-def drop_other_keys(session: Session, classifier_id: str, key: str) -> None:
+def drop_other_keys(database: Database, classifier_id: str, key: str) -> None:
     owned = select(StoredText.id).filter_by(classifier_id=classifier_id)
-    unused = delete(TextVector).where(TextVector.text_id.in_(owned), TextVector.key != key)
-    session.execute(unused.execution_options(synchronize_session=False))
+    unused = TextVector.text_id.in_(owned), TextVector.key != key
+    sum(delete_in_steps(database, TextVector.text_id, size_of(TextVector.vector), *unused))
 
 
 def _packed(vector: Tensor) -> bytes:

@@ -31,6 +31,13 @@ def setting(classifier: Classifier, labels: Sequence[Label]) -> LabelShares:
     return cast(LabelShares, classifier.label_shares)
 
 
+def differ(session: Session, classifier: Classifier, given: LabelShares) -> bool:
+    labels = labels_of(session, classifier.id)
+    if not isinstance(given, str):
+        given = completed(given, {*given, *(label.name for label in labels)})
+    return setting(classifier, labels) != given
+
+
 def in_force(classifier: Classifier, labels: Sequence[Label]) -> LabelShares:
     """The setting, with the weights that the evidence gives in place of "auto" and "checked"."""
     if not any(label.weight for label in labels):

@@ -5,11 +5,10 @@ import json
 from collections.abc import Collection, Iterable, Sequence
 from typing import Any
 
-from sqlalchemy import BigInteger, ColumnElement, Text, delete, func, select, update
+from sqlalchemy import BigInteger, ColumnElement, delete, func, select, update
 from sqlalchemy.orm import Mapped, Session, mapped_column
 
 from handful.core.data.examples import Tagged
-from handful.core.trust.comparison import Answer
 from handful.service.domain.commands import HasText, NewExample
 from handful.service.domain.records import ExampleRecord
 from handful.service.ops.settings import Settings
@@ -96,15 +95,6 @@ def read(
             ExampleRecord(row.number, row.public_id, example, several or len(names) != 1)
         )
     return records
-
-
-def truth(session: Session, classifier: Classifier) -> list[Answer]:
-    """Each row's labels, by today's names."""
-    query = select(StoredTestRow.number, StoredTestRow.labels.cast(Text))
-    rows = bulk.fetch_all(session, query.filter_by(classifier_id=classifier.id))
-    labels = Labels.read(session, classifier.id)
-    found = (json.loads(ids or "null") for _, ids in sorted(map(tuple, rows)))
-    return [None if ids is None else frozenset(labels.names(ids)) for ids in found]
 
 
 def overlap(

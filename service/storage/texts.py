@@ -9,7 +9,6 @@ from handful.service.domain.phrases import Phrase
 from handful.service.errors import NotFoundError
 from handful.service.storage import search
 from handful.service.storage.bulk import in_chunks
-from handful.service.storage.example_tables import ExampleLabel, StoredExample
 from handful.service.storage.tables import Classifier
 from handful.service.storage.text_tables import SAME_TEXT, StoredText
 
@@ -76,20 +75,6 @@ def count(session: Session, classifier_id: str) -> int:
 def count_checked(session: Session, classifier_id: str) -> int:
     drawn = select(func.count()).select_from(StoredText).filter_by(drawn=True)
     return session.execute(drawn.where(own(classifier_id), LABELLED)).scalar_one()
-
-
-def checked_by_label(session: Session, classifier_id: str) -> dict[int, int]:
-    """How many checked texts each label has, by its id. A text's latest example speaks for it."""
-    latest = select(StoredExample.id).where(SAME_TEXT).correlate(StoredText)
-    latest = latest.order_by(StoredExample.revision.desc(), StoredExample.id.desc()).limit(1)
-    query = (
-        select(ExampleLabel.label_id, func.count())
-        .select_from(StoredText)
-        .where(own(classifier_id))
-        .filter_by(drawn=True)
-        .join(ExampleLabel, ExampleLabel.example_id == latest.scalar_subquery())
-    )
-    return dict(session.execute(query.group_by(ExampleLabel.label_id)).all())
 
 
 def added_since_draw(session: Session, classifier_id: str) -> bool:

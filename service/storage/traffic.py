@@ -1,6 +1,5 @@
 """Samples of a classifier's logged predictions: recent and earlier ones, and random reviews."""
 
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import timedelta
@@ -16,7 +15,7 @@ from handful.service.domain.log import TIME_DIGITS, first_id, time_of
 from handful.service.storage import log
 from handful.service.storage.labels import Labels
 from handful.service.storage.log_tables import LoggedPrediction as Row
-from handful.service.storage.log_tables import given_ids, unpacked
+from handful.service.storage.log_tables import given_ids
 from handful.service.storage.tables import Classifier
 
 # The predictions that each side of a comparison reaches back for, and is thinned to.
@@ -60,7 +59,7 @@ def _window(
     session: Session, classifier: Classifier, within: ColumnElement[bool], most: int
 ) -> Window:
     columns = Row.id, Row.version, Row.label_id, Row.labels, Row.abstain, Row.sketch
-    rows = sample(session, classifier, columns, most, within)
+    rows = _sample(session, classifier, columns, most, within)
     labels = Labels.read(session, classifier.id)
     seen = [
         Seen(
@@ -74,7 +73,7 @@ def _window(
     return Window([x.id for x in rows], seen)
 
 
-def sample(
+def _sample(
     session: Session,
     classifier: Classifier,
     columns: Sequence[Any],
@@ -95,11 +94,5 @@ def newest_texts(session: Session, classifier: Classifier, count: int) -> list[t
     return [(key, Text(text, pair)) for key, text, pair in session.execute(query.limit(count))]
 
 
-def random_feedback(session: Session, classifier: Classifier) -> Counter[int]:
-    """How often people gave each of today's labels, by id, to predictions drawn at random."""
-    query = select(Row.truth, func.count()).filter_by(drawn=True)
-    query = query.where(log.kept(classifier), Row.truth.is_not(None))
-    counts, labels = Counter[int](), Labels.read(session, classifier.id)
-    for truth, count in session.execute(query.group_by(Row.truth)):
-        counts.update(dict.fromkeys(map(labels.follow, unpacked(truth or "")), count))
-    return counts
+def has_random_reviews(session: Session, classifier: Classifier) -> bool:
+    return session.scalar(log.newest(classifier, Row.id).filter_by(drawn=True).limit(1)) is not None

@@ -136,9 +136,12 @@ class Definitions:
             existing = _existing(session, target)
             classifier = existing or Classifier(id=new_id(), text_count=0, **request.columns)
             if existing and request.repeats(existing):
-                return False, _unchanged(definition)
-            plan, addition = self._plan(session, request, classifier, Staged())
-            return not existing, request.changes(classifier, plan, addition)
+                changes = _unchanged(definition)
+            else:
+                plan, addition = self._plan(session, request, classifier, Staged())
+                changes = request.changes(classifier, plan, addition)
+            differ = bool(existing and shares.differ(session, existing, definition.label_shares))
+        return not existing, replace(changes, label_shares=differ)
 
     def _define(self, request: Request) -> Defined:
         """All that is large is written first, where nobody sees it."""

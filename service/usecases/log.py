@@ -90,7 +90,7 @@ class Logs:
         sum(log_erasing.erase(self.database, classifier.id, Row.id < log.oldest_kept(classifier)))
         with self.database.read() as session:
             ids = list(log.found(session, classifier, given, Row.id <= end)) if given.search else []
-            sampled = traffic.random_feedback(session, classifier)
+            sampled = traffic.has_random_reviews(session, classifier)
         if given.search:
             written = log_erasing.erase_ids(self.database, classifier.id, ids)
         else:

@@ -144,7 +144,7 @@ def test_history_is_bounded(deployment):
         label_a_run(client, 3)
     assert list(versions(client)) == [11, 10, 8, 5, 2]
     ok(client.patch(f"{URL}/versions/2", json={"kept": False}))
-    ok(client.put(URL, json=definition(method="prototype")))
+    ok(client.put(f"{URL}?prune=true", json=definition(method="prototype")))
     label_a_run(client, 3)
     assert list(versions(client)) == [15, 14, 12, 8]
 

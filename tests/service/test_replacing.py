@@ -52,7 +52,7 @@ def test_a_dry_run_says_what_a_put_then_does(client):
         "creates": False,
         "changes": {"added": 1, "relabelled": 1, "removed": 1, "unchanged": 9, "kept": 4}
         | {"overruled": 0, "labels_added": ["hail"], "labels_removed": [], "labels_renamed": {}}
-        | {"labels_described": [], "texts": 0, "options": ["seed"]},
+        | {"labels_described": [], "texts": 0, "options": ["seed"], "label_shares": False},
     }
     assert (examples(client), client.get(URL).headers["etag"]) == (before, etag)
     put(client, body)
@@ -66,6 +66,9 @@ def test_a_dry_run_creates_nothing_and_is_refused_as_a_put_is(deployment, client
     assert (found["creates"], found["changes"]["added"]) == (True, 12)
     assert_problem(client.put(f"{URL}?dry_run=true", json=BODY | {"examples": [FIRST]}), 422)
     assert not any(deployment.rows().values())
+    create(client, weighed := BODY | {"label_shares": {"crash": 0.6}})
+    found = [put(client, x, dry_run=True)["changes"]["label_shares"] for x in (weighed, BODY)]
+    assert found == [False, True]
 
 
 def test_prune_leaves_exactly_the_definition(client):

@@ -185,7 +185,7 @@ def test_a_removed_text_is_nowhere_in_the_data_folder(embedded):
         lambda: client.delete(f"{URL}/examples/s"),
         lambda: client.post(f"{URL}/examples", json={"examples": [secret | {"text": "w1"}]}),
         lambda: client.delete(f"{URL}/labels", params={"label": "crash"}),
-        lambda: client.put(URL, json=definition(seed=1)),
+        lambda: client.put(f"{URL}?prune=true", json=definition(seed=1)),
         lambda: client.delete(URL),
     ):
         client.post(f"{URL}/examples", json={"examples": [secret]})

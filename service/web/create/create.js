@@ -33,7 +33,8 @@ class Draft {
   model = new ModelField();
   #shares = h(
     "select",
-    h("option", { value: "" }, "All equally common"),
+    h("option", { value: "" }, "Worked out from the evidence"),
+    h("option", { value: "even" }, "All equally common"),
     h("option", { value: "examples" }, "As in these examples"),
   );
   #sharesField = field("Labels in your traffic", this.#shares);

@@ -40,7 +40,7 @@
  * @property {number | null} min_confidence
  * @property {number | null} target_precision
  * @property {number} min_in_scope
- * @property {"even" | "examples" | "checked" | Record<string, number>} label_shares
+ * @property {"auto" | "even" | "examples" | "checked" | Record<string, number>} label_shares
  * @property {boolean} clean
  * @property {number} texts
  * @property {number} checked
