@@ -31,6 +31,10 @@ CLEAR_HARM = 2.0
 GAIN_KEPT = 0.5
 # The examples of a tag by which its name's say has fallen to 1/e.
 TAG_FADE = 2.0
+# Beside texts, a tag's odds go with this power of its number of examples.
+RATE_POWER = 2.5
+# A tag that has none counts as this much of an example short of the rarest that has some.
+UNSEEN_SHORT = 0.25
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,6 +55,22 @@ def does_harm(guessed: HeldOut, plain: HeldOut) -> bool:
     return bool(loss.mean() > CLEAR_HARM * loss.std() / len(loss) ** 0.5)
 
 
+def rate_shifts(counts: Tensor) -> Tensor:
+    """Each tag's examples [N] -> what to add to logits that take all tags to be as common [N].
+
+    Otherwise a long tail of rare tags, whose few examples cannot overrule the texts, is given as
+    often as the common ones.
+    """
+    if not counts.any():
+        return torch.zeros_like(counts)
+    # Among tags that all have many examples, one that has none is more likely new than rare.
+    least = counts[counts > 0].min() - UNSEEN_SHORT
+    # One tag far ahead may only be the one that the user has worked on.
+    counts = counts.clamp(max=counts.topk(2).values[1]).clamp(min=least)
+    usual = counts.square().sum() / counts.sum()  # For the tag of a typical example.
+    return RATE_POWER * (counts / usual).log()
+
+
 def with_guesses(
     model: Model,
     method: Method,
@@ -66,6 +86,8 @@ def with_guesses(
         head = _calibrated(
             head, held.calibration if support.untaught else _forecast(held, correction)
         )
+    elif inputs.unlabelled:
+        head = _calibrated(head, replace(ones, shift=rate_shifts(inputs.embedded.members.sum(0))))
     tested = Tested(held.chances, held.truth, support.multi_label, correction)
     adapted = Adapted(Adapters(), head)
     if taught:

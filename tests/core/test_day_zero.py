@@ -12,6 +12,7 @@ from handful.core.classifier.answers import TAG_THRESHOLD, Outputs, score
 from handful.core.data.examples import Tagged
 from handful.core.errors import InputError
 from handful.core.learning.build import build
+from handful.core.learning.guessed import rate_shifts
 from handful.core.learning.methods import METHODS
 from handful.core.learning.model import BASE
 from handful.core.learning.plan import Plan
@@ -134,6 +135,42 @@ def test_texts_do_many_tags_no_harm(model, shots):
     if not shots:
         assert after > 0.4
         assert guessed.sum() / len(test) == pytest.approx(2 * 12 / 15, abs=0.2)
+
+
+def with_a_long_tail(tags, count, seed):
+    random, rates = Random(seed), [rank**-2 for rank in range(1, len(tags) + 1)]
+    sets = [sorted(set(random.choices(tags, rates, k=2))) for _ in range(count)]
+    return [Tagged(" ".join(tiny.sentence(x, random) for x in own), tuple(own)) for own in sets]
+
+
+@pytest.mark.parametrize("count", [20, 40])
+def test_texts_do_not_make_rare_tags_common(model, count):
+    tags = sorted(tiny.KEYWORDS)
+    examples, test, pile = (with_a_long_tail(tags, n, seed=n) for n in (count, 200, 300))
+    truth = torch.tensor([[tag in x.labels for tag in tags] for x in test])
+
+    def given(texts):
+        built = build(model, plan(multi_label=True, labels=tags), examples, texts=texts)
+        return scores(model, built, test).chances >= TAG_THRESHOLD
+
+    plain, guessed = given(None), given(features(model, pile))
+    before, after = (2 * (x & truth).sum() / (x.sum() + truth.sum()) for x in (plain, guessed))
+    assert after > before - 0.01
+    assert guessed[:, 6:].sum() <= truth[:, 6:].sum()
+
+
+@pytest.mark.parametrize(
+    ("counts", "ratios"),
+    [
+        ([0, 0, 0], [1, 1, 1]),
+        ([5, 0, 0], [1, 1, 1]),
+        ([20, 2, 2], [1, 1, 1]),
+        ([4, 4, 1, 1], [4 / 3.4, 4 / 3.4, 1 / 3.4, 1 / 3.4]),
+        ([1, 1, 0], [44 / 41, 44 / 41, 33 / 41]),
+    ],
+)
+def test_only_uneven_examples_make_a_tag_rare(counts, ratios):
+    assert_close(rate_shifts(torch.tensor(counts).float()), 2.5 * torch.tensor(ratios).log())
 
 
 @pytest.mark.parametrize(("shots", "texts"), [(3, TEXTS[:5]), (3, TEXTS[:1] * 50), (32, TEXTS)])
