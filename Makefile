@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --constraint constraints.txt --editable
 
-.PHONY: run install test test-large soak lint benchmark
+.PHONY: run install test test-large release-check soak lint benchmark
 
 run: install
 	$(BIN)/handful serve
@@ -15,6 +15,10 @@ test: .venv/installed-dev
 # The papers' recipes on BERT-base, and the optional models: 1.8 GB of downloads.
 test-large: .venv/installed-dev
 	$(BIN)/pytest -m large
+
+# The lowest versions that pyproject.toml allows, and the large models.
+release-check:
+	.ci/run release
 
 soak: .venv/installed-dev
 	$(BIN)/pytest tests/mixed --hypothesis-profile soak --timeout 0 --numprocesses 2

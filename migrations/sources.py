@@ -43,8 +43,10 @@ def _trace(connection: sa.Connection, tables: sa.MetaData, classifier_id: str) -
     versions = own("versions", "number", "edited", "labels", "members")
     revisions = {x.id: x.revision for x in own("examples", "id", "revision")}
     defined = next((x for x in reversed(versions) if not x.edited), None)
-    # A definition's examples had revision 1 until they were relabelled.
-    given = {key for key, _ in defined.members if revisions.get(key) == 1} if defined else set()
+    members = [member[0] for member in defined.members] if defined else []
+    # A definition's examples had revision 1 until they were relabelled, or 0 in the first release.
+    first = 0 if any(revisions.get(key) == 0 for key in members) else 1
+    given = {key for key in members if revisions.get(key) == first}
     change("examples", [{"key": key, "source": "person"} for key in revisions.keys() - given])
     described = {x["id"]: x["description"] for x in defined.labels} if defined else {}
     labels = []

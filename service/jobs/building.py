@@ -1,9 +1,8 @@
 """The job that turns a classifier's examples into a version."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, replace
 from functools import partial
 from typing import Any
 
@@ -11,20 +10,19 @@ from sqlalchemy.orm import Session
 from torch import Tensor
 
 from handful.core.classifier import codec
-from handful.core.data.tokens import Text
 from handful.core.learning.build import Built, check_finite
 from handful.core.learning.progress import Report
 from handful.core.options import Options, plan_for
-from handful.core.saved.folder import Saved
 from handful.core.trust.inspection import untaught_warnings, warnings_for
-from handful.service.domain.records import ExampleRecord
 from handful.service.domain.reports import StoredReport
 from handful.service.errors import OverloadedError, UnavailableError
 from handful.service.jobs.adopting import Adopted, adopt
 from handful.service.jobs.attempt import Attempt
 from handful.service.jobs.embedding import Embedder
 from handful.service.jobs.leases import AbandonedError
-from handful.service.jobs.scoring import OvertakenError, Scored, Scorer, check_current
+from handful.service.jobs.publishing import publish, succeed
+from handful.service.jobs.scoring import OvertakenError, Scored, Scorer
+from handful.service.jobs.snapshot import Snapshot
 from handful.service.ops.settings import Settings
 from handful.service.serving.marks import still_holding
 from handful.service.serving.models import Models
@@ -32,64 +30,16 @@ from handful.service.serving.tokenising import check_example_tokens
 from handful.service.serving.versions import LoadedVersion, LoadedVersions
 from handful.service.storage import (
     bulk,
-    drawn_scores,
     embeddings,
-    examples,
-    file_parts,
-    history,
-    promotion,
-    refreshing,
     samples,
-    sent,
-    shares,
     test_sets,
 )
-from handful.service.storage.answering import settings_of
 from handful.service.storage.database import Database
-from handful.service.storage.drawn import Drawn
-from handful.service.storage.example_tables import Label
-from handful.service.storage.jobs import finish, queue, texts_job
-from handful.service.storage.labels import Labels, forget_descriptions, labels_of
-from handful.service.storage.suspects import with_dismissals
+from handful.service.storage.jobs import queue, texts_job
 from handful.service.storage.tables import Classifier, Job, Version
 
 # Roughly, in texts embedded. They only apportion the progress.
 WORK_BESIDE_TEXTS, WORK_AN_EXAMPLE = 100, 8
-
-
-@dataclass(frozen=True, eq=False)
-class Snapshot:
-    """A classifier as it was when its build began."""
-
-    classifier: Classifier
-    records: Sequence[ExampleRecord]
-    labels: Sequence[Label]
-    embeddings: Mapping[Text, Tensor]
-    built: bool
-    """Whether an earlier job, which began after the last edit, has made its version."""
-    sent: Saved | None = None
-    """What was built from these examples elsewhere."""
-
-    @classmethod
-    def take(cls, database: Database, classifier_id: str) -> "Snapshot":
-        with database.read() as session:
-            if (classifier := session.get(Classifier, classifier_id)) is None:
-                raise AbandonedError
-            records = examples.read(session, classifier)
-            stored = embeddings.read(session, classifier_id, embeddings.build_key(classifier))
-            known = {x.example.input: stored[x.id] for x in records if x.id in stored}
-            labels = labels_of(session, classifier_id)
-            built = _has_version(session, classifier, classifier.content_revision)
-            if saved := sent.read(session, classifier):
-                unlearned = sent.unlearned(session, classifier)
-                labels = [x for x in labels if x.name in saved.manifest.counts]
-                known_names = {x.name for x in labels}
-                records = [
-                    x
-                    for x in records
-                    if x.id not in unlearned and known_names.issuperset(x.example.labels)
-                ]
-            return cls(classifier, records, labels, known, built, saved)
 
 
 def run_build(
@@ -101,7 +51,7 @@ def run_build(
 ) -> None:
     snapshot = Snapshot.take(database, attempt.claim.classifier_id)
     if snapshot.built:
-        attempt.save(_succeed, change=True)
+        attempt.save(succeed, change=True)
         return
     texts, spent = _sample(Embedder(database, models, attempt, snapshot.classifier), snapshot)
     if not snapshot.sent:
@@ -242,52 +192,3 @@ def build_version(
         },
         **report.columns(),
     }
-
-
-def publish(
-    snapshot: Snapshot,
-    columns: dict[str, object],
-    keep_versions: int,
-    scored: Scored,
-    session: Session,
-    classifier: Classifier,
-    job: Job,
-) -> None:
-    # Another worker may have built these examples, or newer ones, in the meantime.
-    if not _has_version(session, classifier, snapshot.classifier.content_revision):
-        check_current(session, classifier, scored)
-        previous = session.get(Version, (classifier.id, classifier.latest_version or 0))
-        number = (classifier.latest_version or 0) + 1
-        version = Version(classifier_id=classifier.id, number=number, **columns)
-        if previous:
-            version.report = with_dismissals(version.report, previous)
-        drawn = Drawn(session, classifier)
-        weighed = drawn.labels
-        if classifier.request_digest != snapshot.classifier.request_digest and (
-            classifier.content_revision > version.content_revision
-        ):  # A later definition has brought settings that are not for this version.
-            version.settings = asdict(settings_of(snapshot.classifier))
-            weighed = Labels(snapshot.labels, {})
-        shares.start(drawn, version, previous, weighed)
-        session.add(version)
-        scored.keep(drawn, version)
-        promotion.judge(session, classifier, version)
-        classifier.latest_version = number
-        if previous:
-            history.mark_run(previous, version, job.created_at)
-        forget_descriptions(session, classifier.id)  # Of any removed in the meantime.
-        history.prune(session, classifier, keep_versions)
-        drawn_scores.drop_unneeded(drawn)
-        refreshing.catch_up(drawn)
-    _succeed(session, classifier, job)
-
-
-def _has_version(session: Session, classifier: Classifier, content_revision: int) -> bool:
-    latest = session.get(Version, (classifier.id, classifier.latest_version or 0))
-    return latest is not None and latest.content_revision >= content_revision
-
-
-def _succeed(session: Session, classifier: Classifier, job: Job) -> None:
-    file_parts.erase(session, job.id)  # Those of a classifier that was sent.
-    job.version = classifier.latest_version
-    finish(job, "succeeded")

@@ -25,7 +25,7 @@ class Label(Table):
     declared: Mapped[bool] = mapped_column(default=False, server_default=false())
     """Whether it was given by name, and so stays without examples."""
     source: Mapped[Source] = mapped_column(Text, default="definition", server_default="definition")
-    """Who last declared or described it."""
+    """Who made it, or last declared or described it."""
     since: Mapped[int] = mapped_column(BigInteger, server_default="0")
     """An example with a lower revision was labelled before this label existed."""
 

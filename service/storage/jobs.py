@@ -4,7 +4,7 @@ from collections.abc import Collection
 from datetime import timedelta
 from typing import Any
 
-from sqlalchemy import exists, func, select
+from sqlalchemy import ColumnElement, exists, func, select, update
 from sqlalchemy.orm import Session
 
 from handful.service.domain.jobs import JobKind, JobRecord, JobStatus
@@ -87,18 +87,21 @@ def erase_copies_of_texts(
             erase_result(job)
 
 
-def drop_expired_quotes(session: Session) -> bool:
+def drop_expired_quotes(session: Session, *conditions: ColumnElement[bool]) -> bool:
     """Topics lose the logged texts that have expired, and any word that only those may have had.
     Returns whether any changed."""
     topics = select(Job, Classifier).join(Classifier).where(Job.kind == "topics")
     changed = False
-    for job, classifier in session.execute(topics.with_for_update(of=Job)).all():
+    for job, classifier in session.execute(topics.where(*conditions).order_by(Job.id)).all():
         oldest, groups = log.oldest_kept(classifier), job.details.get("groups", [])
         quoted = (x.get("prediction", oldest) for group in groups for x in group["typical"])
         if min(job.details.get(OLDEST_PREDICTION) or oldest, oldest, *quoted) < oldest:
             left = [_without_expired(group, oldest) for group in groups]
             if left != groups:
-                job.details, changed = job.details | {"groups": left}, True
+                # Unless it was cancelled meanwhile, which has erased them all.
+                standing = update(Job).filter_by(id=job.id, status="succeeded")
+                session.execute(standing.values(details=job.details | {"groups": left}))
+                changed = True
     return changed
 
 

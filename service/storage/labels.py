@@ -80,11 +80,15 @@ def find_label(session: Session, classifier: Classifier, name: str) -> Label:
 
 
 def ensure(session: Session, classifier: Classifier, names: Collection[str]) -> dict[str, int]:
-    """Every label's id. A name that a former label had brings that one back, even from a merge."""
+    """Every label's id. A name that a former label had brings that one back, even from a merge.
+
+    New ones are a person's, until a definition says otherwise.
+    """
     labels = Labels.read(session, classifier.id)
     former = {x.name: x for x in labels.former.values()}
+    since = classifier.example_revision + 1
     new = [
-        Label(classifier_id=classifier.id, name=name, since=classifier.example_revision + 1)
+        Label(classifier_id=classifier.id, name=name, since=since, source="person")
         for name in sorted(set(names) - labels.ids.keys())
     ]
     for label in new:
@@ -142,7 +146,7 @@ def _merge(session: Session, label: Label, into: Label) -> Label:
     moving = update(ExampleLabel).filter_by(label_id=label.id).values(label_id=into.id)
     session.connection().execute(moving.where(ExampleLabel.example_id.not_in(both)))
     into.description = into.description or label.description
-    into.declared = into.declared or label.declared
+    into.declared, into.since = into.declared or label.declared, max(into.since, label.since)
     into.source = "person" if label.source == "person" else into.source
     if into.weight is not None:
         into.weight += label.weight or 0

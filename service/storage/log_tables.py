@@ -71,7 +71,7 @@ class LogErasure(Table):
 
     classifier_id: Mapped[str] = mapped_column(owned_by("classifiers.id"), primary_key=True)
     id: Mapped[str] = mapped_column(primary_key=True)
-    """As that of a prediction made at the time."""
+    """It starts with the time, as a prediction's does."""
     conditions: Mapped[dict[str, Any]]
     """A phrase or an input's id is there only as a salted hash."""
 

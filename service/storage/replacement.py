@@ -19,11 +19,13 @@ from handful.service.domain import limits
 from handful.service.domain.commands import Definition, NewExample
 from handful.service.domain.records import Changes
 from handful.service.ops.settings import Settings
-from handful.service.storage import bulk, example_edits, examples, labels
+from handful.service.storage import bulk, example_edits, examples, labels, verdicts
 from handful.service.storage.example_edits import Answer, Outline
 from handful.service.storage.example_tables import Label, StoredExample
 from handful.service.storage.labelled_texts import Staged, text_of
 from handful.service.storage.tables import Classifier, new_id
+
+RENAMED_SHARE = 0.8
 
 
 class Wording(NamedTuple):
@@ -48,6 +50,8 @@ class Replacement:
     """People's, which the definition does not give."""
     overruled: list[NewExample] = field(default_factory=list)
     """The definition's, which are not applied, since a person has labelled their text otherwise."""
+    covered: list[tuple[Outline, NewExample]] = field(default_factory=list)
+    """People's examples, each with the definition's that it stands in for."""
 
     @classmethod
     def plan(
@@ -89,19 +93,24 @@ class Replacement:
         return {name for x in given.examples for name in x.labels}.union(given.labels)
 
     def _find_renames(self, groups: Collection[tuple[list[Outline], list[NewExample]]]) -> None:
-        """A label is renamed if exactly its texts now have one new name."""
+        """A label is renamed if most of its texts are given again, and of all that are given again
+        exactly those have one new name."""
         before, after = defaultdict[int, set[int]](set), defaultdict[str, set[int]](set)
+        again = set()
         for place, (olds, news) in enumerate(groups):
-            if given := [x for x in olds if x.answer.source == "definition"] if news else []:
-                for key in (key for x in given for key in x.answer.label_ids or ()):
-                    before[key].add(place)
+            given = [x.answer for x in olds if x.answer.source == "definition"]
+            for key in (key for x in given for key in x.label_ids or ()):
+                before[key].add(place)
+            if given and news:
+                again.add(place)
                 for name in (name for x in news for name in x.labels):
                     after[name].add(place)
         names, known = self.names, {x.name for x in self.stored_labels.values()}
         fresh = {frozenset(texts): name for name, texts in after.items() if name not in known}
         for key, texts in before.items():
-            if self.stored_labels[key].name not in names and frozenset(texts) in fresh:
-                self.renamed[key] = fresh.pop(frozenset(texts))
+            moved, gone = frozenset(texts & again), self.stored_labels[key].name not in names
+            if gone and moved in fresh and len(moved) >= RENAMED_SHARE * len(texts):
+                self.renamed[key] = fresh.pop(moved)
 
     def _compare(
         self, olds: list[Outline], news: list[NewExample], known: Mapping[int, Text]
@@ -111,6 +120,11 @@ class Replacement:
         pairs, news = self._pair(olds, news, known, same_labels=True)
         paired = {old.answer.id for old, _ in pairs}
         olds = [x for x in olds if x.answer.id not in paired]
+        staying = [old for old, _ in pairs]
+        staying += [x for x in olds if by_person and x.answer.source == "person"]
+        given = [*(new for _, new in pairs), *news]
+        if given and all(x.answer.source == "person" for x in staying):
+            self.covered += [(old, given[0]) for old in staying[:1]]
         if by_person:
             self.unchanged += [old for old, _ in pairs]
             self.kept += [x for x in olds if x.answer.source == "person"]
@@ -122,7 +136,6 @@ class Replacement:
         self.removed += [x for x in olds if x.answer.id not in paired]
         self.added += news
         # Where one text's examples disagree, their revisions say which wins, so all are set anew.
-        given = [*(new for _, new in [*pairs, *moved]), *news]
         if len({(x.labels, x.out_of_scope) for x in given}) > 1:
             corrected = any(x.correction for x in given)
             latest = max((old.answer.revision for old, _ in pairs), default=0)
@@ -241,6 +254,13 @@ class Replacement:
         example_edits.set_answers(session, answers)
         added = [replace(x, source="definition") for x in self.added]
         example_edits.insert(session, classifier, added, staged, ids, revision)
+        if classifier.options["multi_label"] != self.definition.options.multi_label:
+            verdicts.forget_steps(session, classifier.id)  # Their labels may no longer fit.
+        beneath = {
+            old.digest: (old.answer.id, example_edits.label_ids_of(new, ids))
+            for old, new in self.covered
+        }
+        verdicts.put_beneath(session, classifier.id, beneath)
         for label in labels.labels_of(session, classifier.id):
             wording = wordings.get(label.name, Wording(False, None, False))
             label.declared, label.description = wording.declared, wording.description

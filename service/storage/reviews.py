@@ -20,6 +20,8 @@ from handful.service.storage.tallies import Changes
 
 # The share of the picks that must be answered, and how many, unless all of them are.
 ANSWERED, LEAST_ANSWERED = 0.8, 5
+LEAST_WRONG = 3
+"""Fewer picks that were all found wrong may just have been complained about."""
 
 
 class Candidate(NamedTuple):
@@ -83,7 +85,7 @@ def settle(session: Session, classifier: Classifier) -> bool:
 
 def _trusted(verdicts: Sequence[bool | None]) -> int:
     """How many picks count, from the first on. Each was right, wrong or not answered."""
-    if None not in verdicts:
+    if None not in verdicts and (any(verdicts) or len(verdicts) >= LEAST_WRONG):
         return len(verdicts)
     trusted, answered, confirmed = 0, 0, False
     for length, right in enumerate(verdicts, 1):

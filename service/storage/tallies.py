@@ -1,11 +1,11 @@
 """Keep the log's hourly sums in step with its rows."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
 from typing import Any
 
-from sqlalchemy import select, tuple_
+from sqlalchemy import or_, select, tuple_
 from sqlalchemy.orm import Session
 
 from handful.service.domain.log import time_of
@@ -13,7 +13,8 @@ from handful.service.domain.statistics import ABSTAIN, LABEL, Sums, start_of
 from handful.service.storage.bulk import in_chunks
 from handful.service.storage.database import insert_if_absent
 from handful.service.storage.labels import Labels
-from handful.service.storage.log_tables import LoggedPrediction, Tally, given_ids
+from handful.service.storage.log_tables import LoggedPrediction, Tally, given_ids, unpacked
+from handful.service.storage.tables import Classifier
 
 Key = tuple[str, datetime, int]
 COUNTED = (
@@ -72,21 +73,39 @@ class Changes:
 
 def read(
     session: Session,
-    classifier_id: str,
-    labels: Labels,
+    classifier: Classifier,
     since: datetime,
     until: datetime | None,
     version: int | None,
 ) -> Sequence[tuple[datetime, int, Sums]]:
     """The oldest first, with today's names in place of the labels' ids."""
-    query = select(Tally.hour, Tally.version, Tally.sums).filter_by(classifier_id=classifier_id)
+    query = select(Tally.hour, Tally.version, Tally.sums).filter_by(classifier_id=classifier.id)
     query = query.where(Tally.hour >= start_of(since, "hour")).order_by(Tally.hour, Tally.version)
     query = query if until is None else query.where(Tally.hour < until)
     query = query if version is None else query.filter_by(version=version)
-    return [(hour, number, _named(sums, labels)) for hour, number, sums in session.execute(query)]
+    labels = Labels.read(session, classifier.id)
+    found = {(hour, number): _named(x, labels) for hour, number, x in session.execute(query)}
+    if classifier.options["multi_label"]:
+        for hour, number, name in _counted_again(session, classifier.id, labels):
+            if sums := found.get((hour, number)):
+                sums[LABEL + name] -= 1
+    return [(*key, sums) for key, sums in found.items()]
 
 
-def _named(sums: Sums, labels: Labels) -> Sums:
+def _counted_again(
+    session: Session, classifier_id: str, labels: Labels
+) -> Iterator[tuple[datetime, int, str]]:
+    """A prediction may have given several tags that are one since a merge."""
+    row = LoggedPrediction
+    merged = [row.labels.contains(f" {x} ") for x in labels.former if labels.follow(x) != x]
+    query = select(row.id, row.version, row.labels).filter_by(classifier_id=classifier_id)
+    for key, number, ids in session.execute(query.where(or_(*merged))) if merged else ():
+        names = list(map(labels.name, unpacked(ids or "")))
+        for name in (Counter(names) - Counter(set(names))).elements():
+            yield start_of(time_of(key), "hour"), number, name
+
+
+def _named(sums: Sums, labels: Labels) -> dict[str, float]:
     named = defaultdict[str, float](float)
     for key, value in sums.items():
         of_label = key.startswith(LABEL)

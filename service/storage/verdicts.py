@@ -24,7 +24,7 @@ from handful.service.storage.text_tables import Skip
 
 STEPS_KEPT = 20
 """For each text."""
-LABEL_COLUMNS = ("description", "weight", "since")
+LABEL_COLUMNS = ("description", "weight", "since", "source")
 
 
 @dataclass
@@ -139,6 +139,33 @@ class Judging:
         skipped = [{"digest": digest} for digest, skips in self.skips.items() if skips]
         bulk.insert_all(session, Skip, skipped, classifier_id=classifier.id)
         return bool(self.new or answers or self.removed)
+
+
+def forget_steps(session: Session, classifier_id: str) -> None:
+    session.connection().execute(delete(UndoStep).filter_by(classifier_id=classifier_id))
+
+
+def put_beneath(
+    session: Session, classifier_id: str, given: Mapping[int, tuple[int, Sequence[int] | None]]
+) -> None:
+    """Undoing all of a person's verdicts on a text leaves what the definition says of it now.
+
+    `given` has, by digest, the id of the person's example and the ids of the definition's labels.
+    """
+    own = select(UndoStep.id, UndoStep.digest, UndoStep.before.cast(Text))
+    own = own.filter_by(classifier_id=classifier_id)
+    rows = bulk.fetch_all(session, own.where(bulk.among(session, UndoStep.digest, given)))
+    oldest, changed = dict[int, tuple[int, dict[str, Any]]](), []
+    for key, digest, content in sorted(map(tuple, rows)):
+        if digest not in oldest and "revision" in (before := json.loads(content)):
+            oldest[digest] = key, before
+    for digest, (key, before) in oldest.items():
+        answers = [Answer(*x) for x in before["answers"]]
+        wanted = Answer(*given[digest], before["revision"] - 1, "definition")
+        theirs = any(x.source == "person" for x in answers)
+        if not theirs and [x.label_ids for x in answers] != [wanted.label_ids]:
+            changed.append({"id": key, "before": before | {"answers": [wanted]}})
+    bulk.update_all(session, UndoStep, changed)
 
 
 def _state(classifier: Classifier) -> object:

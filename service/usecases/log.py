@@ -17,7 +17,7 @@ from handful.service.storage.database import Database
 from handful.service.storage.labels import Labels
 from handful.service.storage.log_tables import LoggedPrediction as Row
 from handful.service.storage.pending_erasures import PendingErasure
-from handful.service.storage.tables import Classifier, now
+from handful.service.storage.tables import Classifier, Job, new_id, now
 from handful.service.usecases.texts import Texts
 
 REVIEWED_AMONG, RANDOM_SHARE = 5_000, 0.3
@@ -60,7 +60,7 @@ class Logs:
             found = log.found(session, classifier, given, Row.text.is_not(None))
             ids = sorted(nsmallest(count, found, key=lambda x: x[TIME_DIGITS:]), reverse=True)
             rows = log.by_id(session, classifier, ids)
-        chosen = (rows[key] for key in ids)
+        chosen = (rows[key] for key in ids if key in rows)
         new = [NewText(x.text, x.text_pair, x.id) for x in chosen if x.text and x.text.strip()]
         if not new:
             raise InputError(
@@ -78,10 +78,13 @@ class Logs:
         with self.database.read() as session:
             classifier = find(session, target)
             labels = Labels.read(session, classifier.id)
-        erasure = PendingErasure.of(classifier.id, end, given, labels)
+            matches = any(log.found(session, classifier, given))
+        erasure = PendingErasure.of(classifier.id, end + new_id(), given, labels)
         waiting = self.writer.withdraw(erasure.covers)
         with self.database.write(urgent=True) as session:
             classifier = lock(session, target)
+            if matches:  # Now, or a failure midway would leave quotes that no retry finds.
+                jobs.erase_copies_of_texts(session, classifier, kinds=["topics"])
             if given == LogFilter():
                 classifier.log_erased = end
             else:
@@ -99,8 +102,8 @@ class Logs:
         # Random reviews may have set the shares and thresholds, which replicas must hear of.
         with (self.database.change if sampled else self.database.write)(urgent=True) as session:
             locked = session.get(Classifier, classifier.id, with_for_update=True)
-            jobs.drop_expired_quotes(session)
-            if locked and written:
+            jobs.drop_expired_quotes(session, Job.classifier_id == classifier.id)
+            if locked and written:  # Any that began meanwhile.
                 jobs.erase_copies_of_texts(session, locked, kinds=["topics"])
             if locked and sampled:
                 shares.follow_evidence(session, locked)

@@ -25,7 +25,6 @@ from handful.service.domain.target import Target
 from handful.service.storage import log, tallies, traffic
 from handful.service.storage.classifiers import find
 from handful.service.storage.database import Database
-from handful.service.storage.labels import Labels
 from handful.service.storage.tables import Classifier
 
 # How long a classifier's alerts stand, and how long one scrape may spend on finding them anew.
@@ -49,9 +48,8 @@ class Statistics:
             classifier = find(session, target)
             since = time_of(log.oldest_kept(classifier))
             since = max(since, given.since or since).astimezone(UTC)
-            labels = Labels.read(session, classifier.id)
             for hour, version, sums in tallies.read(
-                session, classifier.id, labels, since, given.until, given.version
+                session, classifier, since, given.until, given.version
             ):
                 periods[start_of(hour, by)].update(sums)
                 versions[version].update(sums)

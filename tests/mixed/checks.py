@@ -20,7 +20,7 @@ class Checked(RuleBasedStateMachine):
     def __init__(self, deployment, client):
         super().__init__()
         self.deployment, self.database, self.client = deployment, deployment.database, client
-        self.ledger, self.multi_label = Ledger(), False
+        self.ledger, self.multi_label, self.merged = Ledger(), False, False
 
     def teardown(self):
         self.client.delete(URL)
@@ -120,8 +120,9 @@ class Checked(RuleBasedStateMachine):
             assert _rows(counts).total() == counts["texts"]
         theirs = [labels_in(x["labelling"]) for x in self.stored() if x["labelling"]]
         assert _rows(counts) >= Counter(name for labels in theirs for name in labels or ())
-        # "No label fits" says nothing of a later label, but the anchors' are older than any mark.
-        for name in {name for x in self.anchors() for name in labels_in(x)}:
+        # "No label fits" says nothing of a later label, but the anchors' are older than any mark
+        # until another is merged into them.
+        for name in {name for x in self.anchors() if not self.merged for name in labels_in(x)}:
             assert _rows(counts)[name] <= counts["texts"] - theirs.count(None)
         taught = Counter(name for x in self.examples() for name in labels_in(x) or ())
         assert +Counter({x["name"]: x["examples"] for x in classifier["labels"]}) == taught

@@ -171,6 +171,7 @@ class Machine(Checked):
             new = random.choice([x for x in self.names() if x != old])
             self.call("PATCH", "/labels", {"label": old, "name": new})
             self.ledger.rename(old, new)
+            self.merged = True
 
     @write
     def add_or_remove_label(self, random):
@@ -264,11 +265,9 @@ class Machine(Checked):
             if all(x["text"] != text for x in theirs):
                 assert own == ([given[text]] if text in given else [])
                 self.ledger.forget(text)
-            elif [x for x in before if x["text"] == text] != [
-                x for x in after if x["text"] == text
-            ]:
+            elif text in given or [x for x in before if x["text"] == text and x not in after]:
                 for step in self.ledger.steps[text]:
-                    step.exact = False
+                    step.exact = False  # The definition's answer now lies beneath the person's.
 
     @write
     def send_the_newest_version_back(self, random):

@@ -87,3 +87,19 @@ def test_old_names_become_ids_and_examples_get_their_sources(request, kind, tmp_
 def verdict(label, recorded, said):
     [old] = [x for x in recorded["/predictions"]["items"] if x["text"] == said]
     return old["feedback"] | {"labels": [label]}
+
+
+def test_a_relabelled_example_of_the_first_release_is_a_persons(tmp_path, monkeypatch):
+    ZipFile(HERE / "format-1.zip").extractall(tmp_path)
+    monkeypatch.chdir(tmp_path)
+    with closing(Database(Settings(data_dir=tmp_path))) as database, database.write() as session:
+        config = alembic_config()
+        config.attributes["connection"] = session.connection()
+        command.upgrade(config, "0005")
+        # What a relabel under schema 0005 left.
+        named = "UPDATE classifiers SET edited = TRUE WHERE name = 'prototype' RETURNING id"
+        own = f"FROM examples WHERE classifier_id = '{session.scalar(text(named))}'"
+        session.execute(text(f"UPDATE examples SET revision = 1 WHERE id = (SELECT min(id) {own})"))
+    with Deployment(tmp_path, "checkpoint") as deployment, deployment.database.read() as session:
+        sources = session.scalars(text(f"SELECT source {own} ORDER BY id")).all()
+    assert sources == ["person"] + ["definition"] * 11

@@ -2,6 +2,7 @@
 
 import unicodedata
 from datetime import timedelta
+from unittest.mock import Mock
 
 import pytest
 from hypothesis import given
@@ -139,3 +140,12 @@ def test_every_own_route_refuses_what_it_would_ignore(embedded):
     assert_problem(client.request("DELETE", f"{URL}/test-set", json={"id": "z"}), 422, "body")
     assert_problem(client.delete(f"{URL}/labels?label=crash&label=refund"), 422, "more than once")
     assert (get(client, "/test-set")["count"], len(get(client)["labels"])) == (stored, 3)
+
+
+def test_two_erasures_in_one_millisecond_both_hold(client, monkeypatch):
+    logging(client)
+    answers(client, inputs=[{"text": "w1", "id": x} for x in "abc"])
+    logged(client, 3)
+    monkeypatch.setattr("handful.service.usecases.log.now", Mock(return_value=now()))
+    for key in "ab":
+        assert ok(client.delete(f"{URL}/predictions?input_id={key}")) == {"erased": 1}

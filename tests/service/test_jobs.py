@@ -50,7 +50,7 @@ def built(client, claim):
     def publish():
         leases = Leases(client.service.database, client.service.settings)
         with suppress(AbandonedError), leases.holding(claim, change=True) as held:
-            building.publish(snapshot, *result, 10, Scored(None), *held)
+            building.publish(snapshot, result[1], 10, Scored(None), *held)
             return True
         return False
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.deployments import answers, create, definition
+from tests.deployments import answers, create, definition, multi_label_definition
 from tests.logged import give, history, logged, logging, stats
 from tests.promotions import URL, edit, gated, ok, rows, ruin, store, versions
 
@@ -135,3 +135,20 @@ def test_an_example_is_picked_if_its_text_was_suggested_or_complained_about(embe
     create(client, exported | {"name": "copy"})
     copied = ok(client.get(URL.replace("tickets", "copy") + "/definition"))
     assert copied["examples"] == exported["examples"]
+
+
+def test_one_complaint_about_a_lone_pick_measures_nothing(embedded):
+    history(embedded.database, logging(client := embedded.replica()), 40, labels=["refund"])
+    for label, counted in (("crash", 0), ("refund", 2)):
+        [pick] = random_picks(client, 3)
+        ok(give(client, {"prediction": pick["id"], "label": label}))
+        assert stats(client)["versions"][0]["random_feedback"] == counted
+
+
+def test_a_prediction_with_two_tags_that_are_merged_counts_once(client):
+    logging(client, multi_label_definition(method="prototype"))
+    [found] = answers(client, inputs="invoice refund invoice refund")
+    assert sorted(found["labels"]) == ["invoice", "refund"]
+    logged(client, 1)
+    rename(client, "invoice", "refund")
+    assert stats(client)["versions"][0]["labels"] == {"refund": 1}

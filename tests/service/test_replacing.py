@@ -150,3 +150,18 @@ def test_listed_examples_can_be_sent_back_as_they_were(client):
     assert examples(client) == before
     create(client, BODY | {"name": "copy", "examples": before})
     assert ok(client.get(f"{CLASSIFIERS}/copy/examples?source=person"))["items"] == []
+
+
+def test_one_text_that_moves_to_a_new_label_renames_nothing(embedded):
+    create(client := embedded.replica(), BODY)
+    post(client, "/examples", examples=[{"id": "ours", "text": "w9", "label": FIRST["label"]}])
+    others = [x for x in BODY["examples"] if x["label"] != FIRST["label"]]
+    put(client, BODY | {"examples": [*others, FIRST | {"label": "freeze"}]})
+    assert [x["label"] for x in examples(client, source="person")] == [FIRST["label"]]
+
+
+def test_a_dry_run_still_counts_what_people_gave_after_a_put(embedded):
+    taught(client := embedded.replica())
+    put(client)
+    changes = put(client, dry_run=True)["changes"]
+    assert [changes[x] for x in ("unchanged", "kept", "overruled")] == [11, 4, 1]

@@ -69,3 +69,24 @@ def test_undo_follows_a_merge_and_spares_a_later_answer(client):
     post(client, "/texts/labels", texts=[{"id": x["id"], "undo": True} for x in TEXTS])
     assert [x["labelling"]["labels"] for x in state(client)[0]] == [["rain"], ["snow"]]
     assert answers(client, inputs="rain w1")[0]["label"] == "snow"
+
+
+def test_undo_after_a_put_leaves_what_the_definition_says_now(client):
+    create(client, BODY | {"texts": TEXTS})
+    say(client, "given", label="rain")
+    say(client, "new", label="rain")
+    changed = [GIVEN | {"label": "snow"}, {"text": "rain w1", "out_of_scope": True}]
+    ok(client.put(URL, json=BODY | {"examples": [*BODY["examples"][1:], *changed]}))
+    post(client, "/texts/labels", texts=[{"id": x["id"], "undo": True} for x in TEXTS])
+    said = [tuple(x["labelling"].values()) for x in state(client)[0]]
+    assert said == [(["snow"], False), ([], True)]
+    assert get(client, "/examples", source="person")["items"] == []
+
+
+def test_undo_restores_no_tags_to_a_classifier_that_now_takes_one_label(embedded):
+    create(client := embedded.replica(), BODY | {"texts": TEXTS, "multi_label": True})
+    say(client, "new", labels=["crash", "refund"])
+    say(client, "new", labels=["crash"])
+    ok(client.put(URL, json=BODY))
+    assert say(client, "new", undo=True)["status"] == "ready"
+    assert state(client)[0][1]["labelling"]["labels"] == ["crash"]

@@ -22,7 +22,7 @@ from handful.service.api.waiting import STILL_ADAPTING, when_built
 from handful.service.domain.commands import Definition
 from handful.service.domain.target import Target
 from handful.service.serving.fairness import in_thread
-from handful.service.usecases.definitions import Taken
+from handful.service.usecases.definition_requests import Taken
 from handful.service.wiring import Service
 
 router = APIRouter(prefix="/v1/classifiers", tags=["classifiers"], route_class=GuardedRoute)

@@ -15,7 +15,7 @@ from handful.service.api.routes.files import attachment, downloads
 from handful.service.api.uploads import Upload, form_schema, read_upload
 from handful.service.domain.commands import Definition
 from handful.service.serving.fairness import in_thread
-from handful.service.usecases.definitions import Taken
+from handful.service.usecases.definition_requests import Taken
 
 router = APIRouter(prefix="/v1/classifiers/{name}", tags=["saved"], route_class=GuardedRoute)
 
