@@ -13,6 +13,8 @@ from handful.core.classifier.answers import Outputs, score
 from handful.core.classifier.parts import mapped
 from handful.core.errors import DeviceError
 from handful.core.learning.build import build
+from handful.core.learning.counting import estimate_shares
+from handful.core.learning.late_labels import Answered
 from handful.core.learning.methods import METHODS
 from handful.core.learning.model import BASE, CPU, Model
 from handful.core.learning.plan import Plan
@@ -20,6 +22,7 @@ from handful.core.learning.pool import Pool
 from handful.core.runtime.engines import Engines
 from handful.core.runtime.readout import Readout, read
 from handful.core.runtime.torch_engine import _halving
+from handful.core.trust.counts import Census
 from tests import tiny
 from tests.card import CARD, PretendCard, on_card
 
@@ -109,7 +112,11 @@ def test_no_suggestion_count_or_topic_mixes_devices(weights, multi_label):
         pool = Pool.of(model, plan, PILE[::2], {}, pile_features(model))
         assert len(pool.suggest(rows, 9)) == 9
         assert len(pool.suggest(rows, 2, label=LABELS[0])) == 2
-        assert pool.shares({row: PILE[row] for row in rows[::2]}, rows, 100)
+        checked = {row: Answered(PILE[row], later=LABELS[-1:]) for row in rows[::2]}
+        even = torch.full((2, len(pool.labels) + 1), 1 / (len(pool.labels) + 1)).double()
+        census = Census(even.sum(1) * 50, even, even[:, 0] * 0, even * 0)
+        segments = [row // 2 % 2 for row in rows]
+        assert len(estimate_shares(pool, pool.labels, checked, segments, census)) == 3
         pool.unplaced([x.text for x in PILE])
 
 

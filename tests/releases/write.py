@@ -19,7 +19,7 @@ from tests.deployments import (
     uneven_definition,
 )
 from tests.promotions import rows, store, swapped
-from tests.unlabelled import URL, confirm, named, pile, post, suggestions
+from tests.unlabelled import URL, confirm, named, pile, post, suggestions, truth
 
 CORRECTED = definition()["examples"][0]["text"]
 INPUTS = ["refund w1", "golf", "crash w2 " * 20, {"text": "rain crash", "text_pair": "crash"}]
@@ -64,7 +64,10 @@ def fill(client):
     client.patch(f"{gated}/versions/1", json={"kept": True})
     client.put(gated, json=swapped(name="gated"))
     client.patch(f"{gated}/labels", json={"label": "crash", "name": "freeze"})
+    mixed = f"{CLASSIFIERS}/mixed"
+    mix(client, mixed)
     requests = [
+        *(("GET", f"{mixed}/{x}", None) for x in ("test-set", "predictions", "stats", "texts")),
         ("GET", f"{gated}/test-set", None),
         ("GET", f"{gated}/comparison", None),
         ("GET", f"{URL}/predictions", None),
@@ -86,6 +89,7 @@ def fill(client):
         "names",
         "tickets",
         "gated",
+        "mixed",
     ):
         url = f"{CLASSIFIERS}/{name}"
         requests.append(("POST", f"{url}/predict", {"inputs": INPUTS, "explain": True}))
@@ -93,7 +97,30 @@ def fill(client):
             ("GET", url + part, None)
             for part in ("", "/examples", "/versions", "/report", "/definition")
         ]
-    return requests
+    return [*requests, ("GET", f"{mixed}/comparison", None)]
+
+
+def mix(client, url):
+    """Former labels, random reviews, steps to undo, and a held version with settings of its own."""
+    body = uneven_definition("mixed", texts=[{"id": "t", "text": CORRECTED}])
+    create(client, body)
+    store(client, [*rows(each=20)[10:], *EXTRA], url)
+    client.patch(url, json={"log": {"share": 1, "keep_days": 3650}, "target_precision": 0.8})
+    inputs = [x["text"] for x in pile(8)]
+    found = client.post(f"{url}/predict", json={"inputs": inputs}).json()["predictions"]
+    client.post(
+        f"{url}/feedback",
+        json={"feedback": [{"prediction": found[0]["id"], "label": "crash", "learn": True}]},
+    )
+    picks = client.post(f"{url}/review").json()["items"]
+    feedback = [{"prediction": x["id"], "label": truth(x["text"])} for x in picks]
+    client.post(f"{url}/feedback", json={"feedback": feedback}).raise_for_status()
+    client.delete(f"{url}/predictions?search=w1").raise_for_status()
+    client.patch(url, json={"log": None, "promote": "manual"})
+    for label in ("snow", "golf"):
+        client.post(f"{url}/texts/labels", json={"texts": [{"id": "t", "label": label}]})
+    client.patch(f"{url}/labels", json={"label": "golf", "name": "crash"})
+    client.put(url, json=body | {"seed": 1, "label_shares": "even"}).raise_for_status()
 
 
 def write(archive):

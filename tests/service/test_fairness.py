@@ -131,7 +131,14 @@ def test_predictions_of_one_tenant_take_neither_all_places_nor_all_threads(two_t
     ("owner", "name", "at_once", "verb", "url", "content"),
     [
         (Examples, "page", admission.THREADS_A_TENANT, "GET", f"{URL}/examples", {}),
-        (Examples, "add", admission.THREADS_A_TENANT, "POST", f"{URL}/examples", {"json": EDIT}),
+        (
+            Examples,
+            "add",
+            admission.THREADS_A_TENANT,
+            "POST",
+            f"{URL}/examples?wait=0",
+            {"json": EDIT},
+        ),
         (
             Predictor,
             "_load",
@@ -153,7 +160,7 @@ def test_predictions_of_one_tenant_take_neither_all_places_nor_all_threads(two_t
 def test_other_slow_calls_of_one_tenant_leave_threads_for_another(
     two_tenants, owner, name, at_once, verb, url, content
 ):
-    (client, loud), send = two_tenants, {"params": {"wait": 0}, **content}
+    client, loud = two_tenants
     create(client, BODY | {"name": "cold"})
     loud |= {"X-Request-ID": "loud"}
     with (
@@ -161,9 +168,9 @@ def test_other_slow_calls_of_one_tenant_leave_threads_for_another(
         stalling(owner, name, lambda *_: request_id.get() == "loud") as stalled,
     ):
         for _ in range(SHARED_THREADS):
-            pool.submit(client.request, verb, url, headers=loud, **send)
+            pool.submit(client.request, verb, url, headers=loud, **content)
         eventually(lambda: len(stalled) >= at_once)
-        assert client.request(verb, url, **send).is_success
+        assert client.request(verb, url, **content).is_success
         assert len(stalled) == at_once
 
 

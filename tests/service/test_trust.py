@@ -166,7 +166,8 @@ def test_an_explanation_shows_only_the_versions_examples_that_are_still_stored(c
 
     create(client, flawed() | {"method": method})
     first, *rest = nearest()
-    assert first == FLAWS[-1] | {"text_pair": None, "similarity": pytest.approx(1, abs=1e-3)}
+    added = {"text_pair": None, "source": "definition", "similarity": pytest.approx(1, abs=1e-3)}
+    assert first == FLAWS[-1] | added
     assert len(rest) == 2
     client.post(f"{URL}/examples", json={"examples": [FLAWS[-1] | {"id": "later"}]})
     client.delete(f"{URL}/examples/alone")
