@@ -50,10 +50,11 @@ def _trace(connection: sa.Connection, tables: sa.MetaData, classifier_id: str) -
     change("examples", [{"key": key, "source": "person"} for key in revisions.keys() - given])
     described = {x["id"]: x["description"] for x in defined.labels} if defined else {}
     labels = []
-    for key, description in own("labels", "id", "description"):
+    for row in own("labels", "id", "description"):
+        key, description = row.id, row.description
         lacking = [x for x in versions if all(label["id"] != key for label in x.labels)]
         known = {member[0] for member in lacking[-1].members} if lacking else set()
-        later = (revision for row, revision in revisions.items() if row not in known)
+        later = (revision for example, revision in revisions.items() if example not in known)
         since = min(later, default=max(revisions.values(), default=0) + 1) if lacking else 0
         untouched = key in described and described[key] == description
         labels.append(
