@@ -15,14 +15,17 @@ class Pacer:
 
     def __init__(self) -> None:
         self._lock = threading.Lock()
-        self._paused_at = self._left_at = -float("inf")
+        self._worked = self._entered_at = self._left_at = 0.0
 
     def __enter__(self) -> None:
         self._lock.acquire()
-        if time.monotonic() > self._paused_at + WORK_SECONDS:
-            time.sleep(max(0, self._left_at + PAUSE_SECONDS - time.monotonic()))
-            self._paused_at = time.monotonic()
+        pause_left = self._left_at + PAUSE_SECONDS - time.monotonic()
+        if pause_left <= 0 or self._worked > WORK_SECONDS:
+            time.sleep(max(0, pause_left))
+            self._worked = 0
+        self._entered_at = time.monotonic()
 
     def __exit__(self, *_: object) -> None:
         self._left_at = time.monotonic()
+        self._worked += self._left_at - self._entered_at
         self._lock.release()

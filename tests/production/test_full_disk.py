@@ -81,8 +81,9 @@ def test_a_full_disk_is_reported_and_a_delete_makes_room(small_disk, tmp_path, c
         large = definition("large", method="prototype")
         large["examples"] += large_examples(2 * RESERVE_BYTES // MEGABYTE - 2)
         create(client, large)
-        # This one would fit in the log, but not in the file as well.
-        assert_problem(client.post(CLASSIFIERS, json=large | {"name": "twin"}), 503, "disk is full")
+        # Only a part of this one fits, and that part must not stay.
+        larger = large | {"name": "larger", "examples": large["examples"] * 2}
+        assert_problem(client.post(CLASSIFIERS, json=larger), 503, "disk is full")
         create(client, definition("cold"))
         create(client)
         expected = answers(client)

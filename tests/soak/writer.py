@@ -67,9 +67,13 @@ class Writer:
     def _write(self, write):
         """Repeat it until it is answered. Until then it is stored whole or not at all."""
         path, repeated = self._path + write.path, False
-        wait = {"wait": self._random.choice([0, 0, 1])}
+        query = {"wait": self._random.choice([0, 0, 1])}
+        if write.after is None or write.path == "/batches":
+            query = {}
+        elif write.verb == "PUT":
+            query["prune"] = True
         for response in _patiently(
-            lambda: self._send(write.verb, path, params=wait, **write.request),
+            lambda: self._send(write.verb, path, params=query, **write.request),
             f"{write.verb} {path} was never answered.",
         ):
             if response is not None:

@@ -20,7 +20,7 @@ def test_a_double_click_removes_one_example_and_undo_restores_it(signed_in, serv
     expect(rows(page).first).to_contain_text("Removed")
     assert stored(server, "twice") == before[1:]
     undo(page)
-    assert stored(server, "twice") == [*before[1:], only]
+    assert stored(server, "twice") == [*before[1:], before[0]]
     labels = server.client.get(f"{CLASSIFIERS}/twice").json()["labels"]
     assert {"name": "golf", "examples": 1, "description": "w3"} in labels
 
