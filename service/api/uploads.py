@@ -3,7 +3,7 @@
 import json
 from codecs import BOM_UTF8
 from collections.abc import AsyncIterator, Iterator, Mapping
-from contextlib import asynccontextmanager, contextmanager, suppress
+from contextlib import AbstractContextManager, asynccontextmanager, contextmanager, suppress
 from dataclasses import asdict, dataclass, replace
 from heapq import nsmallest
 from io import BytesIO
@@ -22,7 +22,7 @@ from handful.core.data.tables.hints import NOTHING_READ, Hints, ReadColumns
 from handful.core.data.tables.table import Table, open_table
 from handful.core.errors import InputError
 from handful.core.options import LongText, MethodName
-from handful.core.sharing import paced
+from handful.core.sharing import making_way, paced
 from handful.service.api.admission import is_upload, turn_to_read_file
 from handful.service.api.bodies import parse
 from handful.service.api.dependencies import service_of
@@ -204,8 +204,15 @@ async def read_upload(
         upload = Upload(file.file, file.filename or "", fields, settings)
         upload = await upload.read_for(request, reader) if reader else upload
         async with turn_to_read_file(request):
-            with service_of(request).quiet_tenants.ahead_of(request.scope["caller"].tenant):
+            with _making_way(request):
                 yield upload
+
+
+def _making_way(request: Request) -> AbstractContextManager[None]:
+    """For quiet tenants, and for writes, which would hold the database while they waited for the
+    interpreter's lock."""
+    service, tenant = service_of(request), request.scope["caller"].tenant
+    return making_way(lambda: service.database.is_writing or service.quiet_tenants.beside(tenant))
 
 
 def form_schema(form: type[BaseModel], about: str = TABLES) -> dict[str, Any]:

@@ -64,6 +64,7 @@ class Database:
         self._writer = self._engine.execution_options(writes=True)
         self._unzeroing_writer = self._writer.execution_options(secure_delete="FAST")
         self._pacer = Pacer() if url.drivername == "sqlite" else None
+        self._writes: list[None] = []
         self.after_change: list[Callable[[int], None]] = []
         """Told the change counter's new value, once a change is committed."""
 
@@ -82,6 +83,7 @@ class Database:
         if not urgent:
             self.check_room()
         with (
+            self._counted(),
             self._disk.urgently() if self._disk and urgent else nullcontext(False) as unzeroed,
             self._transaction(self._unzeroing_writer if unzeroed else self._writer) as session,
         ):
@@ -89,6 +91,19 @@ class Database:
             if self._disk and not urgent:
                 session.flush()
                 self._disk.check_growth(session.execute(SQLITE_SIZE).scalar_one())
+
+    @property
+    def is_writing(self) -> bool:
+        """Whether any thread of this process has a write open."""
+        return bool(self._writes)
+
+    @contextmanager
+    def _counted(self) -> Iterator[None]:
+        self._writes.append(None)
+        try:
+            yield
+        finally:
+            self._writes.pop()
 
     def pacing(self) -> AbstractContextManager[None]:
         return self._pacer or nullcontext()
