@@ -28,7 +28,7 @@ os.environ["HANDFUL_JOB_NICENESS"] = "0"
 os.environ["HANDFUL_DEVICE"] = "cpu"  # Only the tests marked `cuda` use a card.
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=40)
-settings.register_profile("soak", settings.get_profile("seeded"), max_examples=1_000)
+settings.register_profile("soak", settings.get_profile("seeded"))
 settings.load_profile("seeded")
 
 

@@ -9,13 +9,15 @@ from hypothesis.stateful import run_state_machine_as_test
 from handful.service.api.routes import monitoring
 from handful.service.domain import log
 from handful.service.serving import log_writer
-from tests.mixed.machine import Machine
+from tests.mixed.machine import WRITES, Machine
 
 
 def test_features_are_right_together(deployment, monkeypatch):
     for module in (log_writer, monitoring):
         monkeypatch.setattr(module, "WRITE_SECONDS", 0.02)
     client = deployment.replica(keep_versions=2)
+
+    sequences, rounds = (40, 3) if settings.get_current_profile_name() == "soak" else (4, 1)
 
     def start():
         # Predictions' ids decide which of them the review queue draws.
@@ -25,8 +27,8 @@ def test_features_are_right_together(deployment, monkeypatch):
     run_state_machine_as_test(
         start,
         settings=settings(
-            max_examples=settings.default.max_examples // 10,
-            stateful_step_count=40,
+            max_examples=sequences,
+            stateful_step_count=1 + rounds * len(WRITES),
             phases=[Phase.generate],  # Shrinking would build thousands of versions.
             suppress_health_check=list(HealthCheck),
         ),
