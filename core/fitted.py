@@ -10,20 +10,27 @@ import torch
 from pydantic import TypeAdapter, ValidationError
 from torch import Tensor
 
+from handful.core.checks import check_labels, checked_options, checked_tokens
 from handful.core.classifier import codec
 from handful.core.classifier.answers import Outputs, Prediction, Rules, answer, score
 from handful.core.classifier.parts import Classifier
-from handful.core.classifier.shares import LabelShares, check_shares, resolved
+from handful.core.classifier.shares import LabelShares, resolved
 from handful.core.data.examples import Tagged
 from handful.core.data.ranking import made_up_id, rank
 from handful.core.data.tokens import Text, Tokens, digest
 from handful.core.errors import InputError, explain
-from handful.core.hosting import ENGINE_IN_USE, Host, ModelName, checkpoint_named, host_of
+from handful.core.hosting import (
+    ENGINE_IN_USE,
+    LoadedModel,
+    ModelName,
+    checkpoint_named,
+    loaded_model,
+)
 from handful.core.learning.build import build, check_finite
 from handful.core.learning.checkpoint import Checkpoint
 from handful.core.learning.progress import Report
 from handful.core.learning.unlabelled import SAMPLE
-from handful.core.options import Options, check_options, plan_for, token_limit
+from handful.core.options import Options, plan_for
 from handful.core.runtime.base import CompiledEncoder
 from handful.core.saved.checks import open_held_out, open_weights
 from handful.core.saved.folder import Files, Saved
@@ -46,7 +53,6 @@ class Definition:
     label_shares: LabelShares
     labels: Sequence[str] = ()
     texts: Sequence[Row] = ()
-    notes: Sequence[str] = ()
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,7 +78,7 @@ class Fitted:
 
     @cached_property
     def classifier(self) -> Classifier:
-        return open_weights(self.saved, self._host.model)
+        return open_weights(self.saved, self._loaded.model)
 
     def predict(self, texts: Sequence[Text], rules: Rules) -> list[Prediction]:
         parts = self._outputs(texts)
@@ -87,21 +93,22 @@ class Fitted:
         return torch.cat([torch.empty(0, len(self.classifier.labels)), *parts])
 
     @cached_property
-    def _host(self) -> Host:
-        return host_of(self.checkpoint, self.device)
+    def _loaded(self) -> LoadedModel:
+        return loaded_model(self.checkpoint, self.device)
 
     @cached_property
     def _encoder(self) -> CompiledEncoder:
-        model = self._host.model
+        model = self._loaded.model
         method = plan_for(model, self.saved.manifest.options, {}).method
-        return self._host.engines.compile(model, method.encoder(model, self.classifier.adapters))
+        return self._loaded.engines.compile(model, method.encoder(model, self.classifier.adapters))
 
     def _outputs(
         self, texts: Sequence[Text]
     ) -> Iterator[tuple[list[tuple[Text, Tokens]], Outputs]]:
+        options = self.saved.manifest.options
         for start in range(0, len(texts), TEXTS_AT_ONCE):
             part = texts[start : start + TEXTS_AT_ONCE]
-            tokens = _tokenise(self._host, self.saved.manifest.options, part, "inputs", start)
+            tokens = list(checked_tokens("inputs", part, self._loaded.model, options, start))
             encoder = self._encoder
             with ENGINE_IN_USE:
                 outputs = Outputs.of(self.classifier, encoder(tokens))
@@ -112,13 +119,14 @@ def fit(given: Definition, device: str, report: Report = lambda _: None) -> Fitt
     items = [_tagged(row, number) for number, row in enumerate(given.examples)]
     counts = Counter(name for item in items for name in item.labels)
     counts.update(dict.fromkeys(given.labels, 0))
-    _check_labels(given, set(counts))
-    host = host_of(checkpoint_named(given.model), device)
-    model, options = host.model, _settled(host, given.options)
+    labellings = {item.labels for item in items if not item.out_of_scope}
+    check_labels(labellings, counts, given.descriptions, given.label_shares, stores_texts=False)
+    loaded = loaded_model(checkpoint_named(given.model), device)
+    model, options = loaded.model, checked_options(loaded.model, _options(given.options))
     if options.long_text == "reject":
-        _tokenise(host, options, [x.input for x in items], "examples")
+        list(checked_tokens("examples", (x.input for x in items), model, options))
     plan = replace(plan_for(model, options, given.descriptions), labels=given.labels)
-    texts, encode, features = _sample(given.texts), host.engines.base(model), None
+    texts, encode, features = _sample(given.texts), loaded.engines.base(model), None
     if texts:
         features = encode(plan.tokenise(model, as_texts(texts)), lambda _: report(0)).half()
     built = build(model, plan, items, texts=features, encode=encode, report=report)
@@ -128,7 +136,7 @@ def fit(given: Definition, device: str, report: Report = lambda _: None) -> Fitt
     picked = Counter(name for item in items if item.picked for name in item.labels)
     shares = resolved(given.label_shares, counts, picked, options.multi_label)
     manifest = Manifest(
-        checkpoint=host.checkpoint.hash,
+        checkpoint=loaded.checkpoint.hash,
         model=str(given.model),
         options=options,
         labels=[
@@ -137,39 +145,24 @@ def fit(given: Definition, device: str, report: Report = lambda _: None) -> Fitt
         ],
         label_shares=shares,
         basis=built.basis,
-        warnings=[*given.notes, *warnings, *untaught_warnings(built.support)],
+        regime=built.regime,
+        warnings=[*warnings, *untaught_warnings(built.support)],
         examples=list(given.examples),
         texts=texts,
     )
     saved = Saved(manifest, codec.to_bytes(built.classifier), built.tested.to_bytes())
-    return Fitted(saved, host.checkpoint, device)
+    return Fitted(saved, loaded.checkpoint, device)
 
 
 def as_texts(rows: Sequence[Row]) -> list[Text]:
     return [Text(row["text"], row.get("text_pair") or None) for row in rows]
 
 
-def _settled(host: Host, given: Mapping[str, Any]) -> Options:
+def _options(given: Mapping[str, Any]) -> Options:
     try:
-        options = TypeAdapter(Options).validate_python(given)
+        return TypeAdapter(Options).validate_python(given)
     except ValidationError as error:
         raise InputError(f"{explain(error)}.") from error
-    if options.seed < 0 or options.max_tokens == 0:
-        raise InputError("seed must not be negative, and max_tokens must not be 0.")
-    options = replace(options, max_tokens=token_limit(host.model, options)).for_build()
-    check_options(host.model, options)
-    return options
-
-
-def _check_labels(given: Definition, names: set[str]) -> None:
-    if not all(name.strip() for name in names):
-        raise InputError("labels: one is blank. Fill it in, or leave its examples out.")
-    for name, description in given.descriptions.items():
-        if name not in names or not isinstance(description, str):
-            raise InputError(
-                f"descriptions[{name[:60]!r}]: give a string, for one of the classifier's labels."
-            )
-    check_shares(given.label_shares, names)
 
 
 def _tagged(row: Row, number: int) -> Tagged:
@@ -191,16 +184,3 @@ def _sample(rows: Sequence[Row]) -> list[Row]:
             text_id = str(row.get("id", made_up_id(key, copies[key])))
             ranked[text_id] = rank(key, text_id), row | {"id": text_id}
     return [row for _, row in sorted(ranked.values(), key=lambda pair: pair[0])[:SAMPLE]]
-
-
-def _tokenise(
-    host: Host, options: Options, texts: Sequence[Text], field: str, start: int = 0
-) -> list[Tokens]:
-    found = plan_for(host.model, options, {}).tokenise(host.model, texts)
-    for row, tokens in enumerate(found, start):
-        if tokens.truncated and options.long_text == "reject":
-            raise InputError(
-                f"{field}[{row}]: longer than {options.max_tokens} tokens, and long_text is "
-                "'reject'. Shorten it, or give the classifier a higher max_tokens."
-            )
-    return found

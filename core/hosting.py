@@ -22,7 +22,7 @@ ModelName = str | os.PathLike[str]
 
 
 @dataclass(frozen=True, eq=False)
-class Host:
+class LoadedModel:
     checkpoint: Checkpoint
     model: Model
     engines: Engines
@@ -30,15 +30,17 @@ class Host:
 
 ENGINE_IN_USE = threading.Lock()
 _LOADING = threading.Lock()
-_HOSTS: dict[tuple[str, torch.device], Host] = {}
+_LOADED: dict[tuple[str, torch.device], LoadedModel] = {}
 
 
-def host_of(checkpoint: Checkpoint, device: str) -> Host:
+def loaded_model(checkpoint: Checkpoint, device: str) -> LoadedModel:
     key = checkpoint.hash, choose_device(device)
     with _LOADING:
-        if key not in _HOSTS:
-            _HOSTS[key] = Host(checkpoint, Model.load(checkpoint, key[1]), Engines(_threads()))
-        return _HOSTS[key]
+        if key not in _LOADED:
+            _LOADED[key] = LoadedModel(
+                checkpoint, Model.load(checkpoint, key[1]), Engines(_threads())
+            )
+        return _LOADED[key]
 
 
 def _threads() -> int:

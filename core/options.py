@@ -4,6 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Literal
 
+from pydantic import NonNegativeInt, PositiveInt
+
 from handful.core.data.preparing import Preparation
 from handful.core.errors import InputError
 from handful.core.learning.methods import METHODS
@@ -23,14 +25,15 @@ class Options:
 
     method: MethodName = "leopard"
     steps: int | None = None
-    max_tokens: int | None = None
+    max_tokens: PositiveInt | None = None
     """None stands for the model's default, which is filled in before they are stored."""
     long_text: LongText = "truncate"
     multi_label: bool = False
-    seed: int = 0
+    seed: NonNegativeInt = 0
     clean: bool = False
     name_symbols: bool = False
-    """No caller sets it. Every build turns it on, so only format 1's versions are without."""
+    """Whether symbols that the vocabulary lacks are read by name. No caller sets it: it is false
+    only in a stored version that learned without, so that this keeps its answers."""
 
     @property
     def preparation(self) -> Preparation:

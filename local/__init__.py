@@ -3,5 +3,6 @@
 from handful.local.errors import DataError
 from handful.local.estimator import HandfulClassifier
 from handful.local.report import Report
+from handful.local.shorthand import LocalClassifier
 
-__all__ = ["DataError", "HandfulClassifier", "Report"]
+__all__ = ["DataError", "HandfulClassifier", "LocalClassifier", "Report"]

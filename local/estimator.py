@@ -16,7 +16,6 @@ from handful.client import Classifier, Client, frames
 from handful.core.classifier.answers import DEFAULT_MIN_IN_SCOPE
 from handful.core.fitted import Definition, Fitted, Row, as_texts, fit
 from handful.core.hosting import ModelName
-from handful.core.local import by_name
 from handful.core.options import DEFAULT_MODEL, LongText, MethodName
 from handful.core.saved.folder import Saved, read_folder, write_folder
 from handful.core.saved.manifest import Targets
@@ -113,13 +112,7 @@ class HandfulClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
                 f"y has {len(names)} class, and a classifier needs at least two. Add examples of "
                 "another label, or name one in `labels`."
             )
-        options = {name: getattr(self, name) for name in BUILD_OPTIONS}
-        options["multi_label"] = labelled.multi_label
-        described = {} if self.descriptions is None else by_name(self.descriptions)
-        shares = by_name(self.label_shares)
-        definition = Definition(self.model, options, examples, described, shares, names, texts)
-        with progress_bar(self.progress) as report:
-            fitted = fit(definition, self.device, report)
+        fitted = self._build(examples, labelled.multi_label, names, texts)
         fitted = replace(fitted, saved=fitted.saved.changed(targets=labelled.targets))
         return self._adopt(fitted, labelled.codes)
 
@@ -216,6 +209,19 @@ class HandfulClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             server.fetch(name, folder, version=version)
             return cls.load(folder, device=device)
 
+    def _build(
+        self, examples: list[Row], multi_label: bool, labels: list[str], texts: list[Row]
+    ) -> Fitted:
+        """From rows as the API takes them."""
+        options = {name: getattr(self, name) for name in BUILD_OPTIONS} | {
+            "multi_label": multi_label
+        }
+        described = {} if self.descriptions is None else _by_name(self.descriptions)
+        shares = _by_name(self.label_shares)
+        definition = Definition(self.model, options, examples, described, shares, labels, texts)
+        with progress_bar(self.progress) as report:
+            return fit(definition, self.device, report)
+
     def _adopt(self, fitted: Fitted, codes: Mapping[str, int] | None = None) -> Self:
         """With `codes`, it has its labels' names inside and answers scikit-learn in numbers."""
         manifest = fitted.saved.manifest
@@ -224,7 +230,9 @@ class HandfulClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self.classes_ = np.array([*codes.values()]) if codes else classes_of(self._targets, several)
         columns = {name: column for column, name in enumerate(counts)}
         self._columns = [columns[name] for name in codes or names_of(self._targets)]
-        self.report_ = Report(fitted.quality, manifest.basis, several, counts, manifest.warnings)
+        self.report_ = Report(
+            fitted.quality, manifest.basis, several, counts, manifest.warnings, manifest.regime
+        )
         return self
 
     def _saved(self) -> Saved:
@@ -232,6 +240,13 @@ class HandfulClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         check_is_fitted(self)
         thresholds = {"min_confidence": self.min_confidence, "min_in_scope": self.min_in_scope}
         return self._fitted.saved.changed(**thresholds)
+
+
+def _by_name(given: Any) -> Any:
+    """A mapping from labels of any type, by their names. Anything else is left as it is."""
+    if not hasattr(given, "items"):
+        return given
+    return {frames.label_name(label): value for label, value in given.items()}
 
 
 def _targets_of(saved: Saved) -> Targets:

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from html import escape
 
+from handful.core.learning.regime import Regime
 from handful.core.saved.manifest import Basis
 from handful.core.trust.quality import Estimate, Quality
 
@@ -20,6 +21,8 @@ class Report:
     counts: Mapping[str, int]
     """Each label's examples."""
     warnings: Sequence[str]
+    regime: Regime | None = None
+    """How it learned, unless it was saved without that."""
 
     def __repr__(self) -> str:
         return "\n\n".join([self._summary(), *map(_as_text, self._tables()), *self.warnings])
@@ -32,6 +35,9 @@ class Report:
         return f'<div class="tex2jax_ignore mathjax_ignore">{content}</div>'
 
     def _summary(self) -> str:
+        return f"{self._accuracy()} {self.regime.summary}" if self.regime else self._accuracy()
+
+    def _accuracy(self) -> str:
         if (accuracy := self.quality.accuracy) is None:
             return "Untested: no examples could be held out."
         name = "Micro-F1" if self.multi_label else "Balanced accuracy"

@@ -13,10 +13,10 @@ from torch.nn import functional as F
 
 from handful.core.learning.methods import METHODS
 from handful.core.learning.model import Model
-from handful.core.trust.correction import PART, Correction, Evidence
+from handful.core.trust.correction import PART, CalibrationEvidence, Correction
 from handful.core.trust.quality import balanced_means
 from handful.core.trust.scope import Closeness
-from handful.trainer.scoring import Reading, Trial, trials
+from handful.trainer.scoring import FittedDraw, Reading, fitted_draws
 from handful.trainer.splits import Splits
 
 logger = logging.getLogger(__name__)
@@ -30,9 +30,9 @@ LEAST_MARGIN = 1.75
 
 @dataclass(frozen=True, eq=False)
 class Outcome:
-    """What a classifier's examples promised, and what it did on T test rows."""
+    """What a classifier's held-out examples forecast, and what it did on T test rows."""
 
-    evidence: Evidence
+    evidence: CalibrationEvidence
     expected: Closeness
     promised: tuple[float, float]
     """Held-out accuracy and confidence."""
@@ -42,7 +42,7 @@ class Outcome:
     accuracy: float
 
     @classmethod
-    def of(cls, trial: Trial) -> "Outcome | None":
+    def of(cls, trial: FittedDraw) -> "Outcome | None":
         if not ((built := trial.built) and (evidence := built.fit.evidence) and evidence.count):
             return None
         hits, confidence, _ = balanced_means(built.chances, built.held_out.truth)
@@ -90,10 +90,10 @@ class Validator:
         return model.with_parts({PART: weights})
 
     def _try(self, method: str, model: Model, task: Splits) -> list[tuple[float, Outcome | None]]:
-        """Each draw's accuracy, and its outcome if its examples promised anything."""
+        """Each draw's accuracy, and its outcome if any example could be held out."""
         return [
             (balanced_means(trial.logits, trial.truth)[0], Outcome.of(trial))
-            for trial in trials(METHODS[method], model, task, self._reading)
+            for trial in fitted_draws(METHODS[method], model, task, self._reading)
         ]
 
 

@@ -19,7 +19,8 @@ from handful.trainer.tasks import Task, find_tasks, matching, read_about, read_t
 
 logger = logging.getLogger(__name__)
 
-# Unasked, one task in four is held out; of under three tasks, a share of each one's rows instead.
+# Unless the config names them, one task in four is held out. With under three tasks, a share of
+# each one's rows is held out instead.
 ONE_IN, MOST_HELD_OUT, LEAST_TASKS, ROWS_HELD_OUT = 4, 12, 3, 0.35
 OWN_ROWS = ":held out"
 """Ends the name of a validation task that is made of a training task's rows."""

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from itertools import accumulate
 from random import Random
 
+from handful.core.data.preparing import Preparation
 from handful.core.data.support import Support
 from handful.core.data.tokens import Tokenizer, Tokens
 from handful.trainer.config import EpisodeConfig, TasksConfig
@@ -66,10 +67,11 @@ class Sampler:
         )
         if random.random() < shape.name_dropout:
             support = replace(support, names={})
+        texts = [Preparation()(query.input, self._tokenizer) for query in queries]
         return Episode(
             task,
             support,
-            self._tokenizer([query.input for query in queries], self._max_tokens),
+            self._tokenizer(texts, self._max_tokens),
             [support.labels.index(query.label) for query in queries],
         )
 

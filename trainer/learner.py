@@ -16,7 +16,7 @@ STEP_RATE_BOUNDS = (1e-8, 1.0)
 
 
 @dataclass
-class Progress:
+class StageState:
     recipe: str
     """A digest of all that decides the result; a run resumes only under the same one."""
     updates: int = 0
@@ -30,7 +30,7 @@ class Progress:
 class Learner:
     def __init__(self, initial: Weights, config: StageConfig, recipe: str) -> None:
         self._config = config
-        self.progress = Progress(recipe)
+        self.progress = StageState(recipe)
         self.parameters = {
             name: (tensor.log() if self._logarithmic(name) else tensor.clone()).requires_grad_()
             for name, tensor in sorted(initial.items())
@@ -104,7 +104,7 @@ class Learner:
     def restore(self, state: bytes) -> bool:
         """Resume from `state`; false, with nothing changed, if it is another recipe's."""
         tensors = safetensors.torch.load(state)
-        progress = Progress(**json.loads(tensors.pop("progress").numpy().tobytes()))
+        progress = StageState(**json.loads(tensors.pop("progress").numpy().tobytes()))
         if progress.recipe != self.progress.recipe:
             return False
         self.progress = progress

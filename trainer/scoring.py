@@ -43,7 +43,7 @@ class Score:
 
 
 @dataclass(frozen=True, eq=False)
-class Trial:
+class FittedDraw:
     """One classifier on a task's T test rows, and then its out-of-scope ones."""
 
     draw: int
@@ -57,7 +57,9 @@ class Trial:
     """Of processor time, to create it."""
 
 
-def trials(method: Method, model: Model, splits: Splits, reading: Reading) -> Iterator[Trial]:
+def fitted_draws(
+    method: Method, model: Model, splits: Splits, reading: Reading
+) -> Iterator[FittedDraw]:
     """Classifiers are built and run just as the service does it."""
     exact = Engines(threads := torch.get_num_threads())
     engines = Engines(threads, int8=True) if reading.int8 else exact
@@ -86,12 +88,12 @@ def trials(method: Method, model: Model, splits: Splits, reading: Reading) -> It
             logits = fitted.head(features[: len(splits.test)])
         labels = support.labels
         truth = logits.new_tensor([[x in row.labels for x in labels] for row in splits.test])
-        yield Trial(draw, labels, built, features, logits, truth, seconds)
+        yield FittedDraw(draw, labels, built, features, logits, truth, seconds)
 
 
 def score_draws(method: Method, model: Model, splits: Splits, reading: Reading) -> Iterator[Score]:
     truth = [example.labels for example in splits.test]
-    for trial in trials(method, model, splits, reading):
+    for trial in fitted_draws(method, model, splits, reading):
         chances, measures = _measure(trial, splits)
         predicted = [
             [label for label, given in zip(trial.labels, row, strict=True) if given]
@@ -100,7 +102,7 @@ def score_draws(method: Method, model: Model, splits: Splits, reading: Reading) 
         yield Score(trial.draw, *f1_scores(truth, predicted), measures)
 
 
-def _measure(trial: Trial, splits: Splits) -> tuple[Tensor, dict[str, float]]:
+def _measure(trial: FittedDraw, splits: Splits) -> tuple[Tensor, dict[str, float]]:
     """What ranks each test row's labels [T, N], and the measures that apply."""
     built, chances, truth = trial.built, trial.logits, trial.truth
     texts = [example.input for example in (*splits.test, *splits.out_of_scope)]

@@ -22,7 +22,7 @@ from handful.trainer.config import TrainConfig
 from handful.trainer.corpus import Corpus, load_corpus, load_validation
 from handful.trainer.episodes import Sampler
 from handful.trainer.evaluation.parent import compare_with_parent
-from handful.trainer.learner import Progress
+from handful.trainer.learner import StageState
 from handful.trainer.processes import join_processes
 from handful.trainer.scoring import Reading
 from handful.trainer.splits import Splits
@@ -68,7 +68,7 @@ def train(config: TrainConfig, only: Collection[str] = (), given: Sequence[Task]
             planned = planned.with_parts({name: planned.parts.get(name, {})})
 
         folder = config.output / "checkpoint"
-        history: dict[str, Progress] = {}
+        history: dict[str, StageState] = {}
         for stage in stages:
             name = stage.objective.name
             learner = stage.resume(model)
@@ -129,7 +129,7 @@ def _write_record(
     path: Path,
     config: TrainConfig,
     corpus: Corpus,
-    history: Mapping[str, Progress],
+    history: Mapping[str, StageState],
     parent: Checkpoint | None,
 ) -> None:
     """What a model card needs. It names no local path, so it can be published."""

@@ -1,4 +1,4 @@
-"""The answers that a classifier's own examples dictate, so that a correction always takes."""
+"""The answers that a classifier's own examples dictate, so that a correction always holds."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

@@ -118,7 +118,7 @@ class Scope:
     edge: Tensor
     softness: Tensor
     scripts: frozenset[str] | None = None
-    """A text that is mostly in any other is out of scope. Format 1 has none."""
+    """A text that is mostly in any other is out of scope. Weights of format 1 have none."""
 
     def __call__(self, features: Tensor) -> Tensor:
         """[B, D] -> [B], from 0 to 1, and 0.5 at the edge."""
@@ -138,7 +138,7 @@ class Classifier:
     calibration: Calibration
     scope: Scope
     memory: Memory | None = None
-    """Format 1 has none."""
+    """The examples' own answers. Weights of format 1 have none."""
 
 
 def mapped(part: Part, function: Callable[[Tensor], Tensor]) -> Part:

@@ -11,12 +11,9 @@ class Preparation:
     clean: bool = False
     """Whether they are messages, to be read without markup, quoted replies and signatures."""
     name_symbols: bool = True
-    """Whether unknown symbols are read by name. Format 1's classifiers do not."""
+    """Whether unknown symbols are read by name. See `Options.name_symbols`."""
 
     def __call__(self, text: Text, tokenizer: Tokenizer) -> Text:
         if self.clean:
             text = Text(clean(text.text), text.text_pair and clean(text.text_pair))
         return tokenizer.with_names(text) if self.name_symbols else text
-
-
-AS_GIVEN = Preparation(name_symbols=False)

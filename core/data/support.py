@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain, islice, zip_longest
 from random import Random
@@ -10,7 +10,7 @@ from random import Random
 from torch import Tensor
 
 from handful.core.data.examples import AnyExample, canonical, mostly_paired
-from handful.core.data.preparing import AS_GIVEN, Preparation
+from handful.core.data.preparing import Preparation
 from handful.core.data.tokens import Text, Tokenizer, Tokens
 from handful.core.errors import InputError
 
@@ -42,18 +42,14 @@ class Support:
         *,
         multi_label: bool = False,
         chunk: bool = False,
-        prepare: Preparation = AS_GIVEN,
+        prepare: Preparation = Preparation(),  # noqa: B008  It is immutable.
         labels: Sequence[str] = (),
     ) -> "Support":
         """Tokenise, in the examples' canonical order. `labels` may have no example."""
         examples = canonical(examples)
         taught = {label for example in examples for label in example.labels}
         labels = tuple(sorted({*taught, *labels}))
-        if len(labels) < 2:
-            raise InputError(
-                f"examples: a classifier needs at least two labels, and these have {len(labels)}. "
-                "Name another label, such as 'other', or add examples of one."
-            )
+        check_labellings({example.labels for example in examples}, labels)
         index = {label: i for i, label in enumerate(labels)}
         label_sets = [sorted({index[label] for label in x.labels}) for x in examples]
         if not multi_label and any(len(members) != 1 for members in label_sets):
@@ -67,8 +63,6 @@ class Support:
             )
         }
         targets = _classes(label_sets) if multi_label else [members[0] for members in label_sets]
-        if len(taught) == len(labels) and not any(targets):
-            raise InputError("examples: all have the same labels. Add some that lack each label.")
         # Among pairs a name stands in both segments, or it would say nothing of the second.
         paired = mostly_paired(examples)
         names = [Text(wording, wording if paired else None) for wording in wordings.values()]
@@ -122,6 +116,11 @@ class Support:
         """One of these rows for each text among them."""
         return list({tuple(self.texts[row].ids): row for row in rows}.values())
 
+    @property
+    def sizes(self) -> list[int]:
+        """The different texts of each class."""
+        return [len(self.distinct(rows)) for rows in self.by_class()]
+
     def truth(self, like: Tensor) -> Tensor:
         """[texts, labels]: 1 where the text has the label."""
         sets = self.label_sets or [[target] for target in self.targets]
@@ -154,6 +153,21 @@ class Support:
             classes = [sorted(members, key=used.__contains__) for members in classes]
             turn = size % len(classes)
             classes = classes[turn:] + classes[:turn]
+
+
+def check_label_count(count: int) -> None:
+    if count < 2:
+        raise InputError(
+            f"examples: a classifier needs at least two labels, and this one would have {count}. "
+            "Name another label, such as 'other', or add examples of one."
+        )
+
+
+def check_labellings(labellings: Collection[Sequence[str]], labels: Collection[str]) -> None:
+    """Whether examples with these labels leave a classifier of `labels` anything to tell apart."""
+    check_label_count(len(labels))
+    if {frozenset(x) for x in labellings} == {frozenset(labels)}:
+        raise InputError("examples: all have the same labels. Add some that lack each label.")
 
 
 def interleave(classes: Sequence[Sequence[int]]) -> Iterator[int]:

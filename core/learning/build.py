@@ -15,18 +15,17 @@ from handful.core.data.support import Support
 from handful.core.data.tokens import Text
 from handful.core.errors import CheckpointError
 from handful.core.learning.fits import Basis, Fit, forecast_fit, tested_fit
-from handful.core.learning.guessed import Taught, does_harm, with_guesses
 from handful.core.learning.held_out import HeldOut, hold_out
 from handful.core.learning.inputs import Encode, Inputs, encode_in_torch, read_inputs
-from handful.core.learning.methods import METHODS
+from handful.core.learning.joining import Supervised, texts_do_harm, with_names_and_texts
 from handful.core.learning.methods.base import Method
 from handful.core.learning.model import BASE, Model
-from handful.core.learning.names import HALFWAY
 from handful.core.learning.plan import Plan
 from handful.core.learning.progress import Report
 from handful.core.learning.regime import Regime
 from handful.core.learning.run import Run
 from handful.core.trust.correction import PART, Correction
+from handful.core.trust.folds import reserved
 from handful.core.trust.quality import Quality
 from handful.core.trust.scope import scripts_for
 from handful.core.trust.tested import Tested
@@ -80,7 +79,6 @@ def build(
     `texts` [m, D] are the first stage's features of a random sample of unlabelled texts.
     `encode` gives the first stage's features, for a caller that has a faster way than torch."""
     encode = encode or partial(encode_in_torch, model)
-    texts = None if plan.regime and not plan.regime.texts else texts
     inputs = read_inputs(model, plan, examples, embeddings or {}, texts, encode, report)
     held_out, fit, regime = _learn(model, plan, inputs)
     support = inputs.support
@@ -104,47 +102,32 @@ def check_finite(classifier: Classifier) -> None:
 
 
 def _learn(model: Model, plan: Plan, inputs: Inputs) -> tuple[HeldOut, Fit, Regime]:
-    support, given = inputs.support, plan.regime
     held_out = hold_out(model, inputs)
-    if not support.untaught and not inputs.unlabelled:
-        fit = _fit(model, plan, inputs, held_out)
-        return held_out, fit, _regime_of(fit)
-    taught, known = None, inputs.taught(model)
-    # Names and texts speak in the first stage's features. So few examples would spoil those.
-    few = not known or len(known.examples) < HALFWAY * len(known.support.labels)
-    # The published LEOPARD's head reads other features altogether.
-    foreign = plan.method.name == "leopard" and model.spec.leopard.form == "published"
-    regime = Regime(adapts=given.adapts if given else not (few or foreign))
-    if not regime.adapts:
-        plan = replace(plan, method=METHODS[BASE])
-    if known:
+    if not inputs.support.untaught and not inputs.unlabelled:
+        return held_out, *_fit(model, plan, inputs, held_out)
+    supervised, regime = None, inputs.regime
+    if known := inputs.taught(model):
         plain = hold_out(model, known)
-        fit = _fit(model, plan, known, plain)
-        taught = Taught(known, plain.unpicked(support), fit)
-        regime = replace(_regime_of(fit), adapts=regime.adapts)
-        if not (given or support.untaught) and (
-            regime.reserve or (not plan.multi_label and does_harm(held_out, plain))
-        ):
-            return plain, fit, regime
-    correction, fair = _correction(model, plan.method), held_out.unpicked(support)
-    fit = with_guesses(model, plan.method, inputs, fair, taught, correction)
-    return held_out, fit, replace(regime, texts=inputs.unlabelled is not None)
+        fit, regime = _fit(model, plan, known, plain)
+        # A label without examples needs the texts, whatever they do to the others.
+        if not (plan.regime or inputs.support.untaught) and texts_do_harm(held_out, plain):
+            return plain, fit, replace(regime, texts=False)
+        supervised = Supervised(known, plain.unpicked(inputs.support), fit)
+    method, fair = regime.applied_to(plan.method), held_out.unpicked(inputs.support)
+    fit = with_names_and_texts(model, method, inputs, fair, supervised, _correction(model, method))
+    return held_out, fit, regime
 
 
-def _fit(model: Model, plan: Plan, inputs: Inputs, held_out: HeldOut) -> Fit:
-    method, run = plan.method, Run(Random(plan.seed), watch=inputs.watch)
-    longer = method.longer(model, inputs.support)
-    if longer and longer.reserve:
-        if fit := tested_fit(model, longer, inputs, held_out, run):
-            return fit
-        method = method.with_steps(0)
-    elif longer:
-        method = longer.method
-    return forecast_fit(model, method, inputs, held_out, _correction(model, method), run)
-
-
-def _regime_of(fit: Fit) -> Regime:
-    return replace(fit.adapted.regime, reserve=fit.basis == "held_out_examples")
+def _fit(model: Model, plan: Plan, inputs: Inputs, held_out: HeldOut) -> tuple[Fit, Regime]:
+    """From the examples alone. The regime changes only if the reserve shows tuning to do harm."""
+    regime, run = inputs.regime, Run(Random(plan.seed), watch=inputs.watch)
+    if regime.reserve and reserved(inputs.support):
+        tuning = regime.applied_to(plan.method)
+        if fit := tested_fit(model, tuning, inputs, held_out, run, undo_harm=not plan.regime):
+            return fit, regime
+        regime = Regime(steps=0, texts=regime.texts)
+    method = regime.applied_to(plan.method)
+    return forecast_fit(model, method, inputs, held_out, _correction(model, method), run), regime
 
 
 def _scope(model: Model, plan: Plan, inputs: Inputs, fit: Fit) -> Scope:

@@ -16,7 +16,8 @@ NO_LABEL = "\U0010ffff"
 
 
 def as_class(mark: AnyExample) -> Tagged:
-    """A pool that learns marks as one more class can tell how many such texts went unchecked."""
+    """An example that is marked as having no label, as one of a class of its own. The pool can
+    then estimate how many unchecked texts have no label either."""
     return Tagged(mark.text, (NO_LABEL,), mark.text_pair)
 
 
@@ -42,8 +43,8 @@ def estimate_shares(
 
     def checks(among: Tensor) -> Checks:
         own, means = among[rows], chances[:, among].mean(1)
-        surprises = chances[scorers, rows] - means[scorers]
-        return Checks(truth[own], slack[own], surprises[own], int(among.sum()))
+        deviations = chances[scorers, rows] - means[scorers]
+        return Checks(truth[own], slack[own], deviations[own], int(among.sum()))
 
     whole = estimate_whole(checks(places >= 0), together := census.together(), multi_label)
     found = whole.estimates(together)

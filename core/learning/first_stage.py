@@ -12,8 +12,8 @@ from handful.core.learning.inputs import Inputs
 from handful.core.learning.model import BASE, Model
 from handful.core.learning.names import named_head
 
-# How far apart a text's logits are put where each stands for a tag: on text in general, and on the
-# user's own texts.
+# The spread that a multi-label head's logits are scaled to, as measured on general text or on the
+# user's unlabelled texts.
 GENERAL_SPREAD, OWN_SPREAD = 1.0, 1.5
 # Until examples say otherwise, a text has MOST_TAGS * N / (N + HALF_TAGS_AT) tags on average.
 MOST_TAGS, HALF_TAGS_AT = 2, 3
@@ -48,7 +48,7 @@ def _tags_among(head: Head, texts: Tensor) -> Head:
 
 
 def _as_tags(head: Head, general: Tensor) -> Head:
-    """Each label against the others as they typically stand on text in general [g, D]."""
+    """One-against-the-rest logits, with the rest at their usual level on general text [g, D]."""
     logits = head(general)
     scale = GENERAL_SPREAD / spread_of(logits)
     labels = logits.shape[1]

@@ -18,19 +18,18 @@ from handful.core.data.embedded import Embedded
 from handful.core.learning.heads import prototype_head
 from handful.core.learning.held_out import HeldOut
 from handful.core.learning.inputs import Inputs
-from handful.core.learning.methods.base import Adapted, FirstStage, Longer, Method
+from handful.core.learning.methods.base import Adapted, FirstStage, Method
 from handful.core.learning.model import BASE, Model
 from handful.core.learning.run import Run
 from handful.core.trust import confidence
-from handful.core.trust.correction import Correction, Evidence
-from handful.core.trust.folds import folds
-from handful.core.trust.quality import balanced_means
+from handful.core.trust.correction import CalibrationEvidence, Correction
+from handful.core.trust.folds import folds, reserved
 from handful.core.trust.scope import Closeness, held_out_closeness, region_of
 from handful.core.trust.tested import Tested
 
 Basis = Literal["held_out_heads", "held_out_examples"]
 
-# A few texts in general show how adaptation has moved them all.
+# Only this many of the general texts are encoded again. The rest are shifted by their mean change.
 PROBES = 12
 # The examples of each class, at least, that a tested classifier's region is made from.
 REGION_EXAMPLES = 4
@@ -46,7 +45,7 @@ class Fit:
     rows: Sequence[int]
     """The examples that were tested, in order."""
     basis: Basis
-    evidence: Evidence | None = None
+    evidence: CalibrationEvidence | None = None
     """What a forecast was made from."""
 
 
@@ -55,9 +54,8 @@ def forecast_fit(
 ) -> Fit:
     support, embedded = inputs.support, inputs.embedded
     multi_label, general, negatives = support.multi_label, inputs.general, inputs.negatives
-    accuracy = balanced_means(held.logits, held.truth)[0] if held.rows and not multi_label else None
-    adapted = method.fit(model, support, run, FirstStage(embedded, accuracy, held.calibration))
-    held = held.unpicked(support)  # Hard examples call for more steps, but measure nothing.
+    adapted = method.fit(model, support, run, FirstStage(embedded, held.calibration))
+    held = held.unpicked(support)
 
     encoder = method.encoder(model, adapted.adapters, run)
     features = encoder(support.texts) if adapted.features is None else adapted.features
@@ -72,15 +70,15 @@ def forecast_fit(
 
     before = prototype_head(embedded, model.spec.head, model.learned(BASE))(embedded.features)
     after = adapted.head(features)
-    evidence = Evidence(
+    evidence = CalibrationEvidence(
         count=held.count,
         scale=1 if multi_label else float(held.calibration.scale[0]),
         sharpening=confidence.sharpness(after) / confidence.sharpness(before),
     )
     calibration = held.calibration
     if not multi_label:
-        calibration = confidence.upright(
-            correction.scale(evidence), after, embedded.counts, adapted.lean
+        calibration = confidence.debiased(
+            correction.scale(evidence), after, embedded.counts, adapted.majority_bias
         )
     tested = Tested(held.chances, held.truth, multi_label, correction)
     return Fit(
@@ -88,13 +86,15 @@ def forecast_fit(
     )
 
 
-def tested_fit(model: Model, longer: Longer, inputs: Inputs, held: HeldOut, run: Run) -> Fit | None:
-    """None if the reserve shows that adapting did harm, and the steps may be dropped."""
-    support, method, reserve = inputs.support, longer.method, longer.reserve
+def tested_fit(
+    model: Model, method: Method, inputs: Inputs, held: HeldOut, run: Run, *, undo_harm: bool
+) -> Fit | None:
+    """With `undo_harm`, None if the reserve shows that adapting did harm."""
+    support, reserve = inputs.support, reserved(inputs.support)
     held = held.unpicked(support)
     kept = sorted(set(range(len(support.texts))) - set(reserve))
     reserve = support.distinct(reserve)  # Copies are no further evidence.
-    known = FirstStage(inputs.embedded.take(kept), calibration=held.calibration)
+    known = FirstStage(inputs.embedded.take(kept), held.calibration)
     adapted = method.fit(model, support.take(kept), run, known)
 
     encoder = method.encoder(model, adapted.adapters, run)
@@ -105,12 +105,15 @@ def tested_fit(model: Model, longer: Longer, inputs: Inputs, held: HeldOut, run:
         adapted.head(features),
         prototype_head(known.embedded, model.spec.head, model.learned(BASE)),
     )
-    calibration, loss = _calibrated(logits, truth, counts, support.multi_label, adapted.lean)
+    calibration, loss = _calibrated(
+        logits, truth, counts, support.multi_label, adapted.majority_bias
+    )
     unadapted = start(inputs.embedded.features[reserve])
     harm = loss - _calibrated(unadapted, truth, counts, support.multi_label)[1]
-    # Tuning usually helps one label a text, so only clear harm undoes it. Tags must clearly gain.
+    # Tuning usually helps a single-label classifier, so only harm of over one standard error undoes
+    # it. A multi-label classifier must gain by as much.
     error = harm.std() / len(harm) ** 0.5
-    if longer.droppable and harm.mean() > (-error if support.multi_label else error):
+    if undo_harm and harm.mean() > (-error if support.multi_label else error):
         return None
 
     region, closeness = _scope_from_reserve(encoder, inputs, reserve, features)
@@ -127,7 +130,7 @@ def tested_fit(model: Model, longer: Longer, inputs: Inputs, held: HeldOut, run:
 
 
 def _calibrated(
-    logits: Tensor, truth: Tensor, counts: Tensor, multi_label: bool, lean: float = 0
+    logits: Tensor, truth: Tensor, counts: Tensor, multi_label: bool, majority_bias: float = 0
 ) -> tuple[Calibration, Tensor]:
     """For held-out logits and truth [h, N]: their calibration, and each one's loss under it [h]."""
     if multi_label:
@@ -135,8 +138,8 @@ def _calibrated(
         calibration = confidence.tag_calibration(logits, truth, counts, truth.any(0))
         losses = F.binary_cross_entropy(calibration(logits, True), truth, reduction="none")
         return calibration, losses.sum(1)
-    scale = confidence.held_out_scale(logits, truth, counts ** (1 - lean))
-    calibration = confidence.upright(scale, logits, counts, lean)
+    scale = confidence.held_out_scale(logits, truth, counts ** (1 - majority_bias))
+    calibration = confidence.debiased(scale, logits, counts, majority_bias)
     with_shares = scale * logits + calibration.shift + counts.log()
     return calibration, F.cross_entropy(with_shares, truth, reduction="none")
 
@@ -144,8 +147,8 @@ def _calibrated(
 def _scope_from_reserve(
     encoder: Encoder, inputs: Inputs, reserve: list[int], features: Tensor
 ) -> tuple[Region, Closeness]:
-    """The steps have drawn their own examples in, so the reserve, whose `features` these are,
-    shows better where new texts will lie."""
+    """Tuning has pulled its own examples close together, so the reserve, whose `features` these
+    are, shows better where new texts will lie."""
     support, reserved, extra = inputs.support, set(reserve), []
     for rows in support.by_class():
         others = [row for row in rows if row not in reserved]

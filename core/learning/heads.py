@@ -73,8 +73,9 @@ def whitened_layer(support: Embedded, queries: Tensor, metric: Weights) -> Linea
 
     weight, freedom = whiten(prototypes, queries - query_means[support.targets], ridge)
 
-    # A mean of k examples lies farther from new texts by noise / k, which would starve small
-    # classes. The noise under this metric is estimated by generalised cross-validation.
+    # A mean of k examples lies farther from new texts by noise / k, so small classes would seldom
+    # win. The bias takes that back. The noise under this metric is estimated by generalised
+    # cross-validation.
     leverage = freedom / max(len(queries) - support.classes, 1)
     noise = ridge * leverage / (1 - leverage)
     bias = (noise / counts - (weight * query_means).sum(1)) / 2

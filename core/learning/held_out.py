@@ -70,7 +70,7 @@ def hold_out(model: Model, inputs: Inputs) -> HeldOut:
 
 
 def _prior_scale(fair: HeldOut) -> float:
-    """A head from many examples is timid. Held-out examples show that, unless most were picked:
-    the few that are left then cannot outweigh a prior that was learned on small sets."""
+    """The prior's scale. A head from many examples is underconfident, and calibration usually
+    corrects that. Where most examples were picked, too few are left to, so the prior must."""
     growth = fair.count / max(len(fair.rows), USUAL_SHOTS * fair.truth.shape[1])
     return float(min(max(growth, 1), MOST_GROWTH) ** GROWTH_POWER)

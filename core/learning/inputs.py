@@ -13,17 +13,17 @@ from handful.core.data.examples import AnyExample, canonical, mostly_paired
 from handful.core.data.support import Support
 from handful.core.data.tokens import Text, Tokens
 from handful.core.learning.heads import usable_names
+from handful.core.learning.methods.base import Method
 from handful.core.learning.model import BASE, Model
 from handful.core.learning.plan import Plan
 from handful.core.learning.progress import Progress, Report, token_count
+from handful.core.learning.regime import Regime, choose_regime
 from handful.core.learning.run import Run
-from handful.core.learning.unlabelled import Unlabelled
+from handful.core.learning.unlabelled import SAMPLE, Unlabelled
+from handful.core.trust.folds import reserved
 from handful.core.trust.scope import general_texts
 
 Encode = Callable[[Sequence[Tokens], Watch], Tensor]
-
-# From this many examples a label, unlabelled texts add nothing.
-TEXTS_UNTIL = 32
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,7 +47,8 @@ class Inputs:
     negatives: Texts
     """The examples that are marked out of scope."""
     watch: Watch
-    """It has counted the work so far, and knows how much is to come."""
+    """Reports the build's progress as it is told of each batch."""
+    regime: Regime
     unlabelled: Unlabelled | None = None
 
     def taught(self, model: Model) -> "Inputs | None":
@@ -76,17 +77,29 @@ def read_inputs(
     negatives = plan.tokenise(model, [x.input for x in examples if x.out_of_scope])
     own, known = [*support.texts, *names.values()], [embeddings.get(x.input) for x in wanted]
     missing = [text for text, x in zip(support.texts, known, strict=True) if x is None]
-    steps = plan.method.work(model, taught) if (taught := support.taught()) else 0
-    watch = Progress(token_count(missing) + steps, report)
+    sample = torch.empty(0, 1) if texts is None else texts[:SAMPLE].half()
+    regime = plan.regime or choose_regime(model, plan.method, support, len(sample.unique(dim=0)))
+    method, taught = regime.applied_to(plan.method), support.taught()
+    adapting = _work(model, method, regime, taught) if taught else 0
+    watch = Progress(token_count(missing) + adapting, report)
 
     general = _general(model, encode, paired=mostly_paired(wanted))
     found = _embed(model, lambda texts: encode(texts, watch), [*own, *negatives], known)
     embedded = Embedded.split(found[: len(own)], support, list(names))
     marked = Texts(negatives, found[len(own) :])
-    unlabelled = None
-    if texts is not None and (support.untaught or len(wanted) < TEXTS_UNTIL * len(support.labels)):
-        unlabelled = Unlabelled.of(texts.half().to(found))
-    return Inputs(wanted, support, embedded, general, marked, watch, unlabelled)
+    unlabelled = Unlabelled.of(sample.to(found)) if regime.texts and len(sample) else None
+    return Inputs(wanted, support, embedded, general, marked, watch, regime, unlabelled)
+
+
+def _work(model: Model, method: Method, regime: Regime, support: Support) -> float:
+    """About how many tokens adapting will encode."""
+    if not regime.tuned:
+        return method.work(model, support)
+    # Afterwards the reserve is encoded again, or all the examples if there is no reserve.
+    spared = len(reserved(support)) if regime.reserve else 0
+    kept = support.take(range(len(support.texts) - spared))
+    again = spared / len(support.texts) or 1
+    return method.work(model, kept) + again * token_count(support.texts)
 
 
 def encode_in_torch(model: Model, texts: Sequence[Tokens], watch: Watch) -> Tensor:

@@ -19,13 +19,13 @@ from handful.core.trust.suggestions import Pick
 # this part of the way from there to the label's own examples.
 GENERAL_QUANTILE, WAY = 0.9, 0.6
 # A tag is preferred where its logit is this many deviations above its mean.
-STANDS_OUT = 0.75
+TAG_DEVIATIONS = 0.75
 # The chance that a text has a later label, where neither, one or both of two signs say so: the
 # head prefers that label, and the text is like it. A text that was given another label needs both.
 WITHOUT_LABEL, WITH_LABEL = (0.0, 0.35, 0.9), (0.0, 0.0, 0.9)
 PROBABLE = 0.5
-# How far those chances may be off, all in one direction: on texts without a label or with a
-# chance, and on the rest.
+# The systematic error allowed for in those chances: SLACK for a text that has no label or may have
+# a later one, and LEAST_SLACK for the rest.
 SLACK, LEAST_SLACK = 0.4, 0.05
 
 
@@ -110,7 +110,7 @@ def _preferred(pool: Pool, answers: Sequence[Answered], features: Tensor) -> Ten
         return logits == logits.amax(1, keepdim=True)
     # The older answers have taught the head that a later tag is rare, so only its order is used.
     usual = torch.cat([logits, pool.head(pool.features)])
-    return logits > usual.mean(0) + STANDS_OUT * usual.std(0, correction=0)
+    return logits > usual.mean(0) + TAG_DEVIATIONS * usual.std(0, correction=0)
 
 
 def _alike(pool: Pool, features: Tensor) -> Tensor:

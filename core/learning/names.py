@@ -14,20 +14,22 @@ from handful.core.classifier.parts import Head, Linear
 from handful.core.data.embedded import Embedded, Frame, whiten
 from handful.core.learning.heads import spread_of
 
-# How far towards its name a label's texts lie, and what the name adds to its direction besides.
+# A label's texts are assumed to lie NAME_REACH of the way from the centre to its name. The name
+# also adds NAME_WEIGHT to the label's row of the head.
 NAME_REACH, NAME_WEIGHT = 0.15, 0.2
-# The examples at which a label is halfway to their mean, and what the guessed centre is worth.
+# With HALFWAY examples, a label has moved halfway from there to their mean. Without unlabelled
+# texts the centre is only a guess, with the weight of CENTRE_WEIGHT texts.
 HALFWAY, CENTRE_WEIGHT = 4, 0.3
 RIDGE = 2.0
-# Names alone set the logits of text in general this far apart, times (log N) ** 1.5. Many labels
-# are mostly topics, which names find well, and two are often a judgement, which they do not.
-SURENESS, MOST_TEMPERATURE = 0.25, 80.0
+# With names alone, a text's logits have a spread of CONFIDENCE * (log N) ** 1.5. It grows with N
+# because many labels are usually topics, which names find well, and two are often a judgement.
+CONFIDENCE, MOST_TEMPERATURE = 0.25, 80.0
 
 
 def named_head(support: Embedded, general: Tensor, texts: Tensor | None = None) -> Head:
     """`general` [g, D] are the features of text in general, and `texts` [m, D] of the user's."""
     frame = Frame.around(general)
-    # Where there are none to see, texts are taken to lie halfway to their labels' names.
+    # Without unlabelled texts, their centre is put halfway between general text and the names.
     origin = (frame.centre + support.names.mean(0)) / 2 if texts is None else texts.mean(0)
     frame, known = Frame(origin, frame.spread), CENTRE_WEIGHT if texts is None else len(texts)
     support = support.through(frame)
@@ -35,16 +37,16 @@ def named_head(support: Embedded, general: Tensor, texts: Tensor | None = None) 
     counts = members.sum(0)[:, None]
     means = members.T @ support.features / counts.clamp(min=1)
 
-    trust, surprises = counts / (counts + HALFWAY), means - NAME_REACH * names
+    trust, deviations = counts / (counts + HALFWAY), means - NAME_REACH * names
     # Examples may lie nearer their own name than thought, which says nothing of the centre.
     towards = F.normalize(names, dim=1)
-    across = surprises - towards * (surprises * towards).sum(1, keepdim=True)
+    across = deviations - towards * (deviations * towards).sum(1, keepdim=True)
     centre = (trust * across).sum(0) / (trust.sum() + known)
-    places = NAME_REACH * names + trust * (surprises - centre)
+    places = NAME_REACH * names + trust * (deviations - centre)
     weight, _ = whiten(places + NAME_WEIGHT * names, support.residuals(means), RIDGE)
     bias = -(weight * (centre + places / 2)).sum(1)
     apart = spread_of(frame(general) @ names.T, centred=True) * (NAME_REACH + NAME_WEIGHT)
-    temperature = (SURENESS * math.log(len(names)) ** 1.5 / apart).clamp(max=MOST_TEMPERATURE)
+    temperature = (CONFIDENCE * math.log(len(names)) ** 1.5 / apart).clamp(max=MOST_TEMPERATURE)
     return Head(Linear(temperature * weight, temperature * bias), frame)
 
 

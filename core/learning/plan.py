@@ -29,10 +29,10 @@ class Plan:
     labels: Sequence[str] = ()
     """Beside the examples' own, so that a label needs none."""
     regime: Regime | None = None
-    """Set by `following`. Without one, a build chooses its own."""
+    """A version's own, for its cross-validation. Without one, a build chooses by its sizes."""
 
     def following(self, regime: Regime) -> "Plan":
-        return replace(self, method=self.method.following(regime), regime=regime)
+        return replace(self, regime=regime)
 
     def tokenise(self, model: Model, texts: Sequence[Text]) -> list[Tokens]:
         tokenizer = model.backbone.tokenizer

@@ -1,22 +1,112 @@
-"""The choices that a build makes from its examples' number and difficulty."""
+"""How a build learns, chosen from the sizes of its data. Copies of a text count once in each."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections import Counter
+from dataclasses import dataclass, replace
+
+from handful.core.data.support import Support
+from handful.core.learning.methods import METHODS
+from handful.core.learning.methods.base import Method
+from handful.core.learning.methods.leopard import Leopard
+from handful.core.learning.methods.tuning import Tuning
+from handful.core.learning.model import BASE, Model
+from handful.core.specs import LeopardSpec
+from handful.core.trust.folds import reserved
+
+# These count examples for each label, on average. docs/methods.md has the reasons.
+ADAPT_BESIDE_TEXTS_FROM, MORE_STEPS_FROM, TEXTS_UNTIL = 4, 16, 32
+LEAST_TEXTS = 20
+# Tuning starts at this many examples in all, or at the second number if the labels are uneven.
+TUNE_FROM, TUNE_UNEVEN_FROM, TUNE_FROM_A_LABEL = 400, 100, 12
+RESERVE_FROM, LEAST_RESERVE = 300, 30
+# Labels are uneven if one has over UNEVEN times another's examples. Under RARE examples is rare.
+UNEVEN, RARE = 3, 8
 
 
 @dataclass(frozen=True)
 class Regime:
-    """What a build did. A fold has fewer examples and could choose otherwise, so cross-validation
-    hands it this to follow. The fields are the stored JSON's keys."""
+    """How a version learned. Its cross-validation follows this, whatever a fold's size."""
 
     adapts: bool = True
-    """False where the examples were so few that the first stage's head took the method's place."""
+    """False for `prototype`, which also stands in where the examples are too few to adapt to."""
     steps: int | None = None
-    """Of LEOPARD's short schedule; 0 if tuning did harm and was dropped."""
-    sitting_out: Sequence[str] = ()
-    """The labels whose examples were too few to take part in those steps."""
+    """LEOPARD's, unless it tuned. 0 also means that tuning did harm and was undone."""
+    sitting_out: tuple[str, ...] = ()
+    """The labels that had too few examples to take part in those steps."""
     tuned: bool = False
+    """Whether LEOPARD trained on every example several times."""
     reserve: bool = False
     """Whether some examples were kept from tuning, to calibrate and test on."""
     texts: bool = False
-    """Whether it learned from unlabelled texts."""
+    """Whether it also learned from unlabelled texts."""
+
+    @property
+    def summary(self) -> str:
+        """The other fields in one sentence."""
+        if self.tuned:
+            how = "was tuned on the examples" + self.reserve * ", apart from some kept to test it"
+        elif not self.adapts or self.steps == 0:
+            how = "learned the labels without adapting the encoder"
+        else:
+            how = "adapted the encoder to the examples"
+            how += f" in {self.steps} step{'s' * (self.steps > 1)}" if self.steps else ""
+            how += bool(self.sitting_out) * ", leaving out the rarest labels"
+        return f"It {how}{self.texts * ', and also learned from unlabelled texts'}."
+
+    def applied_to(self, method: Method) -> Method:
+        """What fits the examples, where the classifier's options name this method."""
+        if not self.adapts:
+            return METHODS[BASE]
+        if not isinstance(method, Leopard):
+            return method
+        return Tuning() if self.tuned else type(method)(self.steps, self.sitting_out)
+
+
+def choose_regime(model: Model, method: Method, support: Support, texts: int) -> Regime:
+    """`texts` counts the different unlabelled texts."""
+    new_labels, taught, spec = bool(support.untaught), support.taught(), model.spec.leopard
+    shots = sum(taught.sizes) / len(taught.labels) if taught else 0
+    regime = Regime(adapts=method.name != BASE)
+    if taught and isinstance(method, Leopard):
+        regime = _leopard_regime(spec, method.steps, taught)
+    # A reserve must test the very classifier that serves, and texts would change it afterwards.
+    useful = new_labels or (shots < TEXTS_UNTIL and not regime.reserve)
+    uses_texts = useful and texts >= LEAST_TEXTS
+    # Names and texts are read in the first stage's features. Adapting to so few examples would
+    # spoil those, and the published LEOPARD's head reads other features altogether.
+    published = isinstance(method, Leopard) and spec.form == "published"
+    if (new_labels or uses_texts) and (shots < ADAPT_BESIDE_TEXTS_FROM or published):
+        regime = Regime(adapts=False)
+    return replace(regime, texts=uses_texts)
+
+
+def _leopard_regime(spec: LeopardSpec, steps: int | None, support: Support) -> Regime:
+    """`steps` are those that the classifier's owner asked for, if any."""
+    sizes, residual = support.sizes, spec.form == "residual"
+    if steps is None and spec.epochs is None:
+        if residual and (tuning := _tuning_regime(support)):
+            return tuning
+        many = sum(sizes) >= MORE_STEPS_FROM * support.classes
+        steps = spec.hard_steps if many and spec.hard_steps else spec.steps
+    if support.multi_label or not residual:
+        return Regime(steps=steps)
+    # Steps would learn a rare label's examples by heart, and its new texts would go to the others.
+    least = min(RARE, max(sizes) / UNEVEN)
+    rare = tuple(label for label, size in zip(support.labels, sizes, strict=True) if size < least)
+    if len(sizes) - len(rare) < 2:
+        steps = 0
+    return Regime(steps=steps, sitting_out=rare)
+
+
+def _tuning_regime(support: Support) -> Regime | None:
+    sizes = support.sizes
+    least = TUNE_UNEVEN_FROM if max(sizes) > UNEVEN * min(sizes) else TUNE_FROM
+    if sum(sizes) < max(least, TUNE_FROM_A_LABEL * support.classes):
+        return None
+    rows = support.distinct(reserved(support)) if sum(sizes) >= RESERVE_FROM else []
+    regime = Regime(tuned=True, reserve=len(rows) >= LEAST_RESERVE)
+    if (sets := support.label_sets) is None:
+        return regime
+    # Tuning would drown a rare tag, and only a reserve with tags in it can calibrate the result.
+    tags = Counter(tag for row in support.distinct(range(len(sets))) for tag in sets[row])
+    testable = regime.reserve and any(sets[row] for row in rows)
+    return regime if testable and min(tags.values()) >= RARE else None

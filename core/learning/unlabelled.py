@@ -16,19 +16,20 @@ from handful.core.learning.names import name_offsets
 
 SAMPLE = 1_000
 """The most texts that a build learns from."""
-LEAST_TEXTS = 20
-# In examples: what the guesses are worth to each label, and its name, and the texts' scatter.
+# Weights, counted in examples: of a label's pseudo-labelled texts (at most), of its name, and of
+# the texts' covariance.
 GUESSES_WORTH, NAME_WORTH, SCATTER_WORTH = 24, 2.0, 30
 RIDGE, SHARPNESS = 1.5, 2.0
 # Guessing again mends a poor start and spoils a good one, so rounds fall as examples grow.
 MOST_ROUNDS = 4
-# With no examples, the result is this much surer of the texts than the head that it started from.
-SURER = 0.35
+# With no examples, the result's logits are spread wider than the starting head's by this share.
+CONFIDENCE_GAIN = 0.35
 
 
 @dataclass(frozen=True, eq=False)
 class Unlabelled:
-    """What every head of one build shares. A of the features vary; a pair's alone has the rest."""
+    """The texts, prepared once for all folds. Only A features vary: those of a second segment are
+    0 unless the texts are pairs."""
 
     features: Tensor  # [m, D]
     frame: Frame
@@ -37,11 +38,7 @@ class Unlabelled:
     scatter: Tensor  # [A, A], with the ridge
 
     @classmethod
-    def of(cls, features: Tensor) -> "Unlabelled | None":
-        """None where they are too few to say anything."""
-        features = features[:SAMPLE]
-        if len(features.unique(dim=0)) < LEAST_TEXTS:
-            return None
+    def of(cls, features: Tensor) -> "Unlabelled":
         frame, varying = Frame.around(features), features.any(0).nonzero()[:, 0]
         points = frame(features)[:, varying]
         scatter = points.T @ points * SCATTER_WORTH / (len(points) + SCATTER_WORTH)
@@ -69,7 +66,7 @@ class Unlabelled:
             bias = -(weight * (means + means.mean(0))).sum(1) / 2
             logits = self.points @ weight.T + bias
         scale = spread_of(first, centred=True) / spread_of(logits, centred=True)
-        scale = scale * (1 + SURER / (1 + shots))
+        scale = scale * (1 + CONFIDENCE_GAIN / (1 + shots))
         wide = self.features.new_zeros(len(weight), self.features.shape[1])
         return Head(
             Linear(scale * wide.index_copy(1, self.varying, weight), scale * bias), self.frame

@@ -6,6 +6,8 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validat
 
 from handful.core.classifier.answers import DEFAULT_MIN_IN_SCOPE, Rules
 from handful.core.classifier.shares import Shares, fault_in
+from handful.core.learning.methods.leopard import MAX_STEPS
+from handful.core.learning.regime import Regime
 from handful.core.options import Options
 
 FORMAT_VERSION = 1
@@ -56,6 +58,7 @@ class Manifest(Part):
     min_confidence: Share | None = None
     min_in_scope: Share = DEFAULT_MIN_IN_SCOPE
     basis: Basis
+    regime: Regime | None = None
     warnings: list[str] = Field([], fail_fast=True)
     targets: Targets | None = None
     examples: Rows
@@ -63,9 +66,14 @@ class Manifest(Part):
     texts: Rows = []
 
     @model_validator(mode="after")
-    def _settled(self) -> Self:
+    def _consistent(self) -> Self:
         if self.options.max_tokens is None:
             raise ValueError("options.max_tokens is missing")
+        if (regime := self.regime) and (
+            not 0 <= (regime.steps or 0) <= MAX_STEPS
+            or not self.counts.keys() >= set(regime.sitting_out)
+        ):
+            raise ValueError("regime does not fit the options and labels")
         return self
 
     @property

@@ -20,7 +20,8 @@ Array = NDArray[np.float64]
 PRIOR_DEVIATION = 0.5
 LOG_SCALES = torch.linspace(-3, 3, 49)
 LOGITS_AT_ONCE = 2**16
-# Of a text's logits' spread. More would give every text to a small label, where they are close.
+# The most that a small label's logit is raised, as a share of the spread of a text's logits. With
+# more, a classifier whose logits are close would give that label every text.
 MOST_LIFT = 0.4
 
 
@@ -49,9 +50,9 @@ def scaled(scale: float, like: Tensor) -> Calibration:
     return Calibration(torch.full_like(like, scale), torch.zeros_like(like))
 
 
-def upright(scale: float, logits: Tensor, counts: Tensor, lean: float) -> Calibration:
-    """Also takes back a `lean` towards the labels that have more examples, `counts` [N]."""
-    lift = lean * (counts.max() / counts).log()
+def debiased(scale: float, logits: Tensor, counts: Tensor, bias: float) -> Calibration:
+    """`scaled`, and shifted against a bias towards labels with more examples, `counts` [N]."""
+    lift = bias * (counts.max() / counts).log()
     most = MOST_LIFT * scale * sharpness(logits)
     return Calibration(torch.full_like(counts, scale), lift.clamp(max=most))
 

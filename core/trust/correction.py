@@ -8,12 +8,12 @@ import torch
 from handful.core.weights import Weights
 
 PART = "calibration"
-# One more example of each label, and a few steps, change a large set's classifier less.
+# `Correction.gain` is halved at this many examples, since a large set gains less from adapting.
 GAIN_HALVED_AT = 200
 
 
 @dataclass(frozen=True)
-class Evidence:
+class CalibrationEvidence:
     """What a classifier's own examples say about its confidence."""
 
     count: int
@@ -46,7 +46,7 @@ class Correction:
         stored = ((x.name, learned.get(f"{method}.{x.name}")) for x in fields(cls))
         return cls(**{name: float(value) for name, value in stored if value is not None})
 
-    def scale(self, evidence: Evidence) -> float:
+    def scale(self, evidence: CalibrationEvidence) -> float:
         trust = evidence.count / max(evidence.count + self.prior_examples, 1)
         log_scale = trust * math.log(evidence.scale) + (1 - trust) * self.log_scale
         return math.exp(log_scale - self.sharpening_distrust * math.log(evidence.sharpening))

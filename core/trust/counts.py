@@ -16,13 +16,14 @@ from torch import Tensor
 
 from handful.core.trust.quality import Estimate, wilson
 
-# With few texts on one side of a label, the classifier fits them well by chance alone.
+# A label that few checked texts have, or few lack, can correlate with the predictions by chance.
+# With this many such texts, the correlation counts half.
 DOUBTED_TEXTS = 3
-# Chances are calibrated, so their slope starts at 1, as if seen over this sum of squares.
+# The regression of truth on calibrated probabilities has a prior slope of 1, with this weight.
 SLOPE_PRIOR = 0.5
-# What the figure to shrink towards is worth, in checked texts, if it is far off and if it is close.
-# The checked texts say which is likelier.
-WORTHS = (4, 100)
+# The prior is a mixture: the count of predictions is worth 4 checked texts if it is far off, and
+# 100 if it is close. The checked texts weigh the two.
+PRIOR_SIZES = (4, 100)
 # The most texts that a segment's interval borrows from the others, since it may be unlike them all.
 BORROWED = 3
 RAKING_ROUNDS, TINY = 50, 1e-9
@@ -36,7 +37,7 @@ class Checks:
     """[n, C]. It is between 0 and 1 where an answer is older than a label."""
     slack: Tensor
     """[n, C]: how far off that may be."""
-    surprises: Tensor
+    deviations: Tensor
     """[n, C]: their chances less the scored texts' mean, by a head that did not learn from them."""
     scored: int
 
@@ -62,7 +63,7 @@ class Census:
 
 
 @dataclass(frozen=True, eq=False)
-class Shared:
+class ShareEstimates:
     """Shares, and what their intervals are made from. Each is [S, C]."""
 
     values: Tensor
@@ -81,7 +82,7 @@ class Shared:
         return [[_estimate(*column) for column in segment] for segment in figures.tolist()]
 
 
-def estimate_whole(checks: Checks, census: Census, multi_label: bool) -> Shared:
+def estimate_whole(checks: Checks, census: Census, multi_label: bool) -> ShareEstimates:
     """`census` has one segment."""
     direct = _direct([checks], census)
     values = _shrunk(direct, census.counted)
@@ -89,8 +90,8 @@ def estimate_whole(checks: Checks, census: Census, multi_label: bool) -> Shared:
 
 
 def estimate_segments(
-    checks: Sequence[Checks], census: Census, whole: Shared, multi_label: bool
-) -> Shared:
+    checks: Sequence[Checks], census: Census, whole: ShareEstimates, multi_label: bool
+) -> ShareEstimates:
     """They add up to the whole."""
     direct = _direct(checks, census)
     # Half a text keeps a label possible in a segment where it was never predicted.
@@ -99,22 +100,22 @@ def estimate_segments(
     others = (whole.evidence - direct.evidence).clamp(min=TINY)
     evidence = direct.evidence + 1 / (1 / BORROWED + 1 / others)
     centres = expected.lerp(direct.values, direct.evidence / evidence)
-    return Shared(values, centres, evidence, direct.slack.maximum(whole.slack))
+    return ShareEstimates(values, centres, evidence, direct.slack.maximum(whole.slack))
 
 
-def _direct(checks: Sequence[Checks], census: Census) -> Shared:
+def _direct(checks: Sequence[Checks], census: Census) -> ShareEstimates:
     found = map(_prediction_powered, checks, census.texts.tolist())
     values, evidence, slack = map(torch.stack, zip(*found, strict=True))
-    return Shared(values, values, evidence, slack)
+    return ShareEstimates(values, values, evidence, slack)
 
 
 def _prediction_powered(checks: Checks, total: int) -> tuple[Tensor, Tensor, Tensor]:
     """The checked texts' own shares, corrected by how the classifier finds them to differ."""
-    truth, surprises, count = checks.truth, checks.surprises, len(checks.truth)
+    truth, deviations, count = checks.truth, checks.deviations, len(checks.truth)
     if not count:
         return (none := truth.sum(0)), none + TINY, none
     own = truth.mean(0)
-    off, found = truth - own, surprises - surprises.mean(0)
+    off, found = truth - own, deviations - deviations.mean(0)
     together, variation = (off * found).sum(0), found.square().sum(0)
     slope = ((together + SLOPE_PRIOR) / (variation + SLOPE_PRIOR)).clamp(min=0)
     rarer = count * own.minimum(1 - own)
@@ -122,23 +123,23 @@ def _prediction_powered(checks: Checks, total: int) -> tuple[Tensor, Tensor, Ten
     explained = trust * together.square() / (variation * off.square().sum(0)).clamp(min=TINY)
     # The estimate's variance, over that of one text's label.
     variance = (1 - explained) * (1 / count - 1 / checks.scored) + (1 / checks.scored - 1 / total)
-    values = own - slope * surprises.mean(0) if count < total else own
+    values = own - slope * deviations.mean(0) if count < total else own
     return values.clamp(0, 1), 1 / variance.clamp(min=TINY), checks.slack.mean(0)
 
 
-def _shrunk(direct: Shared, prior: Tensor) -> Tensor:
-    """The posterior mean, where the prior is worth one of WORTHS throughout a segment."""
+def _shrunk(direct: ShareEstimates, prior: Tensor) -> Tensor:
+    """The posterior mean, where the prior is worth one of PRIOR_SIZES throughout a segment."""
     weight = direct.evidence.clamp(max=1 / TINY**0.5)
-    middle = (weight * direct.values + WORTHS[0] * prior + 0.5) / (weight + WORTHS[0] + 1)
+    middle = (weight * direct.values + PRIOR_SIZES[0] * prior + 0.5) / (weight + PRIOR_SIZES[0] + 1)
     spread, gap = middle * (1 - middle), direct.values - prior
     noise = spread / direct.evidence + direct.slack.square()
-    doubts = torch.stack([spread / worth for worth in WORTHS])  # [worths, S, C]
+    doubts = torch.stack([spread / worth for worth in PRIOR_SIZES])  # [worths, S, C]
     fit = -(gap.square() / (noise + doubts) + (noise + doubts).log()).sum(1, keepdim=True) / 2
     return prior + gap * (fit.softmax(0) * doubts / (noise + doubts)).sum(0)
 
 
 def _raked(
-    values: Tensor, census: Census, multi_label: bool, whole: Shared | None = None
+    values: Tensor, census: Census, multi_label: bool, whole: ShareEstimates | None = None
 ) -> Tensor:
     """Scaled to keep what people have said, to account for every text, and to sum to `whole`."""
 

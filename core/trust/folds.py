@@ -16,7 +16,7 @@ def folds(support: Support, count: int | None = None) -> Iterator[tuple[list[int
     Copies of one text stay together, or each would vouch for the other. A class with one
     distinct text is never held out.
     """
-    count = count or (FOLDS_WHEN_LARGE if len(support.texts) > LARGE else FOLDS)
+    count = count or (FOLDS_WHEN_LARGE if sum(support.sizes) > LARGE else FOLDS)
     fold_of = {row: turn % count for row, turn in _turns(support).items()}
     everything = range(len(support.texts))
     for fold in sorted(set(fold_of.values())):
@@ -29,7 +29,7 @@ def reserved(support: Support) -> list[int]:
     that would be more than a test needs. A text that was picked would test unfairly."""
     picked = {tuple(support.texts[row].ids) for row in support.picked}
     rows = [row for row, text in enumerate(support.texts) if tuple(text.ids) not in picked]
-    every = max(RESERVE_ONE_IN, math.ceil(len(rows) / RESERVE_AT_MOST))
+    every = max(RESERVE_ONE_IN, math.ceil(len(support.distinct(rows)) / RESERVE_AT_MOST))
     turns = _turns(support.take(rows)).items()
     return sorted(rows[place] for place, turn in turns if turn % every == RESERVE_ONE_IN - 1)
 

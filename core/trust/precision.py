@@ -21,8 +21,8 @@ from handful.core.trust.quality import LEAST_OFFERED, Threshold, curve_levels, w
 from handful.core.trust.trial import Trial
 
 RISK = 0.1
-# The sequence starts where this many times the answers are given that could just show the target.
-# With fewer, one early mistake would end it.
+# The first threshold that is tested leaves this many times `needed(target)` answers. With fewer,
+# one early mistake would end the search.
 START_FACTOR = 3
 
 

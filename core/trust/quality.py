@@ -62,7 +62,7 @@ class Threshold(Finding):
     expected_precision: Estimate | None = None
     """Weighted and corrected as `plain_accuracy` is, which it equals at the lowest threshold."""
     recall: float | None = None
-    """The share of the true labels that are given. Versions built by 0.1.0 have neither figure."""
+    """The share of the true labels that are given. A stored report may lack both figures."""
 
 
 class Quality(Finding):

@@ -22,13 +22,13 @@ from handful.core.data.tokens import Text, Tokenizer, scripts_in
 GENERAL = Path(__file__).with_name("general.txt")
 """Text in general: model-written, and of as many kinds as may be. The first few are the most
 unlike each other."""
-# The share of the examples that must be in a script for it to count as taught.
-TAUGHT = 0.1
+# The share of the examples that must be in a script for the classifier to accept that script.
+LEAST_SCRIPT_SHARE = 0.1
 CLASS_RIDGE, GENERAL_RIDGE = 1.0, 0.5
 NEGATIVE_WEIGHT = 0.5
 # Beyond this many classes the examples share no one topic, so their nearest class matters more.
 CLASSES_OF_ONE_TOPIC = 4
-# Where few examples can be held out, these stand in: they put the edge near 0, turning little away.
+# A prior on closeness, for few held-out examples. It puts the edge near 0, which turns little away.
 PRIOR_MEAN, PRIOR_DEVIATION, PRIOR_EXAMPLES = 0.2, 0.1, 3
 OTHERS_QUANTILE, GAP_KEPT, MOST_DEVIATIONS_GIVEN = 0.9, 0.4, 2.5
 
@@ -117,5 +117,7 @@ def scripts_for(tokenizer: Tokenizer, examples: Sequence[AnyExample]) -> frozens
     """Those that the model reads, and any that the owner has chosen to teach it regardless."""
     counted = (scripts_in(example.input).most_common(1) for example in examples)
     leading = Counter(script for found in counted for script, _ in found)
-    taught = {script for script, count in leading.items() if count >= TAUGHT * len(examples)}
+    taught = {
+        script for script, count in leading.items() if count >= LEAST_SCRIPT_SHARE * len(examples)
+    }
     return tokenizer.scripts | taught

@@ -20,8 +20,8 @@ def estimated(truth, chances, count, segments=None, multi_label=False):
     census = Census(texts, members @ given / texts[:, None], first.sum(1), first @ truth[:count])
 
     def checks(among):
-        own, surprises = among[:count], chances[:count] - chances[among].mean(0)
-        return Checks(truth[:count][own], 0 * surprises[own], surprises[own], int(among.sum()))
+        own, deviations = among[:count], chances[:count] - chances[among].mean(0)
+        return Checks(truth[:count][own], 0 * deviations[own], deviations[own], int(among.sum()))
 
     whole = estimate_whole(checks(members.sum(0) > 0), census.together(), multi_label)
     parts = estimate_segments([checks(x > 0) for x in members], census, whole, multi_label)

@@ -12,7 +12,7 @@ from handful.core.classifier.answers import TAG_THRESHOLD, Outputs, score
 from handful.core.data.examples import Tagged
 from handful.core.errors import InputError
 from handful.core.learning.build import build
-from handful.core.learning.guessed import rate_shifts
+from handful.core.learning.joining import rate_shifts
 from handful.core.learning.methods import METHODS
 from handful.core.learning.model import BASE
 from handful.core.learning.plan import Plan

@@ -4,9 +4,11 @@ from torch.nn import functional as F
 from torch.testing import assert_close
 
 from handful.core.classifier.parts import mapped
+from handful.core.data.support import Support
 from handful.core.errors import InputError
 from handful.core.learning.methods import METHODS, Leopard
 from handful.core.learning.methods.leopard import rate_groups
+from handful.core.learning.regime import choose_regime
 from handful.core.learning.run import Run
 from handful.core.weights import gradients, leaves, under
 from tests import tiny
@@ -179,7 +181,7 @@ def test_steps_are_refused_past_the_limit_and_by_other_methods():
 )
 def test_an_outnumbered_class_sits_out_the_steps(backbone, counts, stepped):
     model, seen = tiny.new_model(backbone), set()
-    whole = tiny.support(model, each=max(counts))
+    whole = Support.of(tiny.examples(each=max(counts), noise=9), model.backbone.tokenizer, 32)
     classes = zip(whole.by_class(), counts, strict=True)
     support = whole.take([row for rows, count in classes for row in rows[:count]])
 
@@ -188,5 +190,6 @@ def test_an_outnumbered_class_sits_out_the_steps(backbone, counts, stepped):
             seen.update(batch.targets)
             return super().gradient(model, start, adapted, batch, random)
 
-    assert len(Watched().fit(model, support).head.output.bias) == 3
+    method = choose_regime(model, Watched(), support, texts=0).applied_to(Watched())
+    assert len(method.fit(model, support).head.output.bias) == 3
     assert seen == stepped

@@ -1,20 +1,21 @@
 """A build records what it did, and a part of its examples can be made to do the same."""
 
-import json
-from dataclasses import asdict, replace
+from dataclasses import replace
 
 import pytest
 import torch
+from pydantic import TypeAdapter
 
 from handful.core.classifier import codec
-from handful.core.data.examples import Example
+from handful.core.data.examples import Tagged
 from handful.core.learning.build import build
 from handful.core.learning.methods import METHODS, tuning
 from handful.core.learning.model import BASE
 from handful.core.learning.plan import Plan
-from handful.core.learning.regime import Regime
+from handful.core.learning.regime import Regime, choose_regime
 from tests import tiny
 
+STORED = TypeAdapter(Regime)
 PLAN = Plan(METHODS["leopard"], 32)
 WORDS = tiny.KEYWORDS[:2]
 
@@ -31,40 +32,38 @@ def sized(*counts):
     ]
 
 
-def meaningless(*counts):
-    texts = tiny.examples(WORDS[:1], sum(counts), noise=9)
-    return [Example(x.text, "ab"[row < counts[0]]) for row, x in enumerate(texts)]
-
-
 def texts_for(model):
     unlabelled = [x.input for x in tiny.examples(WORDS, 30, seed=2, noise=9)]
     with torch.no_grad():
         return model.encoder(BASE)(PLAN.tokenise(model, unlabelled))
 
 
+def chosen(model, examples, texts=0, plan=PLAN):
+    return choose_regime(model, plan.method, plan.support(model, examples), texts)
+
+
 @pytest.mark.parametrize(
-    ("make", "whole", "part", "has_texts", "expected"),
+    ("whole", "part", "has_texts", "expected"),
     [
-        (meaningless, (16, 16), (13, 13), False, Regime(steps=5)),
-        (sized, (8, 30), (6, 24), False, Regime(steps=2)),
-        (sized, (5, 16), (4, 12), False, Regime(steps=2, sitting_out=(WORDS[0],))),
-        (sized, (20, 85), (16, 68), False, Regime(tuned=True)),
-        (sized, (60, 260), (48, 208), False, Regime(tuned=True, reserve=True)),
-        (sized, (4, 4), (3, 3), True, Regime(steps=2, texts=True)),
-        (sized, (32, 32), (26, 26), True, Regime(steps=2)),
+        ((16, 16), (13, 13), False, Regime(steps=5)),
+        ((8, 30), (6, 24), False, Regime(steps=5)),
+        ((5, 16), (4, 12), False, Regime(steps=0, sitting_out=(WORDS[0],))),
+        ((20, 85), (16, 68), False, Regime(tuned=True)),
+        ((60, 260), (48, 208), False, Regime(tuned=True, reserve=True)),
+        ((4, 4), (3, 3), True, Regime(steps=2, texts=True)),
+        ((32, 32), (26, 26), True, Regime(steps=5)),
     ],
 )
 def test_a_part_follows_the_whole_where_alone_it_would_choose_otherwise(
-    model, make, whole, part, has_texts, expected
+    model, whole, part, has_texts, expected
 ):
     texts = texts_for(model) if has_texts else None
-    built = build(model, PLAN, make(*whole), texts=texts)
+    built = build(model, PLAN, sized(*whole), texts=texts)
     assert built.regime == expected
-    stored = Regime(**json.loads(json.dumps(asdict(built.regime))))
-    assert build(model, PLAN, make(*part), texts=texts).regime != expected
-    followed = build(model, PLAN.following(stored), make(*part), texts=texts).regime
-    assert replace(followed, sitting_out=tuple(followed.sitting_out)) == expected
-    again = build(model, PLAN.following(stored), make(*whole), texts=texts)
+    following = replace(PLAN, regime=STORED.validate_json(STORED.dump_json(built.regime)))
+    assert chosen(model, sized(*part), 60 * has_texts) != expected
+    assert build(model, following, sized(*part), texts=texts).regime == expected
+    again = build(model, following, sized(*whole), texts=texts)
     assert codec.to_bytes(again.classifier) == codec.to_bytes(built.classifier)
 
 
@@ -73,5 +72,39 @@ def test_steps_that_were_dropped_stay_dropped_and_those_that_were_kept_stay(mode
     examples, kept = sized(210, 210), Regime(tuned=True, reserve=True)
     dropped = build(model, PLAN, examples).regime
     assert dropped == Regime(steps=0)
-    assert build(model, PLAN.following(dropped), sized(20, 85)).regime == dropped
-    assert build(model, PLAN.following(kept), examples).regime == kept
+    assert not build(model, replace(PLAN, regime=dropped), sized(20, 85)).fit.adapted.majority_bias
+    assert build(model, replace(PLAN, regime=kept), examples).basis == "held_out_examples"
+
+
+@pytest.mark.parametrize("counts", [(3, 3), (5, 16), (8, 8), (20, 85)])
+@pytest.mark.parametrize("texts", [0, 60])
+def test_copies_count_once_in_every_size(model, counts, texts):
+    examples = sized(*counts)
+    copied = [*examples, *examples[: counts[0]] * 200]
+    assert chosen(model, copied, texts) == chosen(model, examples, texts)
+    once, often = (tuning.step_count(PLAN.support(model, x)) for x in (examples, copied))
+    assert once == often
+
+
+def test_copies_do_not_make_a_tag_common(model):
+    def tunes(rare):
+        examples = [Tagged(x.text, x.labels) for x in (*sized(250, 250), *rare)]
+        return chosen(model, examples, plan=replace(PLAN, multi_label=True)).tuned
+
+    rare = tiny.examples(["golf"], 8, noise=9)
+    assert (tunes(rare), tunes(rare[:2] * 4)) == (True, False)
+
+
+@pytest.mark.parametrize(
+    ("regime", "words"),
+    [
+        (Regime(steps=6), "It adapted the encoder to the examples in 6 steps."),
+        (Regime(steps=1, sitting_out=["a"]), "in 1 step, leaving out the rarest labels."),
+        (Regime(tuned=True, reserve=True), "tuned on the examples, apart from some kept to test"),
+        (Regime(steps=0), "without adapting the encoder."),
+        (Regime(adapts=False, texts=True), "encoder, and also learned from unlabelled texts."),
+        (Regime(), "It adapted the encoder to the examples."),
+    ],
+)
+def test_a_regime_is_told_in_one_sentence(regime, words):
+    assert words in regime.summary

@@ -82,7 +82,7 @@ def test_a_rare_labels_few_rows_do_not_decide_the_scale():
 @pytest.mark.parametrize("scale", [0.1, 1])
 def test_a_small_label_is_lifted_but_never_takes_the_clear_texts(scale):
     logits = torch.tensor([[1.3, -1.3], [1.0, -1.0], [0.1, -0.1], [-1.3, 1.3]])
-    calibration = confidence.upright(scale, logits, torch.tensor([93.0, 7]), lean=0.2)
+    calibration = confidence.debiased(scale, logits, torch.tensor([93.0, 7]), bias=0.2)
     assert calibration(logits, multi_label=False).argmax(1).tolist() == [0, 0, 1, 1]
 
 
@@ -209,12 +209,10 @@ def test_suggestions_are_doubtful_and_varied():
     assert sorted(suggest(features, doubts, 99)) == list(range(30))
 
 
-@pytest.mark.parametrize(("hard", "each", "steps"), [(False, 12, 3), (True, 12, 5), (True, 8, 3)])
-def test_leopard_takes_more_steps_where_held_out_examples_go_wrong(backbone, hard, each, steps):
+@pytest.mark.parametrize(("each", "steps"), [(15, 3), (16, 5)])
+def test_leopard_takes_more_steps_from_sixteen_examples_a_label(backbone, each, steps):
     model = tiny.new_model(backbone, leopard={"steps": 3, "hard_steps": 5})
-    examples = tiny.examples(each=each)
-    if hard:
-        examples = [Example(x.text, "ab"[row % 2]) for row, x in enumerate(examples)]
+    examples = tiny.examples(each=each, noise=9)
 
     def stored(method):
         return codec.to_bytes(build(model, Plan(method, 32), examples).classifier)

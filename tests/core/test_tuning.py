@@ -1,5 +1,6 @@
 """LEOPARD's default on many examples, and the scope that every size gets."""
 
+from dataclasses import replace
 from itertools import pairwise
 from random import Random
 
@@ -13,7 +14,7 @@ from handful.core.data.tokens import Text, readable
 from handful.core.learning.build import build
 from handful.core.learning.methods import METHODS, tuning
 from handful.core.learning.plan import Plan
-from handful.core.learning.regime import Regime
+from handful.core.learning.regime import Regime, choose_regime
 from handful.core.trust.folds import reserved
 from handful.core.trust.quality import balanced_means
 from handful.core.trust.scope import Closeness
@@ -116,9 +117,9 @@ def test_the_effort_follows_the_examples(model, counts, tunes, reserves):
     support = PLAN.support(
         model, [x for word, n in sized for x in tiny.examples([word], n, noise=9)]
     )
-    longer = LEOPARD.longer(model, support)
-    assert (bool(longer), bool(longer and longer.reserve)) == (tunes, reserves)
-    assert LEOPARD.with_steps(6).longer(model, support) is None
+    regime = choose_regime(model, LEOPARD, support, texts=0)
+    assert (regime.tuned, regime.reserve) == (tunes, reserves)
+    assert not choose_regime(model, LEOPARD.with_steps(6), support, texts=0).tuned
 
 
 def test_steps_that_do_harm_are_dropped(model, monkeypatch):
@@ -160,11 +161,12 @@ def test_labels_too_small_for_the_reserve_still_count_in_the_report(model):
 
 
 def test_copies_do_not_make_a_set_large_and_a_regime_holds_whatever_the_size(model):
-    assert LEOPARD.longer(model, PLAN.support(model, tiny.examples(each=12) * 20)) is None
-    part, whole = (PLAN.support(model, tiny.examples(each=n, noise=9)) for n in (110, 150))
-    assert LEOPARD.longer(model, part) is None
-    assert LEOPARD.following(Regime()).longer(model, whole) is None
-    assert LEOPARD.following(Regime(tuned=True, reserve=True)).longer(model, part).reserve
+    part, whole = (tiny.examples(each=n, noise=9) for n in (110, 150))
+    for examples in (tiny.examples(each=12) * 20, part):
+        assert not choose_regime(model, LEOPARD, PLAN.support(model, examples), texts=0).tuned
+    short, long = Regime(), Regime(tuned=True, reserve=True)
+    assert build(model, replace(PLAN, regime=short), whole).basis == "held_out_heads"
+    assert build(model, replace(PLAN, regime=long), part).basis == "held_out_examples"
 
 
 def test_a_multi_label_set_is_tuned_only_with_a_reserve_and_no_rare_tag(model):
@@ -174,11 +176,8 @@ def test_a_multi_label_set_is_tuned_only_with_a_reserve_and_no_rare_tag(model):
     plan = Plan(LEOPARD, 32, multi_label=True)
     crash, refund = tagged("crash", 250), tagged("refund", 250)
     sets = [*crash, *refund], [*crash, *refund[:20]], [*crash, *refund, *tagged("golf", 6)]
-    assert [bool(LEOPARD.longer(model, plan.support(model, x))) for x in sets] == [
-        True,
-        False,
-        False,
-    ]
+    regimes = [choose_regime(model, LEOPARD, plan.support(model, x), texts=0) for x in sets]
+    assert [x.tuned for x in regimes] == [True, False, False]
 
 
 def test_scripts_are_those_of_both_segments_and_not_of_markup(model):

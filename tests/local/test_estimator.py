@@ -204,3 +204,15 @@ def test_only_a_long_fit_shows_a_bar(new, capsys, monkeypatch):
         monkeypatch.setattr("handful.local.progress.QUIET_SECONDS", seconds)
         new(steps=40, progress=progress).fit(FRAME.text, FRAME.label)
         assert ("Fitting" in capsys.readouterr().err) == shown
+
+
+def test_the_report_says_how_it_learned_and_a_saved_regime_is_checked(new, tmp_path):
+    new(steps=2).fit(FRAME.text, FRAME.label).save(tmp_path)
+    report = HandfulClassifier.load(tmp_path).report_
+    assert (report.regime.adapts, report.regime.steps) == (True, 2)
+    assert "in 2 steps." in repr(report)
+    manifest = json.loads((file := tmp_path / "classifier.json").read_text())
+    for fault in ({"steps": 10**6}, {"sitting_out": ["typo"]}):
+        file.write_text(json.dumps(manifest | {"regime": manifest["regime"] | fault}))
+        with pytest.raises(CheckpointError, match="regime does not fit"):
+            HandfulClassifier.load(tmp_path)

@@ -10,7 +10,7 @@ from handful.core.learning.checkpoint import Checkpoint
 from handful.core.learning.methods import METHODS
 from handful.core.learning.model import Model
 from handful.core.learning.plan import Plan
-from handful.core.trust.correction import PART, Correction, Evidence
+from handful.core.trust.correction import PART, CalibrationEvidence, Correction
 from handful.core.trust.scope import Closeness
 from handful.trainer.calibration import TURNED_AWAY, Outcome, Validator, learn_correction
 from handful.trainer.evaluation import run
@@ -41,7 +41,7 @@ def test_the_correction_that_is_learned_is_the_one_that_made_the_outcomes():
     random, outcomes = torch.Generator().manual_seed(0), []
     for count in range(10, 250, 20):
         scale, sharpening, hits, sure = torch.rand(4, generator=random).tolist()
-        evidence = Evidence(count, 0.3 + 2 * scale, 1 + 2 * sharpening)
+        evidence = CalibrationEvidence(count, 0.3 + 2 * scale, 1 + 2 * sharpening)
         logits = 2 * torch.randn(500, 3, generator=random)
         chances = F.softmax(true.scale(evidence) * logits, 1)
         near = 0.5 + 0.1 * torch.special.ndtri((torch.arange(500) + 0.5) / 500)

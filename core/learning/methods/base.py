@@ -1,8 +1,7 @@
 """The interface that the trainer and the service share."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 
 import torch
 from torch import Tensor
@@ -14,7 +13,6 @@ from handful.core.data.support import Support
 from handful.core.errors import InputError
 from handful.core.learning.model import Model
 from handful.core.learning.progress import token_count
-from handful.core.learning.regime import Regime
 from handful.core.learning.run import Run
 
 
@@ -23,9 +21,8 @@ class FirstStage:
     """What a build knows of a support set before any adaptation."""
 
     embedded: Embedded
-    accuracy: float | None = None
     calibration: Calibration | None = None
-    """With `accuracy`, of its head, by cross-validation."""
+    """Of its head, by cross-validation."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,21 +33,8 @@ class Adapted:
     head: Head
     features: Tensor | None = None
     """[n, D], the examples as these adapters see them, where the method has met them so."""
-    lean: float = 0
-    """How far it favours large labels: the calibrated logit gained by e times the examples."""
-    regime: Regime = field(default_factory=Regime)
-    """The method's own choices."""
-
-
-@dataclass(frozen=True, eq=False)
-class Longer:
-    """A longer way to adapt."""
-
-    method: "Method"
-    reserve: Sequence[int]
-    """Rows to keep from it and test it on, if any can be spared."""
-    droppable: bool = True
-    """Whether its steps are dropped if the reserve shows that they did harm."""
+    majority_bias: float = 0
+    """How far it favours large labels: a logit is too high by this times log(label's examples)."""
 
 
 class Method(ABC):
@@ -76,14 +60,6 @@ class Method(ABC):
     def encoder(self, model: Model, adapters: Adapters, run: Run | None = None) -> Encoder:
         """The encoder as the classifier with these adapters sees it."""
         return model.encoder(self.name, run).overlaid(adapters.tuned)
-
-    def longer(self, model: Model, support: Support) -> Longer | None:
-        """What a build should try in this method's place, where the examples are many."""
-        return None
-
-    def following(self, regime: Regime) -> "Method":
-        """With its choices made, so that parts of a support set are fitted as the whole was."""
-        return self
 
     def work(self, model: Model, support: Support) -> float:
         """About how many tokens `fit` will encode, where a gradient makes each count double."""

@@ -20,7 +20,8 @@ from handful.core.weights import Weights, gradients, leaves
 HEAD = {"head": ["head.weight", "head.bias"]}
 H = {name: [f"{name}.weight", f"{name}.bias"] for name in ("h.0", "h.1")}
 # Steps learn a small label's examples by heart, so more of its new texts go to the large ones.
-LEAN = 0.2
+# Calibration takes this much back; see `Adapted.majority_bias`.
+MAJORITY_BIAS = 0.2
 
 
 def head_of(model: Model, weights: Weights, frame: Frame | None) -> Head:

@@ -15,10 +15,10 @@ from handful.core.data.embedded import Frame
 from handful.core.data.support import Support
 from handful.core.errors import InputError
 from handful.core.learning.heads import embed, new_metric
-from handful.core.learning.methods.base import Adapted, FirstStage, Longer, Method
+from handful.core.learning.methods.base import Adapted, FirstStage, Method
 from handful.core.learning.methods.directions import Normalised, Steer, clipped
 from handful.core.learning.methods.inner_loop import (
-    LEAN,
+    MAJORITY_BIAS,
     cross_entropies,
     encoder_groups,
     generate,
@@ -26,29 +26,21 @@ from handful.core.learning.methods.inner_loop import (
     head_of,
     rate_groups,
 )
-from handful.core.learning.methods.tuning import Tuning
 from handful.core.learning.model import BASE, Model
 from handful.core.learning.progress import WITH_GRADIENT, token_count
-from handful.core.learning.regime import Regime
 from handful.core.learning.run import Run
 from handful.core.specs import LeopardSpec
-from handful.core.trust.folds import reserved
 from handful.core.weights import Weights, new_linear
 
 MAX_STEPS = 200
-HARD_BELOW, HARD_FROM_A_CLASS = 0.7, 16
-# A class of under ENOUGH examples takes no steps beside one over OUTNUMBERED times its size.
-ENOUGH, OUTNUMBERED = 8, 3
-# The default becomes `Tuning` from this many examples, or fewer if their classes are uneven.
-TUNED_FROM, TUNED_FROM_IF_UNEVEN, TUNED_FROM_A_CLASS = 400, 100, 12
-RESERVE_FROM, LEAST_RESERVE = 300, 30
 
 
 class Leopard(Method):
     name = "leopard"
 
-    def __init__(self, steps: int | None = None, regime: Regime | None = None) -> None:
-        self.steps, self._regime = steps, regime
+    def __init__(self, steps: int | None = None, rare_labels: Collection[str] = ()) -> None:
+        """By default it takes the model's G steps. `rare_labels` give no gradient."""
+        self.steps, self._rare_labels = steps, rare_labels
 
     @property
     def adapts(self) -> bool:
@@ -78,37 +70,8 @@ class Leopard(Method):
         weights["step_rates"] = torch.full((len(rate_groups(model)), spec.steps), spec.initial_rate)
         return weights
 
-    def following(self, regime: Regime) -> "Leopard":
-        return type(self)(self.steps if regime.steps is None else regime.steps, regime)
-
-    def longer(self, model: Model, support: Support) -> Longer | None:
-        if regime := self._regime:
-            reserve = reserved(support) if regime.reserve else []
-            return Longer(Tuning(), reserve, droppable=False) if regime.tuned else None
-        spec = model.spec.leopard
-        if self.steps is not None or spec.form != "residual" or spec.epochs is not None:
-            return None
-        sizes = [len(support.distinct(rows)) for rows in support.by_class()]
-        least = TUNED_FROM_IF_UNEVEN if max(sizes) > OUTNUMBERED * min(sizes) else TUNED_FROM
-        if sum(sizes) < max(least, TUNED_FROM_A_CLASS * support.classes):
-            return None
-        reserve = reserved(support) if sum(sizes) >= RESERVE_FROM else []
-        # Tuning would drown a rare tag, which has no label shares to lift it.
-        tags = Counter(chain.from_iterable(support.label_sets or [])).values()
-        if min(tags, default=ENOUGH) < ENOUGH:
-            return None
-        labelled = support.label_sets is None or any(support.label_sets[row] for row in reserve)
-        if labelled and len(support.distinct(reserve)) >= LEAST_RESERVE:
-            return Longer(Tuning(), reserve)
-        # Only a reserve can calibrate a tuned multi-label head.
-        return None if support.multi_label else Longer(Tuning(), [])
-
     def work(self, model: Model, support: Support) -> float:
         spec, tokens = model.spec.leopard, token_count(support.texts)
-        if longer := self.longer(model, support):
-            share = len(longer.reserve) / len(support.texts) or 1
-            kept = support.take(range(len(support.texts) - len(longer.reserve)))
-            return longer.method.work(model, kept) + share * tokens
         steps = len(self.schedule(spec, support, Run()))
         passes = steps * min(1, spec.batch_size / len(support.texts))
         return WITH_GRADIENT * passes * sum(map(len, support.texts)) + (tokens if steps else 0)
@@ -121,22 +84,16 @@ class Leopard(Method):
     ) -> Adapted:
         """The inner loop. Directions are constants, so autograd gives the first-order gradient."""
         spec, groups = model.spec.leopard, rate_groups(model)
-        schedule = self.schedule(spec, support, run, known)
+        schedule = self.schedule(spec, support, run)
         encoder = model.encoder(self.name, run)
-        # A schedule in epochs has no fixed number of steps.
-        regime = Regime(steps=len(schedule) if spec.epochs is None else self.steps)
         batches: Iterator[Support]
         if spec.form == "published":
             batches = support.batches(max(spec.batch_size, len(support.labels)), run.random)
             source, known = next(batches), None
             batches = chain([source], batches)
         else:
-            left_out = self._regime.sitting_out if self._regime else outnumbered(support)
-            regime = replace(regime, sitting_out=left_out)
-            stepped, source = without(support, left_out), support
-            batches = stepped.batches(spec.batch_size, run.random)
-            if left_out and len(set(stepped.targets)) < 2:
-                schedule = []
+            source = support
+            batches = _without(support, self._rare_labels).batches(spec.batch_size, run.random)
         regenerates = spec.regenerate and bool(schedule)
         with torch.set_grad_enabled(torch.is_grad_enabled() and not regenerates):
             reusable = known if model.starts_from_base(self.name) else None
@@ -159,7 +116,7 @@ class Leopard(Method):
         if not regenerates:
             whole = source is support and not schedule
             features = embedded.features if whole else None
-            return Adapted(adapters, moved, features, LEAN if schedule else 0, regime)
+            return Adapted(adapters, moved, features, MAJORITY_BIAS if schedule else 0)
         # The steps' own movement of the head is kept, on top of the head generated anew.
         embedded = embed(source, encoder.overlaid(moving), model.spec.head)
         end = generate(model, {**encoder.weights, **moving}, embedded)
@@ -168,14 +125,12 @@ class Leopard(Method):
             end.output.bias + moved.output.bias - start.output.bias,
         )
         features = embedded.features if source is support else None
-        return Adapted(adapters, replace(end, output=output), features, LEAN, regime)
+        return Adapted(adapters, replace(end, output=output), features, MAJORITY_BIAS)
 
-    def schedule(
-        self, spec: LeopardSpec, support: Support, run: Run, known: FirstStage | None = None
-    ) -> list[tuple[int, float]]:
+    def schedule(self, spec: LeopardSpec, support: Support, run: Run) -> list[tuple[int, float]]:
         """Each update's rate set, and a factor on its rates."""
         if self.steps is not None or spec.epochs is None or run.dropout:
-            total = default_steps(spec, support, known) if self.steps is None else self.steps
+            total = spec.steps if self.steps is None else self.steps
             return [(spec.steps * t // total, 1.0) for t in range(total)]
         total = spec.epochs * math.ceil(len(support.texts) / spec.batch_size)
         return [
@@ -198,24 +153,9 @@ class Leopard(Method):
         return gradient(model, moving, head, losses, batch, weights, run)
 
 
-def default_steps(spec: LeopardSpec, support: Support, known: FirstStage | None) -> int:
-    """Further steps mend a poor start, given examples enough, and spoil a good one."""
-    hard = known is not None and known.accuracy is not None and known.accuracy < HARD_BELOW
-    enough = len(support.texts) >= HARD_FROM_A_CLASS * support.classes
-    return spec.hard_steps if hard and enough and spec.hard_steps else spec.steps
-
-
-def outnumbered(support: Support) -> tuple[str, ...]:
-    """Steps would learn a small class by heart, and its new texts would go to the large ones."""
-    if support.multi_label:
-        return ()
-    counts = Counter(support.targets)
-    least = min(ENOUGH, max(counts.values()) / OUTNUMBERED)
-    return tuple(support.labels[x] for x in sorted(counts) if counts[x] < least)
-
-
-def without(support: Support, labels: Collection[str]) -> Support:
-    if not labels:
-        return support
-    named = enumerate(support.labels[x] for x in support.targets)
-    return support.take([row for row, label in named if label not in labels])
+def _without(support: Support, labels: Collection[str]) -> Support:
+    """All of it, if no other label's examples are left."""
+    rows = [
+        row for row, x in enumerate(support.targets) if labels and support.labels[x] not in labels
+    ]
+    return support.take(rows) if rows else support

@@ -20,7 +20,7 @@ from handful.core.learning.methods.base import Adapted, FirstStage, Method
 from handful.core.learning.methods.directions import Normalised
 from handful.core.learning.methods.inner_loop import (
     HEAD,
-    LEAN,
+    MAJORITY_BIAS,
     cross_entropies,
     encoder_groups,
     generate,
@@ -30,15 +30,15 @@ from handful.core.learning.methods.inner_loop import (
 )
 from handful.core.learning.model import Model
 from handful.core.learning.progress import WITH_GRADIENT
-from handful.core.learning.regime import Regime
 from handful.core.learning.run import Run
 from handful.core.weights import Weights
 
 BATCH_SIZE = 16
 FIRST_STEPS, EXAMPLES_A_STEP, MOST_STEPS = 30, 5.2, 2000
 RATE_FACTOR, WARM_UP = 0.5, 0.1
-# A head any surer than this already fits its own examples, and leaves the steps little to learn.
-MOST_SCALE, TAG_SURENESS = 3.0, 0.4
+# Limits on the starting head's calibration. A more confident head already fits its own examples,
+# and leaves the steps little to learn.
+MOST_SCALE, TAG_CONFIDENCE = 3.0, 0.4
 # The share of each target that is spread over the labels, which keeps the logits in bounds.
 SMOOTHING = 0.05
 
@@ -61,7 +61,8 @@ class Tuning(Method):
         reusable = known if model.starts_from_base(self.name) else None
         embedded = reusable.embedded if reusable else embed(support, encoder, model.spec.head)
         start = generate(model, encoder.weights, embedded)
-        # A head from many examples is timid, and the features would be bent to make up for it.
+        # A head from many examples is underconfident. Uncalibrated, it would make the steps
+        # stretch the features just to raise its confidence.
         zeros = torch.zeros_like(start.output.bias)
         shares = support.truth(zeros).mean(0)
         calibration = (known and known.calibration) or Calibration(zeros + 1, zeros)
@@ -73,7 +74,7 @@ class Tuning(Method):
 
         def losses(logits: Tensor, truth: Tensor) -> Tensor:
             truth = truth.lerp(shares.expand_as(truth), SMOOTHING)
-            # The examples' own shares explain this much, which leaves a head for even labels.
+            # Logit adjustment: with the examples' shares added here, the head learns even labels.
             logits = logits if support.multi_label else logits + shares.log()
             return cross_entropies(logits, truth, multi_label=support.multi_label)
 
@@ -95,11 +96,11 @@ class Tuning(Method):
                 for name in names
             }
         tuned = {name: moving[name] for name in chain(*encoder_groups(model).values())}
-        return Adapted(Adapters(tuned), head(moving), lean=LEAN, regime=Regime(tuned=True))
+        return Adapted(Adapters(tuned), head(moving), majority_bias=MAJORITY_BIAS)
 
 
 def step_count(support: Support) -> int:
-    return min(MOST_STEPS, math.ceil(FIRST_STEPS + len(support.texts) / EXAMPLES_A_STEP))
+    return min(MOST_STEPS, math.ceil(FIRST_STEPS + sum(support.sizes) / EXAMPLES_A_STEP))
 
 
 def warmed_and_decayed(step: int, steps: int) -> float:
@@ -111,8 +112,8 @@ def warmed_and_decayed(step: int, steps: int) -> float:
 def _softened(calibration: Calibration, shares: Tensor, multi_label: bool) -> Calibration:
     if not multi_label:
         return replace(calibration, scale=calibration.scale.clamp(max=MOST_SCALE))
-    shift = shares.logit(eps=1e-4).lerp(calibration.shift, TAG_SURENESS)
-    return Calibration(TAG_SURENESS * calibration.scale, shift)
+    shift = shares.logit(eps=1e-4).lerp(calibration.shift, TAG_CONFIDENCE)
+    return Calibration(TAG_CONFIDENCE * calibration.scale, shift)
 
 
 def _batches(support: Support, random: Random) -> Iterator[Support]:

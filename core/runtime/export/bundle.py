@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Mapping
+from dataclasses import asdict
 from importlib.metadata import version
 from pathlib import Path
 from typing import IO, cast
@@ -16,6 +17,7 @@ from handful.core.classifier.answers import Rules
 from handful.core.classifier.codec import answering_weights, memory_arrays, scripts
 from handful.core.classifier.parts import Classifier
 from handful.core.data import cleaning, tokens
+from handful.core.data.preparing import Preparation
 from handful.core.errors import InputError
 from handful.core.learning.methods import METHODS
 from handful.core.learning.model import Model
@@ -56,8 +58,7 @@ def write_bundle(
         graph.graph.initializer.append(numpy_helper.from_array(fixed[given.name], given.name))
     description = {
         "format_version": FORMAT_VERSION,
-        "clean": False,
-        "name_symbols": False,
+        **asdict(Preparation()),
         **about,
         "method": classifier.method,
         "labels": classifier.labels,

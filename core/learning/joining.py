@@ -18,7 +18,7 @@ from handful.core.learning.inputs import Inputs
 from handful.core.learning.methods.base import Adapted, Method
 from handful.core.learning.model import Model
 from handful.core.trust import confidence
-from handful.core.trust.correction import Correction, Evidence
+from handful.core.trust.correction import CalibrationEvidence, Correction
 from handful.core.trust.quality import decide, row_weights
 from handful.core.trust.scope import ANYTHING
 from handful.core.trust.tested import Tested
@@ -27,18 +27,18 @@ from handful.core.trust.tested import Tested
 PROBES = 48
 # In standard errors of the held-out hits: a loss that shows the texts to be unlike the examples.
 CLEAR_HARM = 2.0
-# Adaptation and the texts partly mend the same faults, so beside them it counts for this much.
+# Adaptation and self-training partly fix the same errors, so adaptation then counts this much.
 GAIN_KEPT = 0.5
-# The examples of a tag by which its name's say has fallen to 1/e.
+# The weight of a tag's name against its examples is exp(-examples / TAG_FADE).
 TAG_FADE = 2.0
 # Beside texts, a tag's odds go with this power of its number of examples.
 RATE_POWER = 2.5
-# A tag that has none counts as this much of an example short of the rarest that has some.
+# A tag without examples is counted as the rarest that has some, less this much.
 UNSEEN_SHORT = 0.25
 
 
 @dataclass(frozen=True, eq=False)
-class Taught:
+class Supervised:
     """The classifier of the K labels, from their examples alone."""
 
     inputs: Inputs
@@ -46,12 +46,12 @@ class Taught:
     fit: Fit
 
 
-def does_harm(guessed: HeldOut, plain: HeldOut) -> bool:
-    """Whether the texts make held-out answers clearly worse."""
-    if len(plain.rows) < 2:
+def texts_do_harm(with_texts: HeldOut, without: HeldOut) -> bool:
+    """Whether the texts make a single-label classifier's held-out answers clearly worse."""
+    if without.multi_label or len(without.rows) < 2:
         return False
-    with_texts, without = ((decide(x.logits, False) * x.truth).sum(1) for x in (guessed, plain))
-    loss = (without - with_texts) * row_weights(plain.truth, [1] * plain.truth.shape[1])
+    after, before = ((decide(x.logits, False) * x.truth).sum(1) for x in (with_texts, without))
+    loss = (before - after) * row_weights(without.truth, [1] * without.truth.shape[1])
     return bool(loss.mean() > CLEAR_HARM * loss.std() / len(loss) ** 0.5)
 
 
@@ -71,12 +71,12 @@ def rate_shifts(counts: Tensor) -> Tensor:
     return RATE_POWER * (counts / usual).log()
 
 
-def with_guesses(
+def with_names_and_texts(
     model: Model,
     method: Method,
     inputs: Inputs,
     held: HeldOut,
-    taught: Taught | None,
+    supervised: Supervised | None,
     correction: Correction,
 ) -> Fit:
     """`held` is of all the inputs."""
@@ -90,12 +90,12 @@ def with_guesses(
         head = _calibrated(head, replace(ones, shift=rate_shifts(inputs.embedded.members.sum(0))))
     tested = Tested(held.chances, held.truth, support.multi_label, correction)
     adapted = Adapted(Adapters(), head)
-    if taught:
-        adapted = _joined(model, method, inputs, head, taught, correction)
+    if supervised:
+        adapted = _joined(model, method, inputs, head, supervised, correction)
     adapted = replace(adapted, head=rounded(adapted.head))
-    if taught and not support.untaught:
-        tested = taught.fit.tested if support.multi_label else tested
-        return replace(taught.fit, adapted=adapted, calibration=ones, tested=tested)
+    if supervised and not support.untaught:
+        tested = supervised.fit.tested if support.multi_label else tested
+        return replace(supervised.fit, adapted=adapted, calibration=ones, tested=tested)
     # Nothing shows where the texts of a label without examples lie, so none is turned away.
     centre = inputs.general.features.mean(0)
     region = Region(centre, F.normalize(inputs.embedded.names - centre, dim=1))
@@ -107,12 +107,12 @@ def _joined(
     method: Method,
     inputs: Inputs,
     whole: Head,
-    taught: Taught,
+    supervised: Supervised,
     correction: Correction,
 ) -> Adapted:
     """`whole` is the first stage's calibrated head for all N labels."""
-    adapted, known = taught.fit.adapted, taught.inputs
-    own = _calibrated(adapted.head, taught.fit.calibration)
+    adapted, known = supervised.fit.adapted, supervised.inputs
+    own = _calibrated(adapted.head, supervised.fit.calibration)
     if adapted.features is None:
         seen = method.encoder(model, adapted.adapters)(known.support.texts[:PROBES])
     else:
@@ -128,18 +128,18 @@ def _joined(
     columns = [inputs.support.labels.index(label) for label in known.support.labels]
     if known.embedded.truth is None:
         plain = first_head(model, known, known.embedded)
-        plain = _calibrated(plain, _forecast(taught.held_out, correction))
+        plain = _calibrated(plain, _forecast(supervised.held_out, correction))
         gained = kept - rows(plain)
         output[columns] += (GAIN_KEPT if inputs.unlabelled else 1) * (gained - gained.mean(0))
     else:
-        say = (-known.embedded.truth.sum(0) / TAG_FADE).exp()
-        output[columns] = kept.lerp(output[columns], say[:, None])
+        name_weight = (-known.embedded.truth.sum(0) / TAG_FADE).exp()
+        output[columns] = kept.lerp(output[columns], name_weight[:, None])
     return replace(adapted, head=replace(own, output=Linear(output[:, :-1], output[:, -1])))
 
 
 def _forecast(held: HeldOut, correction: Correction) -> Calibration:
     scales = held.calibration.scale
-    evidence = Evidence(held.count, float(scales[0]), sharpening=1)
+    evidence = CalibrationEvidence(held.count, float(scales[0]), sharpening=1)
     return confidence.scaled(correction.scale(evidence), scales)
 
 

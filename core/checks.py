@@ -1,0 +1,59 @@
+"""What the service and the estimator both check before they build or predict."""
+
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from dataclasses import replace
+from itertools import islice
+
+from handful.core.classifier.shares import LabelShares, check_shares
+from handful.core.data.support import check_labellings
+from handful.core.data.tokens import Text, Tokens
+from handful.core.errors import InputError
+from handful.core.learning.model import Model
+from handful.core.options import Options, check_options, token_limit
+
+TOKENISE_AT_ONCE = 64
+
+
+def check_labels(
+    labellings: Collection[tuple[str, ...]],
+    labels: Collection[str],
+    descriptions: Mapping[str, str],
+    shares: LabelShares,
+    *,
+    stores_texts: bool,
+) -> None:
+    """`labellings` are the labels of each example in scope, and `labels` all the classifier's."""
+    check_labellings(labellings, labels)
+    if not all(name.strip() for name in labels):
+        raise InputError("labels: one is blank. Fill it in, or leave its examples out.")
+    for label, description in descriptions.items():
+        field = f"descriptions[{label[:60]!r}]"
+        if label not in labels:
+            raise InputError(f"{field}: no example has this label. Add one, or remove it.")
+        if not isinstance(description, str):
+            raise InputError(f"{field}: give a string.")
+    check_shares(shares, labels, texts=stores_texts)
+
+
+def checked_options(model: Model, options: Options) -> Options:
+    """With the model's default for `max_tokens` filled in, as they are stored."""
+    options = replace(options, max_tokens=token_limit(model, options)).for_build()
+    check_options(model, options)
+    return options
+
+
+def checked_tokens(
+    field: str, texts: Iterable[Text], model: Model, options: Options, start: int = 0
+) -> Iterator[Tokens]:
+    """Tokenise a few texts at a time, refusing the first that `long_text` rejects. Its message
+    counts the texts from `start`."""
+    tokenizer, limit, texts = model.backbone.tokenizer, token_limit(model, options), iter(texts)
+    while part := [options.preparation(x, tokenizer) for x in islice(texts, TOKENISE_AT_ONCE)]:
+        for tokens in tokenizer(part, limit, chunk=options.long_text == "chunk"):
+            if tokens.truncated and options.long_text == "reject":
+                raise InputError(
+                    f"{field}[{start}]: longer than {limit} tokens, and long_text is 'reject'. "
+                    "Shorten it, or give the classifier a higher max_tokens."
+                )
+            start += 1
+            yield tokens

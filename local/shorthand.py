@@ -1,0 +1,98 @@
+"""A shorter form of the estimator, which fits as it is made."""
+
+import json
+import os
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from handful.client import frames
+from handful.core.classifier.answers import DEFAULT_MIN_IN_SCOPE, Prediction
+from handful.core.classifier.shares import LabelShares
+from handful.core.data.tables.examples import read_examples
+from handful.core.data.tables.table import open_path
+from handful.core.fitted import Row, as_texts
+from handful.core.hosting import ModelName
+from handful.core.learning.checkpoint import SHIPPED, Checkpoint
+from handful.core.options import DEFAULT_MODEL, MethodName
+from handful.local.errors import DataError, as_data_errors
+from handful.local.estimator import HandfulClassifier
+
+
+class LocalClassifier:
+    """Made as the service makes one, and gives the same answers.
+
+    `examples` are (text, label) pairs, a frame, a data set or a file. A list of labels in place of
+    one makes the classifier multi-label. `checkpoint` is a folder, in place of `model`.
+    The other parameters are `HandfulClassifier`'s. `quality` and `warnings` say how it turned out.
+    """
+
+    @as_data_errors()
+    def __init__(
+        self,
+        examples: Iterable[Any] | str | os.PathLike[str],
+        *,
+        method: MethodName = "leopard",
+        descriptions: Mapping[Any, str] | None = None,
+        label_shares: LabelShares = "auto",
+        clean: bool = False,
+        model: ModelName = DEFAULT_MODEL,
+        checkpoint: str | os.PathLike[str] = SHIPPED,
+        device: str = "auto",
+    ) -> None:
+        if checkpoint != SHIPPED:
+            if model != DEFAULT_MODEL:
+                raise DataError("Give model or checkpoint, not both.")
+            Checkpoint.load(model := Path(checkpoint))  # Its error says what the folder lacks.
+        given = (
+            _read(Path(examples))
+            if isinstance(examples, str | os.PathLike)
+            else {"examples": examples}
+        )
+        estimator = HandfulClassifier(method, model=model, clean=clean, label_shares=label_shares)
+        estimator.set_params(
+            descriptions=descriptions or given.get("descriptions"), device=device, progress=False
+        )
+        rows, texts = (
+            frames.read_examples(given["examples"]),
+            frames.read_inputs(given.get("texts", [])),
+        )
+        labels = list(map(frames.label_name, frames.read_labels(given.get("labels", []))))
+        self._fitted = estimator._build(rows, any("labels" in x for x in rows), labels, texts)
+        self.labels = tuple(self._fitted.saved.manifest.counts)
+        self.quality = self._fitted.quality
+        self.warnings = [*given.get("notes", ()), *self._fitted.saved.manifest.warnings]
+
+    @as_data_errors()
+    def predict(
+        self,
+        inputs: str | Iterable[Any],
+        *,
+        min_confidence: float | None = None,
+        min_in_scope: float = DEFAULT_MIN_IN_SCOPE,
+    ) -> list[Prediction]:
+        """One prediction a row. A tuple among the rows is a text and its `text_pair`."""
+        rules = self._fitted.saved.manifest.rules
+        rules = replace(rules, min_confidence=min_confidence, min_in_scope=min_in_scope)
+        return self._fitted.predict(as_texts(frames.read_inputs(inputs)), rules)
+
+
+def _read(path: Path) -> dict[str, Any]:
+    """A server's definition as it stands, so that its examples keep `picked` and `correction`.
+    Any other file is read as a table."""
+    with suppress(OSError, ValueError):
+        whole = json.loads(path.read_bytes())
+        if isinstance(whole, dict) and {"name", "max_tokens", "examples"} <= whole.keys():
+            return whole
+    with open_path(path) as table:
+        found = read_examples(table)
+    rows: list[Row] = []
+    for x in found.items:
+        rows.append({"text": x.text, "text_pair": x.text_pair})
+        if x.out_of_scope:
+            rows[-1]["out_of_scope"] = True
+        else:
+            rows[-1] |= {"labels": list(x.labels)} if found.multi_label else {"label": x.labels[0]}
+    return {"examples": rows, "notes": found.notes}
