@@ -95,7 +95,7 @@ def test_a_packaged_checkpoint_is_small_and_is_its_recipes(name, folder):
     done = {name: stage["updates"] for name, stage in record["stages"].items()}
     assert done == {name: stage.updates for name, stage in recipe.stages.items()}
     card = (ROOT / "docs" / "model-card.md").read_text()
-    assert all(f"| {task} |" in card for task in record["training_tasks"])
+    assert all(re.search(rf"[|,] {task}( \||,)", card) for task in record["training_tasks"])
 
 
 def test_every_setting_is_documented():
