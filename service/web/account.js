@@ -9,7 +9,7 @@ import { edits } from "./shared/edits.js";
 const corner = /** @type {HTMLElement} */ (document.querySelector(".account"));
 /** @type {Caller | null} */
 let caller = null;
-/** Whose edits, files and drafts the page holds. It outlasts a key that is revoked. @type {string | undefined} */
+/** The tenant whose edits, files and drafts the page holds. It is kept if the key is revoked. @type {string | undefined} */
 let tenant;
 
 /** @param {Caller | null} found */

@@ -17,8 +17,8 @@ export const pathOf = (name, ...parts) => ["v1/classifiers", ...[name, ...parts]
 /** The status of a refusal. A request that got no answer has none. @param {unknown} error */
 export const statusOf = (error) => (error instanceof Error && "status" in error ? Number(error.status) : undefined);
 
-/** Whether asking again is of no use, unlike after silence or an overload. @param {{status: number}} error */
-export const isLasting = ({ status }) => status < 500 && status !== 429;
+/** Whether a retry cannot help, as it can after a network failure or an overload. @param {{status: number}} error */
+export const isPermanent = ({ status }) => status < 500 && status !== 429;
 
 /** @param {string} verb @param {string} path @param {object} [content] */
 async function send(verb, path, content, bearer = key.get()) {
@@ -75,7 +75,7 @@ export async function finished(job, watch = () => {}) {
     watch(job);
     await pause(delay);
     job = await call("GET", `v1/jobs/${job.id}`).catch((error) => {
-      if (isLasting(error)) throw error;
+      if (isPermanent(error)) throw error;
       return { ...job, unreachable: true };
     });
   }

@@ -2,7 +2,7 @@
 
 import { messageOf } from "./shared/wording.js";
 
-/** @typedef {{id?: string, status?: string, progress?: number, seconds_left?: number | null, unreachable?: boolean}} Pace */
+/** @typedef {{id?: string, status?: string, progress?: number, seconds_left?: number | null, unreachable?: boolean}} Progress */
 
 const SVG_TAGS = new Set(["svg", "line", "polyline", "circle", "text"]);
 
@@ -52,7 +52,7 @@ export const failure = (text) => h("p.note.error", { role: "alert" }, text);
 /** @param {string} text */
 export const working = (text) => h("div", { role: "status" }, h("p.soft", text), h("progress", { "aria-label": text }));
 
-/** @param {Pace} job */
+/** @param {Progress} job */
 function howFar({ status, progress = 0, seconds_left: left, unreachable }) {
   const done = `${Math.floor(100 * progress)}% done`;
   if (unreachable) return `${progress ? `${done}. ` : ""}The server does not answer. Still trying…`;
@@ -65,7 +65,7 @@ function howFar({ status, progress = 0, seconds_left: left, unreachable }) {
 /** A bar and the time left, which `show(job)` changes in place so that nothing loses focus. @param {string} title */
 export function meter(title) {
   const [bar, words] = [h("progress", { "aria-label": title }), h("p.soft")];
-  /** @param {Pace | null} job */
+  /** @param {Progress | null} job */
   function show(job) {
     if (job?.progress) bar.value = job.progress;
     else bar.removeAttribute("value");

@@ -15,7 +15,7 @@ import { thresholdCard } from "./understand/threshold.js";
 /** @import { Context } from "./shared/types.js" */
 /** @import { Report } from "./understand/types.js" */
 
-/** A place that is drawn again only when its facts change, so that a build loses no half-made choice. */
+/** An element that is redrawn only when its data changes, so that a build resets no unsaved control. */
 function part() {
   const element = h("div.part");
   let drawn = "";

@@ -18,7 +18,7 @@ export function useTab(context) {
     await download(context.path("definition"), `${name}.json`);
   }
 
-  /** A version holds only the edits from before its build. @param {string} route @param {string} filename */
+  /** Waits for unsaved edits and their build, which a download would otherwise lack. @param {string} route @param {string} filename */
   async function downloadVersion(route, filename) {
     await edits.saved();
     await context.refresh();

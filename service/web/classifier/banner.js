@@ -15,7 +15,7 @@ export function banner(context) {
   gauge.classList.add("gauge");
   const cancel = button(".small", "Cancel", () => context.cancel());
 
-  /** Once a version answers, it is one line whose room is kept, so that an edit moves nothing under the pointer. */
+  /** Once a version serves, this line keeps its height when empty, so that an edit does not shift the page. */
   function building() {
     const { classifier, trouble } = context;
     const { status, version, texts } = classifier;
@@ -25,7 +25,7 @@ export function banner(context) {
     const words = h(trouble ? "p.soft.cut" : "p.soft", { role: "status" }, trouble ? "Reconnecting…" : learning);
     return h(
       version ? "div.building.slim" : "div.building",
-      status === "adapting" && !trouble?.lasting && [words, gauge, cancel],
+      status === "adapting" && !trouble?.permanent && [words, gauge, cancel],
     );
   }
 
@@ -85,7 +85,7 @@ function notices(context) {
   const setting = (title, change) => button(".small", title, () => context.change("PATCH", context.path(), change));
   const unpin = setting(promote === "always" ? "Use the latest" : "Stop holding it", { version: "latest" });
   return [
-    context.trouble?.lasting && failure(context.trouble.message),
+    context.trouble?.permanent && failure(context.trouble.message),
     error && [failure(`The last build did not finish. ${plainly(error)}`), h("div.row", setting("Rebuild", { model }))],
     pinned && h("div.note.row.spread", `Held at version ${version}: changes are built, but not used.`, unpin),
     waiting &&

@@ -1,6 +1,6 @@
 // A classifier's state, kept fresh while it is being built.
 
-import { call, isLasting, pathOf, pause } from "../api.js";
+import { call, isPermanent, pathOf, pause } from "../api.js";
 import { messageOf } from "../shared/wording.js";
 
 /** @import { Classifier } from "../shared/types.js" */
@@ -12,7 +12,7 @@ import { messageOf } from "../shared/wording.js";
 export class ClassifierContext extends EventTarget {
   /** The running build, as last seen. @type {any} */
   job = null;
-  /** Why the build cannot be followed just now. @type {{message: string, lasting: boolean} | null} */
+  /** Why the build cannot be followed just now. @type {{message: string, permanent: boolean} | null} */
   trouble = null;
   #watching = false;
 
@@ -69,20 +69,20 @@ export class ClassifierContext extends EventTarget {
       if (this.signal.aborted) break;
       await this.#look().catch((error) => {
         // A build outlasts a cut in the network and a restart of its server.
-        this.trouble = { message: messageOf(error), lasting: isLasting(error) };
+        this.trouble = { message: messageOf(error), permanent: isPermanent(error) };
         this.dispatchEvent(new Event("change"));
       });
-      if (this.trouble?.lasting) break;
+      if (this.trouble?.permanent) break;
     }
     this.#watching = false;
-    if (!this.signal.aborted && !this.trouble?.lasting) this.dispatchEvent(new Event("settled"));
+    if (!this.signal.aborted && !this.trouble?.permanent) this.dispatchEvent(new Event("settled"));
   }
 
   async #look() {
     /** @type {Classifier} */
     const now = await call("GET", this.path());
     const { updated_at: updated, status, job, version } = this.classifier;
-    if (now.updated_at < updated) return; // It crossed a change of ours.
+    if (now.updated_at < updated) return; // The reply is older than a change that we made meanwhile.
     if (this.trouble || now.status !== status || now.job !== job || now.version !== version) this.#take(now);
     if (now.status !== "adapting") return;
     const seen = await call("GET", `v1/jobs/${now.job}`);

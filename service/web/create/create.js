@@ -138,7 +138,7 @@ class Draft {
     try {
       sessionStorage.setItem(STORED, this.#typed.value);
     } catch {
-      sessionStorage.removeItem(STORED); // Too long to outlast a reload. It is still on the page.
+      sessionStorage.removeItem(STORED); // The draft is too long for the browser's storage.
     }
   }
 

@@ -2,7 +2,7 @@
 
 /** @typedef {{line: number, label: string, text: string}} TypedExample */
 
-// The colon of a time or a web address ends no label.
+// The colon in a time or a web address does not separate a label from its text.
 const LINE = /^([^:：]+)(?!(?<=\d):\d|:\/\/)[:：](.+)$/;
 const SENTENCE_WORDS = 3;
 

@@ -26,7 +26,7 @@ export async function examplesTab(context) {
   const [editor, list] = [h("div.stack"), h("div.stack")];
   /** @type {(string | null)[]} */
   let cursors = [null];
-  /** A reload keeps to it, and not to a search that is half typed. */
+  /** The submitted search, which a reload uses instead of what is in the field. */
   let searched = "";
 
   const load = loader(
@@ -84,7 +84,7 @@ export async function examplesTab(context) {
     return load();
   }
 
-  /** Until a label's change is saved, its old name could be chosen and so made again. @param {string} name */
+  /** Until a rename is saved, choosing the old name would create that label again. @param {string} name */
   async function follow(name) {
     const turn = ++following;
     view.inert = true;

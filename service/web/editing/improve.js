@@ -2,7 +2,7 @@
 
 import { button, card, counted, failure, fill, h, percent, working } from "../dom.js";
 import { FilePicker } from "../shared/file-picker.js";
-import { keyHint, listenForKeys, present, readFirst, shortcut } from "../shared/keys.js";
+import { keyHint, listenForKeys, present, brieflyInert, shortcut } from "../shared/keys.js";
 import { answerOf, badgesOf, pickerFor, remembered, unsavedMark, wordsOf } from "./parts.js";
 import { Queue } from "./queue.js";
 import { fromFile, fromLines } from "./rounds.js";
@@ -63,9 +63,9 @@ function stageOf(context, queue, place) {
   if (!texts.length) {
     return card("Nothing is left to label", h("p.soft", "These texts are examples already, or you skipped them."));
   }
-  if (index < texts.length) return readFirst(question(context, queue, place, texts[index]));
+  if (index < texts.length) return brieflyInert(question(context, queue, place, texts[index]));
   const outcome = h("div.row", h("p", `You labelled ${counted(labelled, "text")}.`), unsavedMark());
-  return readFirst(card("The round is done", outcome, again("Another round")));
+  return brieflyInert(card("The round is done", outcome, again("Another round")));
 }
 
 /** @param {Context} context @param {Queue} queue @param {Place} place @param {Suggestion} text */

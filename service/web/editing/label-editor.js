@@ -21,17 +21,17 @@ export function labelEditor(context, label, follow) {
 
   const onsubmit = guarded(() => {
     const renamed = name.value !== label.name;
-    const heir = renamed && findLabel(others(), name.value);
-    const typed = heir || (renamed ? tidy(name.value) : label.name);
+    const mergeInto = renamed && findLabel(others(), name.value);
+    const typed = mergeInto || (renamed ? tidy(name.value) : label.name);
     if (!typed) throw new Error("Give the label a name.");
-    if (multi && renamed && !heir && typed.includes(";")) throw new Error("A “;” stands between labels. Leave it out.");
-    if (heir && !confirm(`Merge “${label.name}” and its ${examples()} into “${heir}”? This cannot be undone.`)) return;
+    if (multi && renamed && !mergeInto && typed.includes(";")) throw new Error("A “;” stands between labels. Leave it out.");
+    if (mergeInto && !confirm(`Merge “${label.name}” and its ${examples()} into “${mergeInto}”? This cannot be undone.`)) return;
     const before = label.description ?? "";
     const described = description.value !== before && { description: description.value };
     edits.make({
-      title: heir ? `Merged “${label.name}” into “${heir}”` : `Changed the label “${typed}”`,
+      title: mergeInto ? `Merged “${label.name}” into “${mergeInto}”` : `Changed the label “${typed}”`,
       send: () => patch({ label: label.name, name: typed, ...described }),
-      takeBack: heir ? undefined : () => patch({ label: typed, name: label.name, description: before }),
+      takeBack: mergeInto ? undefined : () => patch({ label: typed, name: label.name, description: before }),
       show: () => follow(typed),
       hide: () => follow(label.name),
     });

@@ -10,7 +10,7 @@ import { currentLabels } from "./saving.js";
 /** @import { PickerOptions } from "../shared/label-picker.js" */
 
 /**
- * A person's work on each classifier, which outlasts its view and so also a key prompt.
+ * A person's work on each classifier, kept across views and sign-in prompts.
  * @template Work
  * @param {(name: string) => Work} start
  * @returns {(context: Context) => Work}
@@ -77,14 +77,14 @@ export function unsavedMark() {
   return mark;
 }
 
-/** An object puts names like "2" first, whatever their order in the reply. @param {Prediction} prediction */
+/** Sorted here, since JavaScript reorders an object's keys that look like numbers. @param {Prediction} prediction */
 export const ranked = ({ scores = {} }) => Object.entries(scores).sort((a, b) => b[1] - a[1]);
 
 /** @param {Prediction} prediction */
 export const answerOf = (prediction) => prediction.labels ?? (prediction.label == null ? [] : [prediction.label]);
 
 /**
- * It offers only today's labels, so an older version's answer brings none back.
+ * It offers only current labels, so that an older version's answer cannot recreate a removed one.
  * @param {Context} context
  * @param {Omit<PickerOptions, "names" | "multi">} options
  * @param {Prediction} [prediction] Of many labels, its likeliest get the number keys.

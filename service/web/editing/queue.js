@@ -17,8 +17,8 @@ import { labelText, textKey } from "./saving.js";
  * @property {string} [error]
  */
 
-// An answered text stays so long, so that a key on the heels of another corrects it.
-const SECOND_THOUGHT_MS = 300;
+// An answered text stays on screen this long, so that a second key can correct the first.
+const CORRECTION_MS = 300;
 
 export class Queue extends EventTarget {
   /** @type {Place | null} */
@@ -50,7 +50,7 @@ export class Queue extends EventTarget {
     if (this.#lingering) return labelText(context, text, labelling, { amends: true });
     const next = { ...place, index: place.index + 1, labelled: place.labelled + 1 };
     const show = () => {
-      this.#lingering = setTimeout(() => this.go(next), SECOND_THOUGHT_MS);
+      this.#lingering = setTimeout(() => this.go(next), CORRECTION_MS);
     };
     labelText(context, text, labelling, { show, hide: () => this.go(place) });
   }

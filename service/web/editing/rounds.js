@@ -28,7 +28,7 @@ export function fromFile(file) {
   return { about, parts: 1, body: (_, count) => file.form({ count: `${count}` }), turn: 0, skipped: new Set() };
 }
 
-/** Many lines are dealt into parts, which the rounds take in turn. @param {string} pasted @returns {Source} */
+/** Many lines are split into parts, and each round draws from the next part. @param {string} pasted @returns {Source} */
 export function fromLines(pasted) {
   const lines = pasted.split("\n").filter((line) => line.trim());
   if (!lines.length) throw new Error("Paste some texts first, one a line.");

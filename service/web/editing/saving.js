@@ -11,7 +11,7 @@ import { allItems } from "../shared/loading.js";
 
 const LONGEST_SEARCH = 200;
 
-/** New labels on their way, so that a second spelling is caught meanwhile. @type {{id: string, name: string}[]} */
+/** New labels that are not saved yet, so that another spelling of one is recognised. @type {{id: string, name: string}[]} */
 let coming = [];
 edits.addEventListener("saved", () => {
   coming = [];
@@ -25,7 +25,7 @@ export function currentLabels({ classifier: { id, labels } }) {
 /** @param {Labelling} labelling @returns {Labelling} */
 export const labellingOf = ({ label, labels, out_of_scope }) => (out_of_scope ? { out_of_scope } : { label, labels });
 
-/** A repeated request finds its work done. @param {Context} context @param {Promise<void>} request */
+/** Treats a 404 as success, since an earlier attempt may have removed the thing already. @param {Context} context @param {Promise<void>} request */
 export const unlessGone = (context, request) =>
   request.catch((error) => (error.status === 404 ? context.refresh() : Promise.reject(error)));
 
@@ -34,7 +34,7 @@ export const unlessGone = (context, request) =>
 export function labelText(context, words, labelling, view) {
   const id = crypto.getRandomValues(new BigUint64Array(2)).join("");
   const added = { id, text: words.text, text_pair: words.text_pair, ...labelling };
-  /** Looked up in its turn, after the edits before it, and only once. @type {Example[] | undefined} */
+  /** Looked up once, when the edits before it have been saved. @type {Example[] | undefined} */
   let copies;
   make(context, labelling, view, {
     async send() {
@@ -105,7 +105,7 @@ const erase = (context, id) => unlessGone(context, context.change("DELETE", cont
 export const textKey = ({ text, text_pair }) =>
   [text, text_pair ?? ""].map((x) => x.normalize("NFC").trim().replace(/\s+/g, " ")).join("\n");
 
-/** The examples that are this text, of all those that hold it. @param {Context} context @param {Words} words */
+/** The examples with exactly this text. The search also finds those that contain it. @param {Context} context @param {Words} words */
 export async function copiesOf(context, words) {
   const search = [...words.text.normalize("NFC").trim()].slice(0, LONGEST_SEARCH).join("");
   /** @type {Example[]} */

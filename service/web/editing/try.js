@@ -35,7 +35,7 @@ export function tryTab(context) {
     () => call("POST", context.path("predict"), { inputs: asked, explain: true, log: false }),
     (/** @type {{version: number, predictions: Prediction[]}} */ { version, predictions: [prediction] }) => {
       if (prediction.similar?.some((example) => example.text_pair)) fields.showPair();
-      // A newer version's answer leaves a correction that is under way alone.
+      // A new version's answer must not close a correction that is being made.
       if (asked && correcting !== asked) fill(correction, correctionCard(context, asked, prediction));
       correcting = asked;
       return [answerCard(context, prediction, version), nearestCard(prediction)];

@@ -13,7 +13,7 @@ export function declaring(context, label, description) {
     send: () => context.change("POST", context.path("labels"), { label, ...(description && { description }) }),
     async takeBack() {
       await context.refresh();
-      // Examples that someone has given it since would go with it.
+      // Removing the label would also remove the examples that it has been given since.
       if (!context.classifier.labels.some((x) => x.name === label && !x.examples)) return;
       await context.change("DELETE", `${context.path("labels")}?${query({ label })}`);
     },
@@ -25,9 +25,9 @@ export function adopting(context, label, typical) {
   const labelling = context.classifier.multi_label ? { labels: [label] } : { label };
   const answers = typical.flatMap(({ id }) => (id ? { id, ...labelling, overwrite: false } : []));
   const stored = answers.length ? requestsFor(context, answers) : undefined;
-  /** Looked up in its turn, and only once. @type {string[] | undefined} */
+  /** Looked up once, when the edits before it have been saved. @type {string[] | undefined} */
   let logged;
-  /** Set if every text had a label, so that none brought this one. @type {ReturnType<typeof declaring> | undefined} */
+  /** Set if every text was labelled already, so that the label must be added by name. @type {ReturnType<typeof declaring> | undefined} */
   let declared;
   /** @param {object} said */
   const feedback = (said) => (logged ?? []).map((prediction) => ({ prediction, learn: true, ...said }));

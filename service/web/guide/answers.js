@@ -16,10 +16,10 @@ export function answer(context, answers, view) {
   edits.make({ ...view, ...requestsFor(context, answers) });
 }
 
-/** The server keeps each text's steps, so an undo only names the texts. @param {Context} context @param {Answer[]} answers */
+/** The server keeps each text's history, so an undo only names the texts. @param {Context} context @param {Answer[]} answers */
 export function requestsFor(context, answers) {
   /**
-   * A repeat would be a second step, so after a failure it looks whether the first arrived.
+   * A repeat would enter the history twice, so a retry first checks whether the request arrived.
    * @param {Answer[]} texts @param {boolean} answered Whether the answers hold after it.
    */
   function step(texts, answered) {

@@ -3,7 +3,7 @@
 import { call } from "../api.js";
 import { button, card, failure, field, fill, h, working } from "../dom.js";
 import { edits } from "../shared/edits.js";
-import { keyHint, present, readFirst, shortcut } from "../shared/keys.js";
+import { keyHint, present, brieflyInert, shortcut } from "../shared/keys.js";
 import { namesIn } from "../shared/label-picker.js";
 import { messageOf } from "../shared/wording.js";
 import { answer, labelNames, onChange } from "./answers.js";
@@ -26,7 +26,7 @@ export function confirmStep(context) {
   /** What is still to be answered; the first is on screen. @type {Suggestion[][]} */
   let questions = [];
   let size = 0;
-  /** Counts what has been shown, so that a late reply does not replace something newer. */
+  /** Rises with each card that is shown, so that a late reply does not replace a newer card. */
   let turn = 0;
 
   /** @param {HTMLElement} element */
@@ -41,15 +41,15 @@ export function confirmStep(context) {
     const without = (/** @type {{id: string}[]} */ texts, from = asked) =>
       from.filter((x) => !texts.some(({ id }) => id === x.id));
     const others = () => questions.map((question) => without(asked, question)).filter((x) => x.length);
-    const lead = (/** @type {Suggestion[][]} */ first) => {
+    const askFirst = (/** @type {Suggestion[][]} */ first) => {
       questions = [...first, ...others()];
       ask();
     };
     for (const name of answers.flatMap(namesIn)) names.add(name);
     // Texts that were unticked are asked about one by one.
     const rest = without(answers).map((x) => [{ ...x, reason: "rejected" }]);
-    if (answers.length) answer(context, answers, { title, show: () => lead(rest), hide: () => lead([asked]) });
-    else lead(rest);
+    if (answers.length) answer(context, answers, { title, show: () => askFirst(rest), hide: () => askFirst([asked]) });
+    else askFirst(rest);
   }
 
   function ask() {
@@ -60,14 +60,14 @@ export function confirmStep(context) {
     const left = questions.flat().length;
     size = Math.max(size, left);
     const setting = { names: [...names], multi: context.classifier.multi_label, done: size - left, size, settle };
-    show(readFirst(asked.length > 1 ? severalTexts(asked, setting) : oneText(asked[0], setting)));
+    show(brieflyInert(asked.length > 1 ? severalTexts(asked, setting) : oneText(asked[0], setting)));
   }
 
-  /** Each edit restarts the build, so without this pause a quick hand would never see it end. */
+  /** Waits for the build. Each edit restarts it, so it would never finish for a fast labeller. */
   function built() {
     return new Promise((resolve) => {
       const skip = h("button", { onclick: resolve, ...shortcut("Enter") }, "Go on without waiting", keyHint("Enter"));
-      show(readFirst(card("Round done", working("Learning from your answers…"), h("div.row", skip))));
+      show(brieflyInert(card("Round done", working("Learning from your answers…"), h("div.row", skip))));
       context.addEventListener("settled", resolve, { once: true });
     });
   }
@@ -76,23 +76,23 @@ export function confirmStep(context) {
   async function nextRound(learnFirst) {
     questions = [];
     show(card(null, working(edits.pending ? "Saving your answers…" : "Choosing texts…")));
-    let mine = turn;
-    const overtaken = () => mine !== turn || context.signal.aborted;
+    let myTurn = turn;
+    const stale = () => myTurn !== turn || context.signal.aborted;
     await edits.saved();
-    if (overtaken()) return;
+    if (stale()) return;
     if (learnFirst && context.classifier.status === "adapting") {
       const waiting = built();
-      mine = turn;
+      myTurn = turn;
       await waiting;
-      if (overtaken()) return;
+      if (stale()) return;
     }
     const building = context.classifier.status === "adapting";
     try {
       const body = wanted.value ? { count: AT_ONCE, label: wanted.value } : { count: ROUND };
       const { suggestions } = await call("POST", context.path("suggestions"), body);
-      if (!overtaken()) begin(suggestions);
+      if (!stale()) begin(suggestions);
     } catch (error) {
-      if (overtaken()) return;
+      if (stale()) return;
       if (Object(error).status === 409 && building) return whenRead();
       const again = button("", "Try again", () => nextRound(false));
       show(card("No texts could be chosen", failure(messageOf(error)), h("div.row", again)));
@@ -102,8 +102,8 @@ export function confirmStep(context) {
   function whenRead() {
     if (context.classifier.status !== "adapting") return void nextRound(false);
     show(stillReading());
-    const mine = turn;
-    context.addEventListener("settled", () => mine === turn && nextRound(false), { once: true });
+    const myTurn = turn;
+    context.addEventListener("settled", () => myTurn === turn && nextRound(false), { once: true });
   }
 
   /** @param {Suggestion[]} suggestions */

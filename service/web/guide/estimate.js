@@ -74,7 +74,7 @@ function describe({ classifier }, report) {
 }
 
 /**
- * The estimates that this tab has seen, as a line. The server keeps only the last few versions.
+ * The estimates that this browser tab has seen, as a sparkline. The server keeps only the last few versions.
  * @param {string} memory @param {number} tested @param {number} value
  */
 function trail(memory, tested, value) {

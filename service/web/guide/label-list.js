@@ -1,4 +1,4 @@
-// The labels of a classifier that is not made yet. Every row counts as it stands, so none is left out.
+// The labels of a classifier that is not made yet. Rows are read on submit, so none needs confirming.
 
 import { counted, fill, h } from "../dom.js";
 import { findLabel, tidy } from "../shared/label-picker.js";

@@ -14,7 +14,7 @@ import { topicsCard } from "./topics.js";
 /** @param {Context} context */
 export function labelsStep(context) {
   const { id, name: classifier } = context.classifier;
-  /** Labels on their way to the server, so that a second spelling is caught meanwhile. @type {Set<string>} */
+  /** New labels that are not saved yet, so that another spelling of one is recognised. @type {Set<string>} */
   const unsaved = new Set();
   const names = () => [...labelNames(context), ...unsaved];
   const list = h("ul.items.plain.scroll", { tabindex: 0, "aria-label": "Labels" });

@@ -6,7 +6,7 @@ import { allItems } from "../shared/loading.js";
 /** @import { ChosenFile } from "../shared/file-picker.js" */
 /** @import { Context } from "../shared/types.js" */
 
-/** So many ids fit in an address that a proxy accepts. */
+/** This many ids fit in a URL that proxies accept. */
 const IDS_AT_ONCE = 250;
 
 /**

@@ -3,7 +3,7 @@
 import { call } from "../api.js";
 import { button, card, counted, field, fill, guarded, h, percent } from "../dom.js";
 import { edits } from "../shared/edits.js";
-import { keyHint, readFirst, shortcut } from "../shared/keys.js";
+import { keyHint, brieflyInert, shortcut } from "../shared/keys.js";
 import { describeLabelling, isSameLabelling, labelPicker, namesIn } from "../shared/label-picker.js";
 import { loader, query } from "../shared/loading.js";
 import { answer, labelNames } from "./answers.js";
@@ -54,7 +54,7 @@ export function textBrowser(context, erased) {
     abstain: abstain.checked,
     search: search.value.trim(),
   });
-  /** A refresh keeps to these, and not to a search that is half typed. */
+  /** The submitted filters, which a refresh uses instead of what is in the form. */
   let applied = inForm();
 
   async function ask() {
@@ -72,7 +72,7 @@ export function textBrowser(context, erased) {
     return load();
   }
 
-  /** It is no edit, since a later attempt could match other texts. @param {URLSearchParams} which @param {number} count */
+  /** Sent directly and not as an edit, since a retry could match other texts. @param {URLSearchParams} which @param {number} count */
   async function erase(which, count) {
     if (!confirm(`Erase ${counted(count, "stored text")} for good? Examples that were made from them stay.`)) return;
     await edits.saved();
@@ -125,7 +125,7 @@ export function textBrowser(context, erased) {
     ];
   }
 
-  /** Not while someone works in the list, or its rows would move under them. */
+  /** Postponed while the list has the focus or a selection, since its rows would move. */
   function refresh() {
     if (context.signal.aborted || !list.isConnected) return;
     if (!list.querySelector(":focus, :checked, .picker")) load();
@@ -161,8 +161,8 @@ export function textBrowser(context, erased) {
     function choose(labelling) {
       const before = { labelling: text.labelling, skipped: text.skipped };
       if (before.labelling && isSameLabelling(before.labelling, labelling)) return cancel();
-      const become = (/** @type {typeof before} */ now) => () => fill(state, badges(Object.assign(text, now)));
-      const view = { show: become({ labelling, skipped: false }), hide: become(before) };
+      const showing = (/** @type {typeof before} */ now) => () => fill(state, badges(Object.assign(text, now)));
+      const view = { show: showing({ labelling, skipped: false }), hide: showing(before) };
       answer(context, [{ id: text.id, ...labelling }], { title: describeLabelling(labelling), ...view });
       cancel();
     }
@@ -175,7 +175,7 @@ export function textBrowser(context, erased) {
       const others = [h("button", { onclick: cancel, ...shortcut("Escape") }, "Cancel", keyHint("Esc"))];
       const offered = multi ? namesIn(text.labelling ?? {}) : [];
       const picker = labelPicker({ names: labelNames(context), multi, offered, others, choose });
-      fill(editor, readFirst(picker));
+      fill(editor, brieflyInert(picker));
       open.ariaExpanded = "true";
       picker.focus();
     }

@@ -23,7 +23,7 @@ export async function sendFeedback(context, feedback) {
   try {
     await call("POST", `${context.path("feedback")}?wait=0`, { feedback });
   } catch (error) {
-    // The server takes a recent prediction that was erased for one that has yet to be logged.
+    // The server answers 409 for a recently erased prediction, as for one that is not logged yet.
     if (statusOf(error) !== 404 && statusOf(error) !== 409) throw error;
     const found = await stillLogged(
       context,
@@ -68,7 +68,7 @@ export function giveFeedback(context, entry, labelling, view) {
   const earlier = before?.out_of_scope ? { out_of_scope: true } : { labels: before?.labels };
   const restoring = before ? [withdrawal, { prediction, ...earlier, learn: before.learned }] : [withdrawal];
   /** @param {Verdict | null} feedback @param {() => void} draw */
-  const become = (feedback, draw) => () => {
+  const showing = (feedback, draw) => () => {
     entry.feedback = feedback;
     draw();
   };
@@ -76,8 +76,8 @@ export function giveFeedback(context, entry, labelling, view) {
     title: `${describeLabelling(labelling)}${learn ? ", as an example" : ""}`,
     send: () => sendFeedback(context, [{ prediction, ...labelling, learn }]),
     takeBack: () => sendFeedback(context, restoring),
-    show: become(now, view.show),
-    hide: become(before, view.hide),
+    show: showing(now, view.show),
+    hide: showing(before, view.hide),
   });
 }
 

@@ -8,7 +8,7 @@ import { counted, h, percent } from "../dom.js";
 /** @param {Estimate} estimate */
 export const withInterval = ({ value, low, high }) => `${percent(value)} (${percent(low)} to ${percent(high)})`;
 
-/** The accuracy that can be trusted, and that which cannot. Either may be missing. @param {Figures} figures */
+/** The accuracy among random feedback, and the biased one among all feedback. Either may be missing. @param {Figures} figures */
 export function accuracies({ random, accuracy, feedback, random_accuracy, random_feedback }) {
   const all = accuracy && { ...accuracy, count: feedback };
   if (random) return { fair: all, biased: null };

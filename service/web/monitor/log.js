@@ -4,7 +4,7 @@ import { call } from "../api.js";
 import { announce, button, card, counted, field, fill, h, moment } from "../dom.js";
 import { labelNames } from "../guide/answers.js";
 import { edits } from "../shared/edits.js";
-import { keyHint, readFirst, shortcut } from "../shared/keys.js";
+import { keyHint, brieflyInert, shortcut } from "../shared/keys.js";
 import { loader, query } from "../shared/loading.js";
 import { addressOf, guessOf, textOf, truthOf } from "./entries.js";
 import { eraseLogged } from "./erasing.js";
@@ -16,7 +16,7 @@ import { feedbackPicker, giveFeedback, learnSwitch } from "./feedback.js";
 
 const PAGE = 20;
 const COPIED = 1000;
-/** `until` leaves out its own millisecond, and is rounded down. */
+/** Added to `until`, which is exclusive and is rounded down to milliseconds. */
 const MARGIN_MS = 2;
 const ANSWERS = [
   ["", "Any"],
@@ -69,7 +69,7 @@ function filterForm(context, changed) {
     ]);
     const filters = Object.fromEntries(values);
     filters.search = filters.search.trim();
-    // A field also says that it changed when a click on a row takes its focus.
+    // A field also fires "change" when a click on a row takes its focus.
     if (event.type === "change" && `${query(filters)}` === `${query(remembered.get(context.classifier.id) ?? {})}`)
       return;
     filterLog(context, filters);
@@ -228,7 +228,7 @@ export function logView(context) {
       const other = h("button", { onclick: cancel, ...shortcut("Escape") }, "Cancel", keyHint("Esc"));
       const offered = entry.feedback?.labels ?? entry.labels ?? [String(entry.label)];
       const picker = feedbackPicker(context, entry, { offered, other, choose });
-      fill(editor, readFirst(picker));
+      fill(editor, brieflyInert(picker));
       open.ariaExpanded = "true";
       picker.focus();
     }

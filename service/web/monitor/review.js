@@ -4,7 +4,7 @@ import { call } from "../api.js";
 import { button, card, counted, failure, fill, h, moment, working } from "../dom.js";
 import { labelNames } from "../guide/answers.js";
 import { edits } from "../shared/edits.js";
-import { keyHint, present, readFirst, shortcut } from "../shared/keys.js";
+import { keyHint, present, brieflyInert, shortcut } from "../shared/keys.js";
 import { namesIn } from "../shared/label-picker.js";
 import { messageOf } from "../shared/wording.js";
 import { addressOf, guessOf, textOf, truthOf } from "./entries.js";
@@ -33,7 +33,7 @@ export function reviewView(context) {
   let answered = [];
   /** @type {Set<string>} */
   const skipped = new Set();
-  /** Counts what has been shown, so that a late reply does not replace something newer. */
+  /** Rises with each card that is shown, so that a late reply does not replace a newer card. */
   let turn = 0;
 
   /** @param {HTMLElement} element */
@@ -86,7 +86,7 @@ export function reviewView(context) {
   function ask() {
     if (context.signal.aborted) return;
     drawHistory();
-    if (queue.length) show(readFirst(question(queue[0])));
+    if (queue.length) show(brieflyInert(question(queue[0])));
     else queueMicrotask(nextRound); // After the edit that ended the round has joined the queue.
   }
 
@@ -101,7 +101,7 @@ export function reviewView(context) {
       if (overtaken()) return;
       queue = items;
       if (items.length) ask();
-      else show(readFirst(nothingLeft()));
+      else show(brieflyInert(nothingLeft()));
     } catch (error) {
       const again = h("div.row", button("", "Try again", nextRound));
       if (!overtaken()) show(card("No predictions could be chosen", failure(messageOf(error)), again));

@@ -13,7 +13,7 @@ import { fill, h } from "../dom.js";
  * @property {EventTarget} cursor It fires "move" with the period that is pointed at in any chart.
  */
 
-/** The share of the width that a version's name needs. */
+/** The share of the chart's width that a version's marker needs. */
 const NAME_WIDTH = 0.1;
 /** @type {Record<string, number>} */
 const STEPS = { ArrowLeft: -1, ArrowRight: 1, Home: -Infinity, End: Infinity };

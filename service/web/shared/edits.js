@@ -15,7 +15,7 @@ import { messageOf } from "./wording.js";
  * @property {() => void} [hide] Makes the view look as it did before.
  */
 
-/** The server's answers to an edit that is itself at fault, unlike the key, the network or the load. */
+/** The statuses that blame the edit itself, so that sending it again cannot help. */
 const [GONE, INVALID] = [404, 422];
 
 /** It fires "saved" when nothing is left to send. */
@@ -66,7 +66,7 @@ class Edits extends EventTarget {
     this.#queue(edit);
   }
 
-  /** Says what was done by another way, and cannot be undone. @param {string} title */
+  /** Announces a change that was sent without this queue, and cannot be undone. @param {string} title */
   tell(title) {
     this.make({ title, send: async () => {} });
   }
@@ -76,12 +76,12 @@ class Edits extends EventTarget {
     this.#giveUp(this.#unsent);
   }
 
-  /** Resolves when everything is saved, which after a failure takes the person's decision. */
+  /** Resolves when nothing is left to send. After a failure, that waits for "Try again" or "Discard". */
   async saved() {
     if (this.pending) await new Promise((resolve) => this.addEventListener("saved", resolve, { once: true }));
   }
 
-  /** The next view should show what is on its way. Undo ends here, since its view is gone. */
+  /** Waits for the edits in flight, so that the next view shows them, and clears the undo history. */
   async leaveView() {
     await this.#sending;
     this.#history = [];
@@ -146,7 +146,7 @@ class Edits extends EventTarget {
     this.#forget(discarded);
     for (const edit of discarded.toReversed()) {
       edit.hide?.();
-      // What it would have undone still stands, and so is the next to be undone.
+      // An undo was discarded, so its edit goes back into the history.
       if (edit.undoes && !discarded.includes(edit.undoes)) this.#history.push(edit.undoes);
     }
     this.#last = `${counted(discarded.length, "change")} discarded`;

@@ -28,7 +28,7 @@ export class FilePicker extends EventTarget {
   #file = null;
   /** What the person chose. @type {Fields} */
   #hints = {};
-  /** Set for a file that the page wrote, whose layout is no one's choice. @type {Fields | null} */
+  /** The layout of a file that the page made from typed examples. Null for an upload. @type {Fields | null} */
   #written = null;
   /** The last reply with columns, which stay on offer after a failure. */
   #shape = UNREAD;
@@ -67,14 +67,14 @@ export class FilePicker extends EventTarget {
     return this.#read();
   }
 
-  /** The person's choices outlast its next edition. @param {File} file @param {Fields} defaults */
+  /** Takes typed examples as a file. The person's choices stay when the lines change. @param {File} file @param {Fields} defaults */
   takeWritten(file, defaults) {
     if (!this.written) this.clear();
     [this.#file, this.#written] = [file, defaults];
     return this.#read();
   }
 
-  /** Withdraws what is shown, which no longer holds. */
+  /** Marks the preview as out of date, so that the file cannot be sent meanwhile. */
   outdate() {
     this.#reads++;
     this.preview.ariaBusy = this.#file ? "true" : null;
@@ -98,7 +98,7 @@ export class FilePicker extends EventTarget {
         addEventListener("newkey", () => read === this.#reads && this.#read(), { once: true });
       return { ...this.#shape, warnings: [], error: messageOf(error) };
     });
-    // To draw it between a press and its release would lose the click.
+    // Redrawing while a mouse button is down would lose the click.
     while (this.preview.matches(":active")) await pause(50);
     if (read !== this.#reads) return;
     this.preview.ariaBusy = null;

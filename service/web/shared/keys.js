@@ -4,9 +4,9 @@ import { fill, h } from "../dom.js";
 
 // Nobody reads a text in less, so a key or click that comes sooner was meant for the one before.
 const READING_MS = 350;
-// A letter waits so long for another, which would make it the start of a word.
-const ALONE_MS = 500;
-// A word goes on through a pause as long as this.
+// A letter's shortcut is delayed by this, and cancelled if another letter follows.
+const SHORTCUT_DELAY_MS = 500;
+// Keys that are closer together than this count as typing a word.
 const TYPING_MS = 1500;
 const EDITS_BAR_PX = 80;
 
@@ -23,7 +23,7 @@ function controlOf(key) {
 }
 
 /** The field of the label picker that is open. @returns {HTMLInputElement | null} */
-function finder() {
+function labelField() {
   const field = document.activeElement?.closest(".picker")?.querySelector("[type=search]") ?? controlOf("l");
   return field instanceof HTMLInputElement ? field : null;
 }
@@ -35,11 +35,11 @@ function activate(control) {
   else control.click();
 }
 
-/** L only moves to the field where typing goes anyway. @param {string} key */
-const mayStartWord = (key) => /[a-km-z]/i.test(key) || finder()?.dataset.initials?.includes(key.toLowerCase());
+/** Any letter but L, whose shortcut only focuses the label field and so needs no delay. @param {string} key */
+const mayStartWord = (key) => /[a-km-z]/i.test(key) || labelField()?.dataset.initials?.includes(key.toLowerCase());
 
 /**
- * Until the view is left. No shortcut fires while a person types: a key that may start a word acts only
+ * Listens until `signal` aborts. No shortcut fires while a person types: a key that may start a word acts only
  * if no other follows it, and none acts within a word. What is typed goes to the label picker.
  * @param {AbortSignal} signal
  */
@@ -62,13 +62,13 @@ export function listenForKeys(signal) {
     function fire() {
       for (const _ of stopWaiting()) if (!tooSoon && !signal.aborted) activate(control);
     }
-    waiting = { keys, control, timer: setTimeout(fire, ALONE_MS) };
+    waiting = { keys, control, timer: setTimeout(fire, SHORTCUT_DELAY_MS) };
     control.classList.add("pressed");
   }
 
   /** @param {string} character */
   function type(character) {
-    const [text, field] = [[...stopWaiting(), character].join(""), finder()];
+    const [text, field] = [[...stopWaiting(), character].join(""), labelField()];
     typedAt = performance.now();
     if (!field) return;
     field.focus();
@@ -116,7 +116,7 @@ export function present(place, element) {
 }
 
 /** Makes an element that has just appeared ignore keys and clicks for a moment. @param {HTMLElement} element */
-export function readFirst(element) {
+export function brieflyInert(element) {
   element.ariaBusy = "true";
   setTimeout(() => element.removeAttribute("aria-busy"), READING_MS);
   /** @param {Event} event */

@@ -1,4 +1,4 @@
-// The one way to choose a text's labels. A new label takes a press of its own, so none comes by a slip.
+// The one way to choose a text's labels. Creating a label takes a separate press, so that a typo creates none.
 
 import { counted, fill, h } from "../dom.js";
 import { keyHint, shortcut } from "./keys.js";
@@ -18,7 +18,7 @@ const folded = (name) => tidy(name).toLowerCase();
 export const findLabel = (names, typed) =>
   names.find((name) => name === typed) ?? names.find((name) => folded(name) === folded(typed));
 
-/** A semicolon parts names, and so does a comma between known ones. @param {string[]} names @param {string} typed */
+/** A semicolon separates names, and so does a comma between existing labels. @param {string[]} names @param {string} typed */
 function namesMeant(names, typed) {
   const whole = findLabel(names, typed);
   if (whole) return [whole];

@@ -32,7 +32,7 @@ export function labelsOf({ labels = [] }) {
   return h("div.row.words", badges, labels.length > LABELS_SHOWN && `and ${labels.length - LABELS_SHOWN} more`);
 }
 
-/** What is read comes first, joined as it will be, so that a phone shows it. @param {Preview} found @param {Columns} columns */
+/** The chosen columns come first, so that they are visible on a phone. @param {Preview} found @param {Columns} columns */
 export function rowsOf(found, { text_column, pair_column, label_column }) {
   const read = [...text_column, ...pair_column, ...label_column];
   const shown = [

@@ -1,4 +1,4 @@
-// The controls that say how a file is read. Each hands `change` the hints that it sets.
+// The controls that say how a file is read. Each calls `change` with the form fields that it sets.
 
 import { announce, field, h } from "../dom.js";
 
@@ -9,7 +9,7 @@ import { announce, field, h } from "../dom.js";
  */
 
 const HEADER_ROWS = 50;
-/** A change of layout can rename the columns, so it has them worked out again. */
+/** A change of layout can rename the columns, so it clears them for the server to guess again. */
 const NO_COLUMNS = { text_column: undefined, pair_column: undefined, label_column: undefined };
 
 /** @param {string} title @param {string} name @param {string[][]} options @param {unknown} current @param {(value: string) => void} choose */
@@ -64,10 +64,10 @@ export function columnTicks(title, hint, found, columns, change) {
   function tick(event, name, checked) {
     const ticked = found.columns.filter((x) => (x === name ? checked : columns[hint].includes(x)));
     if (!ticked.length) {
-      event.preventDefault(); // With none, the server would choose one unseen.
+      event.preventDefault(); // With none ticked, the server would guess one.
       return announce("Tick another column first.");
     }
-    // A column has one job, so it leaves any other.
+    // A column is text, pair or label, so ticking it here unticks it elsewhere.
     const others = Object.entries(columns).map(([job, names]) => [job, names.filter((x) => !ticked.includes(x))]);
     change({ ...Object.assign(columns, Object.fromEntries(others), { [hint]: ticked }) });
   }

@@ -1,4 +1,4 @@
-// Shares in words, such that only a whole is ever called 100%.
+// Percentages, rounded so that only exactly 1 is shown as 100%.
 
 import { percent } from "../dom.js";
 
@@ -8,5 +8,5 @@ const roundedDown = (share, digits) => `${Math.floor(share * 10 ** (digits + 2) 
 /** @param {number | null} share */
 export const figure = (share) => (share !== null && share >= 0.995 ? roundedDown(share + 1e-6, 1) : percent(share));
 
-/** Thresholds crowd together just under 1. @param {number} share */
+/** With more digits near 1, where useful thresholds lie close together. @param {number} share */
 export const level = (share) => roundedDown(share, share > 0.99 ? 2 : 1);

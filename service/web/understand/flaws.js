@@ -1,7 +1,7 @@
 // The examples that look mislabelled, contradict each other, or are copies.
 
 import { card, fill, h } from "../dom.js";
-import { readFirst } from "../shared/keys.js";
+import { brieflyInert } from "../shared/keys.js";
 import { conflictRow, copiesRow, suspectRow } from "./flaw-rows.js";
 
 /** @import { Context } from "../shared/types.js" */
@@ -10,7 +10,7 @@ import { conflictRow, copiesRow, suspectRow } from "./flaw-rows.js";
 const FIRST_SHOWN = 3;
 
 /**
- * A list whose mended rows stay until the view is left, and whose others follow each new report.
+ * A list that follows each new report, but keeps its mended rows until the view is left.
  * @template Flaw
  * @param {string} title
  * @param {(flaw: Flaw) => HTMLElement} draw
@@ -41,7 +41,7 @@ function section(title, draw) {
       row.remove();
       rows.delete(key);
     }
-    if (cleared.length) readFirst(list);
+    if (cleared.length) brieflyInert(list);
     let shown = [...rows.keys()].filter((key) => open.has(key)).length;
     for (const [key, flaw] of open) {
       if (rows.has(key) || shown >= limit) continue;

@@ -1,4 +1,4 @@
-// How well each label is told, and which are taken for which.
+// Each label's precision and recall, and which labels are confused.
 
 import { bar } from "../charts.js";
 import { card, counted, h, table } from "../dom.js";

@@ -46,7 +46,7 @@ export function overallCard(report, measure) {
   );
 }
 
-/** It outlasts the card, so that a new report does not hide a running job. @param {Context} context @param {() => unknown} done */
+/** The cross-validation's control. It is kept outside the card, which each new report redraws. @param {Context} context @param {() => unknown} done */
 export function measuring(context, done) {
   const [progress, actions] = [h("div.stack"), h("div.row")];
   let stopped = false;

@@ -16,7 +16,7 @@ const EVIDENCE = {
   examples: "example",
 };
 
-/** A card states a setting only once it is saved. @param {Context} context @param {string} title @param {object} now @param {object} before */
+/** Saves settings as an edit that can be undone. @param {Context} context @param {string} title @param {object} now @param {object} before */
 export function changeSettings(context, title, now, before) {
   const save = (/** @type {object} */ settings) => () => context.change("PATCH", context.path(), settings);
   edits.make({ title, send: save(now), takeBack: save(before) });

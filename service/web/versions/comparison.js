@@ -29,7 +29,7 @@ export function comparisonCard(context) {
   /** @type {Version[]} */
   let versions = [];
   let tested = false;
-  /** The versions that there were, and which served, when the choice was last made for the person. */
+  /** The versions, and which served, when the default pair was last chosen. */
   let offered = "";
 
   /** @param {object} page @returns {Promise<Comparison>} */
@@ -83,7 +83,7 @@ export function comparisonCard(context) {
         );
       fill(select, found.map(option));
     }
-    fill(place); // What it said, and its button, were about another choice.
+    fill(place); // The old comparison, and its button, were about another pair.
     compare();
   }
 
