@@ -20,7 +20,7 @@ const AT_ONCE = 6;
 /** @param {Context} context */
 export function confirmStep(context) {
   const place = h("div.stack.queue");
-  const wanted = h("select");
+  const wanted = h("select", { onchange: () => nextRound(false) });
   /** In the order of their number keys, so a new label goes last. */
   const names = new Set(labelNames(context));
   /** What is still to be answered; the first is on screen. @type {Suggestion[][]} */
@@ -48,8 +48,10 @@ export function confirmStep(context) {
     for (const name of answers.flatMap(namesIn)) names.add(name);
     // Texts that were unticked are asked about one by one.
     const rest = without(answers).map((x) => [{ ...x, reason: "rejected" }]);
-    if (answers.length) answer(context, answers, { title, show: () => askFirst(rest), hide: () => askFirst([asked]) });
-    else askFirst(rest);
+    const view = { title, show: () => askFirst(rest), hide: () => askFirst([asked]) };
+    const nothing = async () => {};
+    if (answers.length) answer(context, answers, view);
+    else edits.make({ ...view, title: "Unticked all", send: nothing, takeBack: nothing });
   }
 
   function ask() {

@@ -31,9 +31,10 @@ const ABSTENTIONS = { low_confidence: "unsure", out_of_scope: "fits no label", t
 
 /** @param {Context} context @param {() => void} erased */
 export function textBrowser(context, erased) {
-  const labels = labelNames(context).map((name) => h("option", { value: name }, name));
+  
   const noLabel = h("option", { value: "" }, "No label fits");
-  const label = h("select", { onchange: restart }, h("option", { value: "" }, "Any label"), labels, noLabel);
+  const anyLabel = h("option", { value: "" }, "Any label");
+  const label = h("select", { onchange: restart });
   const abstain = h("input", { type: "checkbox", onchange: restart });
   const search = h("input", { type: "search", maxlength: 200, oninput: () => search.value || restart() });
   const list = h("div.stack");
@@ -46,6 +47,16 @@ export function textBrowser(context, erased) {
   let cursors = [null];
   let closePicker = () => {};
   let timer = 0;
+
+  function offerLabels() {
+    const [names, { value }] = [labelNames(context), label];
+    if (names.length + 2 === label.length) return;
+    const options = names.map((name) => h("option", { value: name, selected: name === value }, name));
+    fill(label, anyLabel, options, noLabel);
+  }
+
+  offerLabels();
+  context.addEventListener("change", offerLabels);
 
   /** @returns {Filters} */
   const inForm = () => ({

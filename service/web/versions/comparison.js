@@ -66,14 +66,15 @@ export function comparisonCard(context) {
     ];
   }
 
-  /** By default the newest against the one that answers, or else against the one before. @param {Version[]} found */
+  /** By default the newest against the one that answers, or else against the last that did. @param {Version[]} found */
   function offer(found) {
     versions = found;
     const serving = found.find((x) => x.serving);
     const state = `${found.map((x) => x.version)} ${serving?.version}`;
     if (state === offered) return;
     offered = state;
-    const pair = [serving && serving !== found[0] ? serving : found[1], found[0]];
+    const [newest, ...older] = found;
+    const pair = [older.find((x) => x.serving) ?? older.find((x) => !x.held) ?? older[0], newest];
     for (const [side, select] of [first, second].entries()) {
       const option = (/** @type {Version} */ x) =>
         h(
