@@ -9,8 +9,9 @@ run: install
 
 install: .venv/installed
 
-test: .venv/installed-dev
-	$(BIN)/pytest -m "not large" --numprocesses 2 --dist loadfile
+# In their own order, the page's tests come together and share a browser.
+test: .venv/installed-dev node_modules/.installed
+	$(BIN)/pytest -m "not large" --numprocesses 2 --dist loadfile --no-loadscope-reorder
 
 # The papers' recipes on BERT-base, and the optional models: 1.8 GB of downloads.
 test-large: .venv/installed-dev

@@ -117,8 +117,10 @@ def client(deployment):
 
 @pytest.fixture(scope="session")
 def server(tmp_path_factory, checkpoint):
-    """A running `handful serve` with a key. Tests share it, so each uses names of its own."""
-    with Deployment(tmp_path_factory.mktemp("server"), checkpoint) as deployment:
+    """A running `handful serve` with a key. Tests share it, so each uses names of its own.
+    The tiny checkpoint also goes by `multilingual`, so that nothing is downloaded."""
+    models = dict.fromkeys(("default", "multilingual"), str(checkpoint))
+    with Deployment(tmp_path_factory.mktemp("server"), checkpoint, models=models) as deployment:
         header, process = deployment.key(), deployment.serve()
         process.client.headers.update(header)
         process.key = header["Authorization"].removeprefix("Bearer ")

@@ -1,7 +1,6 @@
-import pytest
 from playwright.sync_api import expect
 
-from tests.deployments import CLASSIFIERS, Deployment, create
+from tests.deployments import CLASSIFIERS, create
 from tests.runs import handful
 from tests.web.test_page import drop, press, shows
 
@@ -13,19 +12,12 @@ RUSSIAN = {
 }
 
 
-@pytest.fixture(scope="module")
-def server(tmp_path_factory, checkpoint):
-    """The tiny checkpoint also goes by `multilingual`, so nothing is downloaded."""
-    models = dict.fromkeys(("default", "multilingual"), str(checkpoint))
-    with Deployment(tmp_path_factory.mktemp("models"), checkpoint, models=models) as deployment:
-        yield deployment.serve()
-
-
 def model_of(server, name):
     return server.client.get(f"{CLASSIFIERS}/{name}").json()["model"]
 
 
-def test_examples_in_another_language_are_offered_the_multilingual_model(page, server):
+def test_examples_in_another_language_are_offered_the_multilingual_model(signed_in, server):
+    page = signed_in
     examples = [{"text": text, "label": label} for text, label in RUSSIAN.items()]
     create(server.client, {"name": "foreign", "examples": examples})
     page.goto("/#/c/foreign")
@@ -35,12 +27,14 @@ def test_examples_in_another_language_are_offered_the_multilingual_model(page, s
     expect(page.get_by_role("button", name="Use the multilingual model")).to_have_count(0)
     assert model_of(server, "foreign") == "multilingual"
 
-    assert "e5-base-v2" in handful("models", HANDFUL_URL=server.url).stdout
-    handful("rebuild", "foreign", "--model=default", HANDFUL_URL=server.url)
+    address = {"HANDFUL_URL": server.url, "HANDFUL_API_KEY": server.key}
+    assert "e5-base-v2" in handful("models", **address).stdout
+    handful("rebuild", "foreign", "--model=default", **address)
     assert model_of(server, "foreign") == "default"
 
 
-def test_a_model_is_chosen_and_explained_before_creating(page, server):
+def test_a_model_is_chosen_and_explained_before_creating(signed_in, server):
+    page = signed_in
     page.goto("/#/new")
     drop(page, "chosen.csv", "text,label\n" + "".join(f"{x},{y}\n" for x, y in RUSSIAN.items()))
     page.get_by_label("Model").select_option("large")

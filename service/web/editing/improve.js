@@ -2,7 +2,7 @@
 
 import { button, card, counted, failure, fill, h, percent, working } from "../dom.js";
 import { FilePicker } from "../shared/file-picker.js";
-import { keyHint, listenForKeys, present, brieflyInert, shortcut } from "../shared/keys.js";
+import { brieflyInert, keyHint, listenForKeys, present, shortcut } from "../shared/keys.js";
 import { answerOf, badgesOf, pickerFor, remembered, unsavedMark, wordsOf } from "./parts.js";
 import { Queue } from "./queue.js";
 import { fromFile, fromLines } from "./rounds.js";

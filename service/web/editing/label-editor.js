@@ -24,8 +24,13 @@ export function labelEditor(context, label, follow) {
     const mergeInto = renamed && findLabel(others(), name.value);
     const typed = mergeInto || (renamed ? tidy(name.value) : label.name);
     if (!typed) throw new Error("Give the label a name.");
-    if (multi && renamed && !mergeInto && typed.includes(";")) throw new Error("A “;” stands between labels. Leave it out.");
-    if (mergeInto && !confirm(`Merge “${label.name}” and its ${examples()} into “${mergeInto}”? This cannot be undone.`)) return;
+    if (multi && renamed && !mergeInto && typed.includes(";"))
+      throw new Error("A “;” stands between labels. Leave it out.");
+    if (
+      mergeInto &&
+      !confirm(`Merge “${label.name}” and its ${examples()} into “${mergeInto}”? This cannot be undone.`)
+    )
+      return;
     const before = label.description ?? "";
     const described = description.value !== before && { description: description.value };
     edits.make({

@@ -3,7 +3,7 @@
 import { call } from "../api.js";
 import { button, card, failure, field, fill, h, working } from "../dom.js";
 import { edits } from "../shared/edits.js";
-import { keyHint, present, brieflyInert, shortcut } from "../shared/keys.js";
+import { brieflyInert, keyHint, present, shortcut } from "../shared/keys.js";
 import { namesIn } from "../shared/label-picker.js";
 import { messageOf } from "../shared/wording.js";
 import { answer, labelNames, onChange } from "./answers.js";

@@ -3,7 +3,7 @@
 import { call } from "../api.js";
 import { button, card, counted, field, fill, guarded, h, percent } from "../dom.js";
 import { edits } from "../shared/edits.js";
-import { keyHint, brieflyInert, shortcut } from "../shared/keys.js";
+import { brieflyInert, keyHint, shortcut } from "../shared/keys.js";
 import { describeLabelling, isSameLabelling, labelPicker, namesIn } from "../shared/label-picker.js";
 import { loader, query } from "../shared/loading.js";
 import { answer, labelNames } from "./answers.js";
@@ -31,7 +31,6 @@ const ABSTENTIONS = { low_confidence: "unsure", out_of_scope: "fits no label", t
 
 /** @param {Context} context @param {() => void} erased */
 export function textBrowser(context, erased) {
-  
   const noLabel = h("option", { value: "" }, "No label fits");
   const anyLabel = h("option", { value: "" }, "Any label");
   const label = h("select", { onchange: restart });
@@ -50,7 +49,7 @@ export function textBrowser(context, erased) {
 
   function offerLabels() {
     const [names, { value }] = [labelNames(context), label];
-    if (names.length + 2 === label.length) return;
+    if (String(names) === String([...label.options].slice(1, -1).map((x) => x.value))) return;
     const options = names.map((name) => h("option", { value: name, selected: name === value }, name));
     fill(label, anyLabel, options, noLabel);
   }

@@ -4,7 +4,7 @@ import { call } from "../api.js";
 import { announce, button, card, counted, field, fill, h, moment } from "../dom.js";
 import { labelNames } from "../guide/answers.js";
 import { edits } from "../shared/edits.js";
-import { keyHint, brieflyInert, shortcut } from "../shared/keys.js";
+import { brieflyInert, keyHint, shortcut } from "../shared/keys.js";
 import { loader, query } from "../shared/loading.js";
 import { addressOf, guessOf, textOf, truthOf } from "./entries.js";
 import { eraseLogged } from "./erasing.js";

@@ -4,7 +4,7 @@ import { call } from "../api.js";
 import { button, card, counted, failure, fill, h, moment, working } from "../dom.js";
 import { labelNames } from "../guide/answers.js";
 import { edits } from "../shared/edits.js";
-import { keyHint, present, brieflyInert, shortcut } from "../shared/keys.js";
+import { brieflyInert, keyHint, present, shortcut } from "../shared/keys.js";
 import { namesIn } from "../shared/label-picker.js";
 import { messageOf } from "../shared/wording.js";
 import { addressOf, guessOf, textOf, truthOf } from "./entries.js";
