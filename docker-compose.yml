@@ -6,10 +6,15 @@ x-handful: &handful
   pull_policy: never
   init: true
   read_only: true
-  tmpfs: [/tmp]
+  tmpfs: ["/tmp:size=16m"]  # Only for a library that ignores TMPDIR.
   cap_drop: [ALL]
   security_opt: ["no-new-privileges:true"]
-  volumes: ["models:/var/cache/handful"]
+  volumes:
+    - models:/var/cache/handful
+    # The image's TMPDIR, where uploads and downloads wait. With no name, each container has its own.
+    - /var/tmp/handful
+  # A crash can leave users' text there, so every start empties it.
+  entrypoint: [sh, -c, 'find /var/tmp/handful -mindepth 1 -delete && exec "$$@"', sh]
   stop_grace_period: 35s
 
 x-environment: &environment

@@ -18,11 +18,12 @@ COPY . .
 RUN pip install --no-deps --prefix /code .
 
 FROM python:3.11-slim
+# A new volume takes the owner of the folder that it is mounted on.
 RUN useradd --uid 10001 --create-home --home-dir /var/lib/handful handful \
-    && install --directory --owner handful /var/cache/handful
+    && install --directory --owner handful --mode 700 /var/cache/handful /var/tmp/handful
 COPY --from=dependencies /opt/handful /opt/handful
 COPY --from=code /code /opt/handful
-ENV PATH=/opt/handful/bin:$PATH HF_HOME=/var/cache/handful PYTHONUNBUFFERED=1
+ENV PATH=/opt/handful/bin:$PATH HF_HOME=/var/cache/handful TMPDIR=/var/tmp/handful PYTHONUNBUFFERED=1
 USER 10001
 WORKDIR /var/lib/handful
 EXPOSE 8000

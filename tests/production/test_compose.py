@@ -14,6 +14,7 @@ from tests.deployments import CLASSIFIERS, answers, create
 from tests.servers import Postgres, Process, Redis, free_port, program
 
 ROOT = Path(__file__).parents[2]
+TMPDIR = "/var/tmp/handful"
 SECRETS = {
     "POSTGRES_PASSWORD": "any p@ss/word",
     "REDIS_PASSWORD": "0123abcd",
@@ -71,6 +72,17 @@ def test_the_image_is_not_run_as_root_and_is_given_every_package():
     assert {f"!{name}" for name in packages} <= set((ROOT / ".dockerignore").read_text().split())
 
 
+def test_uploads_wait_on_a_volume_that_only_the_container_and_its_user_have():
+    dockerfile = (ROOT / "docker/Dockerfile").read_text()
+    assert f" TMPDIR={TMPDIR} " in dockerfile
+    owned = re.search(r"install --directory --owner handful --mode 700 (.+)", dockerfile)[1].split()
+    found = services()
+    for name in ("api", "worker"):
+        volumes = {x["target"]: x for x in found[name]["volumes"]}
+        assert volumes.keys() == set(owned)
+        assert (volumes[TMPDIR]["type"], volumes[TMPDIR].get("source")) == ("volume", None)
+
+
 def test_the_files_own_commands_and_environment_make_a_working_service(tmp_path, checkpoint):
     found = services(SECRETS | {"HANDFUL_MODELS": json.dumps({"default": str(checkpoint)})})
     with ExitStack() as stack:
@@ -94,19 +106,28 @@ def test_the_files_own_commands_and_environment_make_a_working_service(tmp_path,
             return re.sub(rf"(?:^|(?<=:))({'|'.join(ports)})\b", lambda x: str(ports[x[1]]), value)
 
         def start(name, command):
+            (volume := tmp_path / name).mkdir(exist_ok=True)
             environment = {key: local(x) for key, x in found[name].get("environment", {}).items()}
-            process = Process([local(word) for word in command], environment, tmp_path)
+            words = [local(x).replace(TMPDIR, str(volume)).replace("$$", "$") for x in command]
+            process = Process(words, environment | {"TMPDIR": str(volume)}, tmp_path)
             stack.callback(process.stop)
             return process
+
+        def up(name):
+            return start(name, found[name]["entrypoint"] + found[name]["command"])
 
         def healthy(name):
             return start(name, found[name]["healthcheck"]["test"][1:]).process.wait() == 0
 
         assert [healthy(name) for name in ("postgres", "redis", "api", "worker")] == [1, 1, 0, 0]
-        assert start("migrate", found["migrate"]["command"]).process.wait() == 0
-        api, worker = (start(name, found[name]["command"]) for name in ("api", "worker"))
+        assert up("migrate").process.wait() == 0
+        leftovers = [tmp_path / name / "openpyxl.crashed" for name in ("api", "worker")]
+        for file in leftovers:
+            file.write_text("a customer's words")
+        api, worker = up("api"), up("worker")
         api.says("serving on")
         worker.says("worker ready")
+        assert not any(file.exists() for file in leftovers)
         assert healthy("api")
         assert healthy("worker")
 
