@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --constraint constraints.txt --editable
 
-.PHONY: run install test test-large release-check soak lint benchmark
+.PHONY: run install test test-large release-check soak replay-image lint benchmark
 
 run: install
 	$(BIN)/handful serve
@@ -24,6 +24,10 @@ release-check:
 soak: .venv/installed-dev
 	$(BIN)/pytest tests/mixed --hypothesis-profile soak --timeout 0 --numprocesses 2
 	$(BIN)/python -m tests.soak $(OPTIONS)
+
+# The Dockerfile's steps without a container engine. It needs root and debootstrap.
+replay-image:
+	$(PYTHON) docker/replay.py $(TORCH:%=--build-arg TORCH=%) $(OPTIONS)
 
 lint: .venv/installed-dev node_modules/.installed
 	$(BIN)/ruff check .
