@@ -2,23 +2,134 @@
 
 import json
 from collections.abc import Sequence
-from typing import Annotated, Any
+from enum import StrEnum
+from functools import partial
+from pathlib import Path
+from typing import Annotated, Any, Literal
 
 import typer
 
-from handful.cli import display
+from handful.cli import display, files
 from handful.cli.connection import AsJson, Name, Url, connect
 from handful.core.errors import InputError
-
-app = typer.Typer()
 
 SHARES_HELP = "How common the labels are: auto, even, examples, checked, or each LABEL=WEIGHT."
 CLEAN_HELP = "Read texts as messages, without markup, quoted replies and signatures."
 DISMISS_HELP = "An example that is labelled rightly, and should not be listed again."
 RESTORE_HELP = "An example that was dismissed by mistake."
 
+Shares = Annotated[list[str] | None, typer.Option(help=f"{SHARES_HELP} Repeat it.")]
+Model = Annotated[str | None, typer.Option(help="One of `handful models`.")]
+Method = Annotated[
+    Literal["leopard", "grad2task", "prototype"] | None,
+    typer.Option(help="From the most accurate to the quickest to build."),
+]
+LongText = Annotated[
+    Literal["truncate", "chunk", "reject"] | None,
+    typer.Option(help="Read the start of a long text, read all of it, or refuse it."),
+]
+Policy = Literal["always", "manual", "unless_worse"]
+Labels = Annotated[
+    list[str] | None, typer.Option("--as", help="The right label. Repeat it if multi-label.")
+]
+NoLabel = Annotated[bool, typer.Option("--none", help="Multi-label: no label applies.")]
+OutOfScope = Annotated[bool, typer.Option("--out-of-scope", help="They should be turned away.")]
+Resettable = StrEnum(
+    "Resettable", ["min-confidence", "min-in-scope", "target-precision", "label-shares", "log"]
+)
+_share = partial(typer.Option, min=0, max=1, metavar="0..1")
 
-@app.command()
+
+@files.reads_table(labelled=True)
+def add(
+    reading: files.Reading,
+    name: Name,
+    texts: Annotated[list[str] | None, typer.Argument(help="They all get the same label.")] = None,
+    file: Annotated[
+        Path | None, typer.Option(help="A table of texts and labels; - for standard input.")
+    ] = None,
+    labels: Labels = None,
+    none: NoLabel = False,
+    out_of_scope: OutOfScope = False,
+    url: Url = None,
+    as_json: AsJson = False,
+) -> None:
+    """Add examples, and wait for the version that learns from them."""
+    if bool(texts) == bool(file) or bool(labels) + none + out_of_scope != bool(texts):
+        raise InputError("Give texts with one of --as, --none and --out-of-scope, or give --file.")
+    files.check_reading(reading, file)
+    answer = {"out_of_scope": True} if out_of_scope else {"labels": labels or []}
+    with connect(url) as client:
+        with display.building(name) as watch:
+            if file:
+                with files.readable(file) as source:
+                    classifier = client.add_examples(name, source, watch=watch, **reading)
+            else:
+                examples = [{"text": text, **answer} for text in texts or ()]
+                classifier = client.add_examples(name, examples, watch=watch)
+        display.show_state(client, classifier, as_json)
+
+
+def set_(
+    name: Name,
+    min_confidence: Annotated[
+        float | None, _share(help="Abstain below it. If multi-label, give the labels above it.")
+    ] = None,
+    target_precision: Annotated[
+        float | None, _share(help="Choose --min-confidence so that this share of answers is right.")
+    ] = None,
+    min_in_scope: Annotated[
+        float | None, _share(help="Below it, a text is out of scope. 0 turns none away.")
+    ] = None,
+    label_shares: Shares = None,
+    promote: Annotated[Policy | None, typer.Option(help="When a new version serves.")] = None,
+    version: Annotated[
+        str | None, typer.Option(metavar="N|latest", help="Serve this one until told `latest`.")
+    ] = None,
+    log: Annotated[float | None, _share(help="Log this share of the predictions.")] = None,
+    log_texts: Annotated[bool | None, typer.Option(help="Keep their texts in the log.")] = None,
+    log_days: Annotated[float | None, typer.Option(help="How long the log keeps an entry.")] = None,
+    method: Method = None,
+    model: Model = None,
+    long_text: LongText = None,
+    clean: Annotated[bool | None, typer.Option(help=CLEAN_HELP)] = None,
+    reset: Annotated[
+        list[Resettable] | None, typer.Option(help="Restore this setting's default. Repeat it.")
+    ] = None,
+    url: Url = None,
+    as_json: AsJson = False,
+) -> None:
+    """Change thresholds and options.
+
+    --method, --model, --long-text and --clean build a new version. The others apply at once.
+    """
+    logging = _given(share=log, texts=log_texts, keep_days=log_days)
+    changes = _given(
+        min_confidence=min_confidence,
+        target_precision=target_precision,
+        min_in_scope=min_in_scope,
+        label_shares=parse_shares(label_shares) if label_shares else None,
+        promote=promote,
+        version=int(version) if version and version.isdecimal() else version,
+        log=logging or None,
+        method=method,
+        model=model,
+        long_text=long_text,
+        clean=clean,
+    )
+    defaults = {setting.replace("-", "_"): None for setting in reset or ()}
+    if changes.keys() & defaults.keys():
+        raise InputError("Give a setting a value or --reset it, not both.")
+    if not changes and not defaults:
+        raise InputError("Name a setting to change. `handful set --help` lists them.")
+    with connect(url) as client:
+        if logging:  # The server replaces the whole setting, so a new share would turn texts on.
+            changes["log"] = (client.show(name).log or {}) | logging
+        with display.building(name) as watch:
+            classifier = client.update(name, watch=watch, **changes, **defaults)
+        display.show_state(client, classifier, as_json)
+
+
 def shares(
     name: Name,
     given: Annotated[list[str], typer.Argument(metavar="SHARES...", help=SHARES_HELP)],
@@ -31,7 +142,6 @@ def shares(
         display.show_state(client, client.update(name, label_shares=label_shares), as_json)
 
 
-@app.command()
 def suspects(
     name: Name,
     dismiss: Annotated[list[str] | None, typer.Option(metavar="ID", help=DISMISS_HELP)] = None,
@@ -58,12 +168,9 @@ def suspects(
     display.show_table(header, (row[: len(header)] for row in rows))
 
 
-@app.command()
 def rebuild(
     name: Name,
-    model: Annotated[
-        str | None, typer.Option(help="One of `handful models`.", show_default="its own")
-    ] = None,
+    model: Model = None,
     clean: Annotated[bool | None, typer.Option(help=CLEAN_HELP, show_default="as it is")] = None,
     url: Url = None,
     as_json: AsJson = False,
@@ -75,7 +182,6 @@ def rebuild(
         display.show_state(client, classifier, as_json)
 
 
-@app.command()
 def wait(name: Name, url: Url = None, as_json: AsJson = False) -> None:
     """Follow a classifier's build to its end."""
     with connect(url) as client:
@@ -84,7 +190,6 @@ def wait(name: Name, url: Url = None, as_json: AsJson = False) -> None:
         display.show_state(client, classifier, as_json)
 
 
-@app.command()
 def cancel(name: Name, url: Url = None) -> None:
     """Stop a classifier's build. Its old version serves on."""
     with connect(url) as client:
@@ -92,6 +197,10 @@ def cancel(name: Name, url: Url = None) -> None:
             raise InputError(f"{name} is not being built, so there is nothing to cancel.")
         client.cancel(classifier.job)
     typer.echo(f"Cancelled. `handful rebuild {name}` starts again.", err=True)
+
+
+def _given(**options: Any) -> dict[str, Any]:
+    return {name: value for name, value in options.items() if value is not None}
 
 
 def parse_shares(given: Sequence[str]) -> Any:

@@ -1,18 +1,16 @@
-"""Commands that talk to a server."""
+"""Commands that make, use, show and delete classifiers."""
 
 import sys
 from contextlib import ExitStack
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
 import typer
 
 from handful.cli import display, files
-from handful.cli.changes import CLEAN_HELP, SHARES_HELP, parse_shares
+from handful.cli.changes import CLEAN_HELP, LongText, Method, Model, Shares, parse_shares
 from handful.cli.connection import AsJson, Name, Url, connect
 from handful.core.errors import InputError
-
-app = typer.Typer()
 
 Version = Annotated[int | None, typer.Option(min=1, show_default="the one that serves")]
 Prune = Annotated[
@@ -21,8 +19,9 @@ Prune = Annotated[
 ]
 
 
-@app.command()
+@files.reads_table(labelled=True)
 def create(
+    reading: files.Reading,
     context: typer.Context,
     name: Name,
     file: Annotated[
@@ -34,38 +33,28 @@ def create(
     texts: Annotated[
         Path | None, typer.Option(help="A file of unlabelled texts to store and learn from.")
     ] = None,
-    method: Literal["leopard", "grad2task", "prototype"] | None = None,
-    model: str | None = None,
-    steps: int | None = None,
-    max_tokens: int | None = None,
-    long_text: Literal["truncate", "chunk", "reject"] | None = None,
-    multi_label: Annotated[bool, typer.Option("--multi-label")] = False,
+    method: Method = None,
+    model: Model = None,
+    steps: Annotated[int | None, typer.Option(help="How long leopard adapts, up to 200.")] = None,
+    max_tokens: Annotated[int | None, typer.Option(help="To read of each text or chunk.")] = None,
+    long_text: LongText = None,
+    multi_label: Annotated[
+        bool, typer.Option("--multi-label", help="A text may have several labels.")
+    ] = False,
     single_label: Annotated[
         bool, typer.Option("--single-label", help="Even if the labels are lists.")
     ] = False,
-    label_shares: Annotated[
-        list[str] | None, typer.Option(help=f"{SHARES_HELP} Repeat it.")
-    ] = None,
+    label_shares: Shares = None,
     clean: Annotated[bool, typer.Option("--clean", help=CLEAN_HELP)] = False,
     replace: Annotated[bool, typer.Option("--replace", help="If the name is taken.")] = False,
     prune: Prune = False,
     dry_run: Annotated[
         bool, typer.Option("--dry-run", help="With --replace: only say what would change.")
     ] = False,
-    text_column: files.TextColumns = None,
-    label_column: files.LabelColumns = None,
-    label_separator: files.Separator = None,
-    pair_column: files.Column = None,
-    header: files.Header = None,
-    header_row: files.HeaderRow = None,
-    delimiter: files.Worked = None,
-    quote: files.Quote = None,
-    encoding: files.Worked = None,
-    sheet: files.Worked = None,
     url: Url = None,
     as_json: AsJson = False,
 ) -> None:
-    """Make a classifier from a file of examples, from the names of its labels, or from both.
+    """Make a classifier from a file of examples, or from the names of its labels.
 
     The options for reading a table apply to FILE, or without one to --texts.
     """
@@ -83,38 +72,31 @@ def create(
         "multi_label": False if single_label else multi_label or None,
         "label_shares": parse_shares(label_shares) if label_shares else None,
     }
-    reading: dict[str, Any] = {
-        "text_column": text_column,
-        "label_column": label_column,
-        "label_separator": label_separator,
-        "pair_column": pair_column,
-    }
-    reading |= {"header": header, "delimiter": delimiter, "encoding": encoding, "sheet": sheet}
-    reading |= {"header_row": header_row, "quote": quote}
     options |= {"labels": label} | (reading if file else {})
     options = {key: value for key, value in options.items() if value is not None}
     with connect(url) as client, ExitStack() as stack:
-        source, pile = (x and stack.enter_context(files.readable(x)) for x in (file, texts))
-        if pile:
-            pile.open("rb").close()  # A mistyped path should not leave a classifier behind.
+        source, unlabelled = (x and stack.enter_context(files.readable(x)) for x in (file, texts))
+        if unlabelled:
+            unlabelled.open("rb").close()  # A mistyped path should not leave a classifier behind.
         if dry_run:
             display.show_dry_run(
                 client.dry_run(name, source or (), prune=prune, **options), as_json
             )
-            display.warn(["A dry run does not look at --texts."] if pile else ())
+            display.warn(["A dry run does not look at --texts."] if unlabelled else ())
             return
         with display.building(name) as watch:
             classifier = client.create(
                 name, source or (), replace=replace, prune=prune, watch=watch, **options
             )
-            if pile:
+            if unlabelled:
                 display.warn(classifier.warnings if file else ())
-                classifier = client.add_texts(name, pile, watch=watch, **({} if file else reading))
+                classifier = client.add_texts(name, unlabelled, watch=watch, **({} if file else reading))
         display.show_state(client, classifier, as_json)
 
 
-@app.command()
+@files.reads_table(labelled=False)
 def predict(
+    reading: files.Reading,
     name: Name,
     texts: Annotated[
         list[str] | None, typer.Argument(help="Without any, one a line from standard input.")
@@ -137,22 +119,11 @@ def predict(
         bool, typer.Option("--no-guard", help="For --file: in CSV, put no ' before formulas.")
     ] = False,
     log: Annotated[bool, typer.Option(help="Texts may enter the prediction log.")] = True,
-    text_column: files.TextColumns = None,
-    pair_column: files.Column = None,
-    header: files.Header = None,
-    header_row: files.HeaderRow = None,
-    delimiter: files.Worked = None,
-    quote: files.Quote = None,
-    encoding: files.Worked = None,
-    sheet: files.Worked = None,
     url: Url = None,
     as_json: AsJson = False,
 ) -> None:
     """Classify texts, or every row of a file."""
-    options: dict[str, Any] = {"text_column": text_column, "pair_column": pair_column}
-    options |= {"header": header, "delimiter": delimiter, "encoding": encoding, "sheet": sheet}
-    options |= {"header_row": header_row, "quote": quote}
-    options |= {"scores": scores or None, "empty_on_abstain": empty_on_abstain or None}
+    options = reading | {"scores": scores or None, "empty_on_abstain": empty_on_abstain or None}
     if file and texts:
         raise InputError("Give texts or --file, not both.")
     if not file and (output or no_guard or any(value is not None for value in options.values())):
@@ -185,7 +156,6 @@ def predict(
     display.show_table(["text", "label", "confidence", "abstain"], rows)
 
 
-@app.command("list")
 def list_(url: Url = None, as_json: AsJson = False) -> None:
     """List the classifiers."""
     with connect(url) as client:
@@ -202,7 +172,6 @@ def list_(url: Url = None, as_json: AsJson = False) -> None:
         display.show_table(["name", "status", "version", "method", "labels", "changed (UTC)"], rows)
 
 
-@app.command()
 def models(url: Url = None, as_json: AsJson = False) -> None:
     """List the models that a classifier can be made on."""
     with connect(url) as client:
@@ -214,7 +183,6 @@ def models(url: Url = None, as_json: AsJson = False) -> None:
         display.show_table(["name", "backbone", "methods", "description"], rows)
 
 
-@app.command()
 def whoami(url: Url = None) -> None:
     """Show the tenant and the scope of the key in HANDFUL_API_KEY."""
     with connect(url) as client:
@@ -223,14 +191,12 @@ def whoami(url: Url = None) -> None:
     typer.echo(f"Tenant {caller.tenant}, scope {caller.scope}, {key}.")
 
 
-@app.command()
 def show(name: Name, url: Url = None, as_json: AsJson = False) -> None:
     """Show a classifier, how good it is, and what would improve it."""
     with connect(url) as client:
         display.show_state(client, client.show(name), as_json)
 
 
-@app.command()
 def delete(
     name: Name,
     yes: Annotated[bool, typer.Option("--yes", help="Do not ask, even at a terminal.")] = False,
@@ -246,7 +212,6 @@ def delete(
     typer.echo(f"Deleted {name}.", err=True)
 
 
-@app.command()
 def export(
     name: Name,
     output: Annotated[Path | None, typer.Option(show_default="NAME.zip or NAME.json")] = None,

@@ -126,6 +126,29 @@ def show_dry_run(found: "DryRun", as_json: bool) -> None:
             typer.echo(f"{title}: {printable(value)}")
 
 
+def show_accuracy(report: "Report", *, estimated: bool) -> None:
+    """One figure leads. The others follow only where they may differ from it."""
+    if not report.accuracy:
+        return
+    x, name = report.plain_accuracy or report.accuracy, "accuracy" if report.plain_accuracy else "F1"
+    title = f"Estimated {name}" if estimated else name.capitalize()
+    typer.echo(f"{title} {x.value:.0%} (90% interval {x.low:.0%} to {x.high:.0%})")
+    if x != report.accuracy:
+        shares = "That is under the label shares. " * estimated
+        balanced = f"The balanced accuracy, in which every label counts alike, is {report.accuracy.value:.0%}."
+        typer.echo(f"  {shares}{balanced}")
+    if report.checked_accuracy:
+        typer.echo(f"  Among the checked texts, it is {report.checked_accuracy.value:.0%}.")
+
+
+def _show_thresholds(classifier: "Classifier") -> None:
+    if classifier.min_confidence is not None:
+        typer.echo(f"Confidence threshold {classifier.min_confidence:.1%}")
+    if x := (classifier.model_extra or {}).get("precision"):
+        right = x["expected_precision"]["value"] if x["expected_precision"] else x["precision"]
+        typer.echo(f"  It answers {x['answered']:.0%} of texts, with a precision of {right:.0%}.")
+
+
 def show_state(client: "Client", classifier: "Classifier", as_json: bool) -> None:
     if as_json:
         show_json(classifier)
@@ -148,19 +171,9 @@ def _show_classifier(classifier: "Classifier", report: "Report | None", job: "Jo
         typer.echo(f"Stored texts: {classifier.texts:,}, of which {classifier.checked:,} checked")
     if job:
         typer.echo(f"Adapting: {how_far(job)}. `handful cancel {classifier.name}` stops it.")
-    figures = {"micro-F1" if classifier.multi_label else "accuracy": report and report.accuracy}
-    if report and report.label_shares != "even" and not classifier.multi_label:
-        figures = {
-            "accuracy under the label shares": report.plain_accuracy,
-            "balanced accuracy": report.accuracy,
-        }
     if report:
-        measure = "micro-F1" if classifier.multi_label else "accuracy"
-        figures[f"{measure} on the checked texts"] = report.checked_accuracy
-    for measure, x in figures.items():
-        if x:
-            interval = f"90% interval {x.low:.0%} to {x.high:.0%}"
-            typer.echo(f"Estimated {measure} {x.value:.0%} ({interval})")
+        show_accuracy(report, estimated=True)
+    _show_thresholds(classifier)
     scores = {label.name: label.f1 for label in report.labels} if report else {}
     header = ["label", "examples", "F1"]
     rows = [[x.name, x.examples, percent(scores.get(x.name))] for x in classifier.labels]

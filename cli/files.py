@@ -3,8 +3,10 @@
 import io
 import shutil
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial, wraps
+from inspect import Parameter, Signature, signature
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Annotated, Any
@@ -12,40 +14,56 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from handful.cli import display
+from handful.core.errors import InputError
 
 if TYPE_CHECKING:
     from handful.client import Client
 
-TextColumns = Annotated[
-    list[str] | None, typer.Option(help="By name or number; repeat it to join columns.")
-]
-LabelColumns = Annotated[
-    list[str] | None, typer.Option(help="By name or number; repeat it for several columns.")
-]
-Column = Annotated[str | None, typer.Option(help="By name or number, or none.")]
-Separator = Annotated[
-    str | None,
-    typer.Option(help="Between a cell's labels, such as # or space.", show_default="worked out"),
-]
-HeaderRow = Annotated[int | None, typer.Option(min=1, help="The row that names the columns.")]
-Quote = Annotated[
-    str | None, typer.Option(help="Around cells, or none.", show_default="worked out")
-]
-Header = Annotated[
-    bool | None, typer.Option("--header/--no-header", help="Whether a row names the columns.")
-]
-Worked = Annotated[str | None, typer.Option(show_default="worked out")]
+Command = Callable[..., None]
+Reading = dict[str, Any]
+"""The options for reading a table that were given, under the names of the API's form fields."""
 STANDARD_STREAM = Path("-")
-READING = (
-    *("text_column", "label_column", "label_separator", "pair_column"),
-    *("header", "header_row", "delimiter", "quote", "encoding", "sheet"),
-)
+
+_option = partial(typer.Option, rich_help_panel="Reading a table (worked out unless given)")
+TEXT_OPTIONS = {
+    "text_column": Annotated[list[str] | None, _option(help="By name or number; may be repeated.")],
+    "pair_column": Annotated[str | None, _option(help="By name or number, or none.")],
+    "header": Annotated[bool | None, _option(help="Whether a row names the columns.")],
+    "header_row": Annotated[int | None, _option(min=1, help="The row that names the columns.")],
+    "delimiter": Annotated[str | None, _option(help="Between cells, such as ; or tab.")],
+    "quote": Annotated[str | None, _option(help="Around cells, or none.")],
+    "encoding": Annotated[str | None, _option(help="Such as cp1251.")],
+    "sheet": Annotated[str | None, _option(help="A workbook's sheet, or a zip archive's file.")],
+}
+LABEL_OPTIONS = {
+    "label_column": TEXT_OPTIONS["text_column"],
+    "label_separator": Annotated[str | None, _option(help="Between a cell's labels, such as #.")],
+}
 
 
-def reading(context: typer.Context) -> dict[str, Any]:
-    """Those of the command's options for reading a table that were given."""
-    given = {name: context.params.get(name) for name in READING}
-    return {name: value for name, value in given.items() if value not in (None, (), [])}
+def reads_table(*, labelled: bool) -> Callable[[Command], Command]:
+    """Replace a command's first parameter, a `Reading`, with the flags that it stands for."""
+    kinds = TEXT_OPTIONS | (LABEL_OPTIONS if labelled else {})
+    flags = [Parameter(x, Parameter.KEYWORD_ONLY, default=None, annotation=kinds[x]) for x in kinds]
+
+    def decorate(command: Command) -> Command:
+        @wraps(command)
+        def run(**given: Any) -> None:
+            reading = {name: x for name in kinds if (x := given.pop(name)) is not None}
+            command(reading, **given)
+
+        # Typer finds a command's flags in its signature and its annotations.
+        _, *own = signature(command).parameters.values()
+        run.__signature__ = Signature([*own, *flags])  # type: ignore[attr-defined]
+        run.__annotations__ = command.__annotations__ | kinds
+        return run
+
+    return decorate
+
+
+def check_reading(reading: Reading, file: Path | None) -> None:
+    if reading and not file:
+        raise InputError("The options for reading a table need a file.")
 
 
 @contextmanager

@@ -2,6 +2,7 @@
 
 import io
 import sys
+from collections.abc import Callable
 
 import typer
 
@@ -18,21 +19,56 @@ from handful.cli import (
 )
 from handful.core.errors import HandfulError
 
+SERVER = "Run the server"
+GROUPS: dict[str, list[Callable[..., None]]] = {
+    "Make and use classifiers": [
+        classifiers.create,
+        classifiers.predict,
+        classifiers.show,
+        classifiers.list_,
+        classifiers.models,
+        classifiers.delete,
+    ],
+    "Change a classifier": [
+        changes.add,
+        changes.set_,
+        changes.shares,
+        changes.suspects,
+        changes.rebuild,
+        changes.wait,
+        changes.cancel,
+    ],
+    "Test a classifier and its versions": [
+        versions.evaluate_classifier,
+        versions.test_set,
+        versions.versions,
+        versions.compare,
+        versions.promote,
+    ],
+    "Work with unlabelled texts": [texts.texts, texts.topics, texts.suggest, texts.label, texts.count],
+    "Watch a classifier in production": [
+        monitoring.log,
+        monitoring.predictions,
+        monitoring.review,
+        monitoring.feedback,
+        monitoring.stats,
+    ],
+    "Move a classifier": [classifiers.export, saved.fetch, saved.send],
+    SERVER: [service.serve, service.worker, service.migrate, service.backup, classifiers.whoami],
+    "Train and study checkpoints (research)": [trainer.train, trainer.evaluate, trainer.study],
+}
+
 app = typer.Typer(
-    help="Text classifiers from a handful of examples.",
+    help="Text classifiers from a handful of examples. Start a server with `handful serve`.",
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-app.add_typer(service.app)
-app.add_typer(classifiers.app)
-app.add_typer(changes.app)
-app.add_typer(texts.app)
-app.add_typer(monitoring.app)
-app.add_typer(versions.app)
-app.add_typer(saved.app)
-app.add_typer(keys.app, name="keys")
-app.add_typer(trainer.app)
+for title, commands in GROUPS.items():
+    for command in commands:
+        name = command.__name__.strip("_").replace("_", "-")
+        app.command(name, rich_help_panel=title)(command)
+app.add_typer(keys.app, name="keys", rich_help_panel=SERVER)
 
 
 def main() -> None:

@@ -8,25 +8,23 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 import typer
 
 from handful.cli import display
+from handful.cli.changes import Labels, NoLabel, OutOfScope
 from handful.cli.connection import AsJson, Name, Url, connect
 from handful.core.errors import InputError
 
 if TYPE_CHECKING:
     from handful.client.monitoring import Figures, LoggedPrediction
 
-app = typer.Typer()
-
 Time = Annotated[str | None, typer.Option(help="A date or a time, in UTC unless it names a zone.")]
 Version = Annotated[int | None, typer.Option(min=1, help="Only this version's predictions.")]
 CHARACTERS_SHOWN = 200
 
 
-@app.command()
 def log(
     name: Name,
     share: Annotated[float, typer.Option(help="Of the predictions, chosen at random.")] = 1,
     texts: Annotated[bool, typer.Option(help="Keep their texts.")] = True,
-    keep_days: float = 30,
+    keep_days: Annotated[float, typer.Option(help="Then an entry is deleted.")] = 30,
     off: Annotated[bool, typer.Option("--off", help="Stop logging.")] = False,
     url: Url = None,
 ) -> None:
@@ -38,7 +36,6 @@ def log(
     typer.echo("The log is off." if off else f"Logging {100 * share:g}% of predictions, {kept}.")
 
 
-@app.command()
 def predictions(
     name: Name,
     since: Time = None,
@@ -52,7 +49,7 @@ def predictions(
     limit: Annotated[int, typer.Option(min=1, help="List or store about so many.")] = 100,
     store: Annotated[bool, typer.Option("--store", help="Copy them to the stored texts.")] = False,
     erase: Annotated[bool, typer.Option("--erase", help="Erase all that match.")] = False,
-    erase_all: Annotated[bool, typer.Option("--erase-all")] = False,
+    erase_all: Annotated[bool, typer.Option("--erase-all", help="Erase the whole log.")]  = False,
     dry_run: Annotated[
         bool, typer.Option("--dry-run", help="Only count those that would be erased.")
     ] = False,
@@ -84,7 +81,6 @@ def predictions(
             _show_logged(list(islice(client.predictions(name, **filters), limit)), as_json)
 
 
-@app.command()
 def review(
     name: Name,
     count: Annotated[int, typer.Option(min=1)] = 20,
@@ -96,15 +92,12 @@ def review(
         _show_logged(client.review(name, count), as_json)
 
 
-@app.command()
 def feedback(
     name: Name,
     ids: Annotated[list[str], typer.Argument(metavar="ID...", help="Of logged predictions.")],
-    labels: Annotated[
-        list[str] | None, typer.Option("--as", help="The right label. Repeat it if multi-label.")
-    ] = None,
-    none: Annotated[bool, typer.Option("--none", help="Multi-label: no label applies.")] = False,
-    out_of_scope: Annotated[bool, typer.Option("--out-of-scope")] = False,
+    labels: Labels = None,
+    none: NoLabel = False,
+    out_of_scope: OutOfScope = False,
     undo: Annotated[bool, typer.Option("--undo", help="Take earlier feedback back.")] = False,
     learn: Annotated[bool, typer.Option("--learn", help="Also make them examples.")] = False,
     url: Url = None,
@@ -123,7 +116,6 @@ def feedback(
     typer.echo(f"Recorded: {len(ids):,}", err=True)
 
 
-@app.command()
 def stats(
     name: Name,
     by: Literal["hour", "day", "week", "version"] = "day",

@@ -9,10 +9,7 @@ from handful.cli import display
 from handful.cli.classifiers import Prune, Version
 from handful.cli.connection import AsJson, Name, Url, connect
 
-app = typer.Typer()
 
-
-@app.command()
 def send(
     name: Name,
     folder: Annotated[Path, typer.Argument(help="What `HandfulClassifier.save` or `fetch` wrote.")],
@@ -32,7 +29,6 @@ def send(
         display.show_state(client, sent, as_json)
 
 
-@app.command()
 def fetch(
     name: Name,
     folder: Annotated[Path | None, typer.Argument(show_default="NAME")] = None,

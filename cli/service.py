@@ -5,14 +5,11 @@ from typing import Annotated
 
 import typer
 
-app = typer.Typer()
-
 DataDir = Annotated[
     Path | None, typer.Option(help="The SQLite database's folder.", show_default="handful-data")
 ]
 
 
-@app.command()
 def serve(
     host: Annotated[str | None, typer.Option(show_default="127.0.0.1")] = None,
     port: Annotated[int | None, typer.Option(show_default="8000")] = None,
@@ -30,7 +27,6 @@ def serve(
     processes.serve(settings)
 
 
-@app.command()
 def worker(data_dir: DataDir = None) -> None:
     """Build classifiers for servers that share this database and Redis."""
     from handful.service.ops.settings import load_settings
@@ -41,7 +37,6 @@ def worker(data_dir: DataDir = None) -> None:
     processes.work(settings)
 
 
-@app.command()
 def migrate(data_dir: DataDir = None) -> None:
     """Bring the database's schema up to date."""
     from handful.service.ops.settings import load_settings
@@ -51,7 +46,6 @@ def migrate(data_dir: DataDir = None) -> None:
         typer.echo(f"{database.location} is up to date.", err=True)
 
 
-@app.command()
 def backup(
     file: Annotated[Path, typer.Argument(help="A new file for the copy.")], data_dir: DataDir = None
 ) -> None:

@@ -8,14 +8,12 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from handful.cli import display, files
-from handful.cli.changes import CLEAN_HELP
+from handful.cli.changes import CLEAN_HELP, Labels, Model, NoLabel, OutOfScope
 from handful.cli.connection import AsJson, Name, Url, connect
 from handful.core.errors import InputError
 
 if TYPE_CHECKING:
     from handful.client import Client, Counts, StoredText
-
-app = typer.Typer()
 
 TextFile = Annotated[
     Path | None, typer.Argument(help="A table, or one text a line; - for standard input.")
@@ -24,9 +22,9 @@ TYPICAL_SHOWN, CHARACTERS_SHOWN = 3, 200
 NO_LABEL = "(no label)"
 
 
-@app.command()
+@files.reads_table(labelled=False)
 def texts(
-    context: typer.Context,
+    reading: files.Reading,
     name: Name,
     file: TextFile = None,
     label: Annotated[str | None, typer.Option(help="List only those counted under this.")] = None,
@@ -38,7 +36,7 @@ def texts(
         Path | None, typer.Option(help="Save all, with their answers: .csv, .xlsx or .jsonl.")
     ] = None,
     erase: Annotated[list[str] | None, typer.Option(help="A text's id. Repeat it.")] = None,
-    erase_all: Annotated[bool, typer.Option("--erase-all")] = False,
+    erase_all: Annotated[bool, typer.Option("--erase-all", help="Erase every one.")] = False,
     erase_matching: Annotated[
         bool, typer.Option("--erase-matching", help="Erase all that the filters would list.")
     ] = False,
@@ -49,21 +47,14 @@ def texts(
     keep_repeats: Annotated[
         bool, typer.Option("--keep-repeats", help="Also store the rows that are stored already.")
     ] = False,
-    text_column: files.TextColumns = None,
-    pair_column: files.Column = None,
-    header: files.Header = None,
-    header_row: files.HeaderRow = None,
-    delimiter: files.Worked = None,
-    quote: files.Quote = None,
-    encoding: files.Worked = None,
-    sheet: files.Worked = None,
     url: Url = None,
     as_json: AsJson = False,
 ) -> None:
-    """Store a file's unlabelled texts. Without a file, list, save or erase those stored."""
+    """Store a file's unlabelled texts, or list, save or erase the stored ones."""
     filters: dict[str, Any] = {"label": label, "abstain": abstain, "search": search}
     filters["no_label"] = no_label or None
-    reading, filtered = _reading(context, file), any(filters.values())
+    files.check_reading(reading, file)
+    filtered = any(filters.values())
     if sum(map(bool, (file, output, erase, erase_all, filtered or limit))) > 1:
         raise InputError("Do one at a time: add a file, list, save with --output, or erase.")
     if erase_matching and (limit or not filtered):
@@ -103,7 +94,6 @@ def texts(
             _show_texts(listed, as_json)
 
 
-@app.command()
 def suggest(
     name: Name,
     count: Annotated[int, typer.Option(min=1)] = 10,
@@ -123,15 +113,12 @@ def suggest(
         display.show_table(["id", "suggested", "reason", "text"], rows)
 
 
-@app.command()
 def label(
     name: Name,
     ids: Annotated[list[str], typer.Argument(metavar="ID...", help="Of stored texts.")],
-    labels: Annotated[
-        list[str] | None, typer.Option("--as", help="Their label. Repeat it if multi-label.")
-    ] = None,
-    none: Annotated[bool, typer.Option("--none", help="Multi-label: no label applies.")] = False,
-    out_of_scope: Annotated[bool, typer.Option("--out-of-scope")] = False,
+    labels: Labels = None,
+    none: NoLabel = False,
+    out_of_scope: OutOfScope = False,
     skip: Annotated[bool, typer.Option("--skip", help="Do not suggest them again.")] = False,
     undo: Annotated[bool, typer.Option("--undo", help="Take the last label or skip back.")] = False,
     overwrite: Annotated[
@@ -151,29 +138,22 @@ def label(
         display.show_state(client, classifier, as_json)
 
 
-@app.command()
+@files.reads_table(labelled=False)
 def topics(
-    context: typer.Context,
+    reading: files.Reading,
     file: TextFile = None,
     classifier: Annotated[
         str | None, typer.Option(help="Group its stored texts that no label fits, not a file's.")
     ] = None,
     count: Annotated[int | None, typer.Option(min=2, help="The most groups to make.")] = None,
-    model: str | None = None,
+    model: Model = None,
     clean: Annotated[bool, typer.Option("--clean", help=CLEAN_HELP)] = False,
-    text_column: files.TextColumns = None,
-    pair_column: files.Column = None,
-    header: files.Header = None,
-    header_row: files.HeaderRow = None,
-    delimiter: files.Worked = None,
-    quote: files.Quote = None,
-    encoding: files.Worked = None,
-    sheet: files.Worked = None,
     url: Url = None,
     as_json: AsJson = False,
 ) -> None:
     """Group texts by what they are about."""
-    options = _reading(context, file) | {"count": count, "model": model, "clean": clean}
+    files.check_reading(reading, file)
+    options = reading | {"count": count, "model": model, "clean": clean}
     if bool(file) == bool(classifier) or (classifier and (model or clean)):
         raise InputError("Give a FILE, or else --classifier, which has its own model and cleaning.")
     with connect(url) as client, display.progress("Grouping") as watch:
@@ -194,25 +174,17 @@ def topics(
             typer.echo("    " + display.printable("  ".join(filter(None, shown))))
 
 
-@app.command()
+@files.reads_table(labelled=False)
 def count(
-    context: typer.Context,
+    reading: files.Reading,
     name: Name,
     file: TextFile = None,
     by: Annotated[str | None, typer.Option(help="Also for each value of this column.")] = None,
-    text_column: files.TextColumns = None,
-    pair_column: files.Column = None,
-    header: files.Header = None,
-    header_row: files.HeaderRow = None,
-    delimiter: files.Worked = None,
-    quote: files.Quote = None,
-    encoding: files.Worked = None,
-    sheet: files.Worked = None,
     url: Url = None,
     as_json: AsJson = False,
 ) -> None:
     """Show each label's share of the stored texts, or of a file's."""
-    reading = _reading(context, file)
+    files.check_reading(reading, file)
     with connect(url) as client, display.progress("Labelling") as watch:
         if file:
             with files.readable(file) as source:
@@ -223,13 +195,6 @@ def count(
         display.show_json(counts)
     else:
         _show_counts(counts, by)
-
-
-def _reading(context: typer.Context, file: Path | None) -> dict[str, Any]:
-    given = files.reading(context)
-    if given and not file:
-        raise InputError("The options for reading a table need a FILE.")
-    return given
 
 
 def _matching(client: "Client", name: str, filters: dict[str, Any]) -> int:

@@ -16,8 +16,6 @@ if TYPE_CHECKING:
     from handful.trainer.config import TrainConfig
     from handful.trainer.splits import Splits
 
-app = typer.Typer()
-
 CONFIG = "A TOML file, or a packaged recipe such as `shipped`."
 CHECKPOINT = "A folder, or `shipped`, `multilingual` or `large`."
 Config = Annotated[str, typer.Argument(help=CONFIG)]
@@ -29,7 +27,6 @@ Device = Annotated[str | None, typer.Option(envvar="HANDFUL_DEVICE", help="auto,
 Shots = Annotated[list[int], typer.Option("--k", min=1, help="Examples a label; may be repeated.")]
 
 
-@app.command()
 def train(
     config: Annotated[
         str | None, typer.Argument(help=f"{CONFIG} With --from, `continued`.")
@@ -58,7 +55,6 @@ def train(
     typer.echo(train(run, stage or (), stored_tasks(url, classifiers) if classifiers else ()))
 
 
-@app.command()
 def evaluate(
     tasks: Annotated[Path, typer.Option(help="A folder of tasks.")],
     checkpoint: Annotated[
@@ -102,7 +98,10 @@ def evaluate(
         typer.Option(help="Score k = 2, 8 and 32 and 1,000 examples, beside full fine-tuning."),
     ] = False,
 ) -> None:
-    """Score a checkpoint's methods on tasks, as JSON, Markdown tables and a plot."""
+    """Benchmark a checkpoint's methods on a folder of tasks. It needs no server.
+
+    To score a classifier of your own, use `handful evaluate-classifier`.
+    """
     _prepare()
     from handful.core.devices import choose_device, choose_precision
     from handful.core.learning.checkpoint import SHIPPED, Checkpoint
@@ -150,7 +149,6 @@ def evaluate(
     typer.echo(f"Wrote results.json, results.md and the plots in {output}.", err=True)
 
 
-@app.command()
 def study(
     name: Literal["nu", "leave-one-out", "same-different"],
     config: Config,

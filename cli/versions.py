@@ -1,11 +1,12 @@
 """Commands that test, compare and promote a classifier's versions."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from handful.cli import display, files
+from handful.cli.changes import Policy
 from handful.cli.classifiers import Version
 from handful.cli.connection import AsJson, Name, Url, connect
 from handful.core.errors import InputError
@@ -14,68 +15,47 @@ if TYPE_CHECKING:
     from handful.client import Report
     from handful.client.versions import Changed
 
-app = typer.Typer()
-
 FILE_HELP = "Labelled texts, read as examples are; - for standard input."
 ROWS_SHOWN = 20
 
 
-@app.command("evaluate-classifier")
-def evaluate(
-    context: typer.Context,
+@files.reads_table(labelled=True)
+def evaluate_classifier(
+    reading: files.Reading,
     name: Name,
     file: Annotated[Path, typer.Argument(help=FILE_HELP)],
     version: Version = None,
-    text_column: files.TextColumns = None,
-    label_column: files.LabelColumns = None,
-    label_separator: files.Separator = None,
-    pair_column: files.Column = None,
-    header: files.Header = None,
-    header_row: files.HeaderRow = None,
-    delimiter: files.Worked = None,
-    quote: files.Quote = None,
-    encoding: files.Worked = None,
-    sheet: files.Worked = None,
     url: Url = None,
     as_json: AsJson = False,
 ) -> None:
-    """Score a classifier on a labelled file, and list its mistakes. Nothing is stored."""
+    """Score one of your classifiers on a labelled file, and list its mistakes."""
     with connect(url) as client, files.readable(file) as source:
-        found = client.evaluate(name, source, version=version, **files.reading(context))
+        found = client.evaluate(name, source, version=version, **reading)
     if as_json:
         display.show_json(found)
     else:
         _show_evaluation(name, found)
 
 
-@app.command("test-set")
-def store_test_set(
-    context: typer.Context,
+@files.reads_table(labelled=True)
+def test_set(
+    reading: files.Reading,
     name: Name,
     file: Annotated[Path | None, typer.Argument(help=FILE_HELP)] = None,
     erase: Annotated[bool, typer.Option("--erase", help="Erase the stored one.")] = False,
-    text_column: files.TextColumns = None,
-    label_column: files.LabelColumns = None,
-    label_separator: files.Separator = None,
-    pair_column: files.Column = None,
-    header: files.Header = None,
-    header_row: files.HeaderRow = None,
-    delimiter: files.Worked = None,
-    quote: files.Quote = None,
-    encoding: files.Worked = None,
-    sheet: files.Worked = None,
     url: Url = None,
     as_json: AsJson = False,
 ) -> None:
-    """Store the test set that every version is scored on. Without FILE, describe the stored one."""
+    """Store the test set that every version is scored on, or describe it."""
     if file and erase:
         raise InputError("Give a FILE or --erase, not both.")
+    files.check_reading(reading, file)
     with connect(url) as client:
         if erase:
             client.delete_test_set(name)
         if file:
             with files.readable(file) as source, display.progress("Scoring") as watch:
-                found = client.store_test_set(name, source, watch=watch, **files.reading(context))
+                found = client.store_test_set(name, source, watch=watch, **reading)
         else:
             found = client.test_set(name)
     if as_json:
@@ -85,7 +65,6 @@ def store_test_set(
         display.warn(found.warnings)
 
 
-@app.command()
 def versions(
     name: Name,
     keep: Annotated[int | None, typer.Option(min=1, help="Never prune this version.")] = None,
@@ -108,15 +87,13 @@ def versions(
             f"{x.created_at:%Y-%m-%d %H:%M}",
             sum(label.examples for label in x.labels),
             x.test and f"{x.test.plain_accuracy.value:.1%}",
-            x.test and f"{x.test.accuracy.value:.1%}",
             " ".join(filter(None, ["Serving." * x.serving, "Kept." * x.kept, x.held])),
         )
         for x in found
     )
-    display.show_table(["version", "made (UTC)", "examples", "accuracy", "balanced", "note"], rows)
+    display.show_table(["version", "made (UTC)", "examples", "accuracy", "note"], rows)
 
 
-@app.command()
 def compare(
     name: Name,
     a: Annotated[
@@ -146,12 +123,11 @@ def compare(
         raise typer.Exit(1)
 
 
-@app.command()
 def promote(
     name: Name,
     version: Annotated[int | None, typer.Argument(min=1, show_default="the newest")] = None,
     policy: Annotated[
-        Literal["always", "manual", "unless_worse"] | None,
+        Policy | None,
         typer.Option(help="Set how later versions are promoted, instead of promoting one."),
     ] = None,
     url: Url = None,
@@ -175,13 +151,7 @@ def _cells(row: "Changed") -> list[str]:
 
 def _show_evaluation(name: str, found: "Report") -> None:
     typer.echo(f"{name}, version {found.version}, on {found.tested:,} texts")
-    figures = {
-        "Accuracy": found.plain_accuracy,
-        "Balanced accuracy" if found.plain_accuracy else "Micro-F1": found.accuracy,
-    }
-    for measure, x in figures.items():
-        if x:
-            typer.echo(f"{measure} {x.value:.1%} (90% interval {x.low:.1%} to {x.high:.1%})")
+    display.show_accuracy(found, estimated=False)
     labels = (
         (x.name, x.tested, *map(display.percent, (x.precision, x.recall, x.f1)))
         for x in found.labels

@@ -14,6 +14,13 @@ def test_help_and_keys_do_not_import_torch():
     assert "serve" in handful("--help").stdout
 
 
+def test_help_groups_every_command_and_keeps_the_two_evaluations_apart():
+    groups = {x.splitlines()[0].strip("─╮ "): x for x in handful("--help").stdout.split("╭")}
+    assert "Commands" not in groups
+    assert "│ evaluate-classifier " in groups["Test a classifier and its versions"]
+    assert "│ evaluate " in groups["Train and study checkpoints (research)"]
+
+
 def test_keys_are_created_listed_and_revoked(embedded):
     where = ("--data-dir", embedded.folder)
     [key] = handful("keys", "create", "--tenant", "acme", "--scope", "write", *where).stdout.split()
