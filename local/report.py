@@ -38,10 +38,13 @@ class Report:
         return f"{self._accuracy()} {self.regime.summary}" if self.regime else self._accuracy()
 
     def _accuracy(self) -> str:
-        if (accuracy := self.quality.accuracy) is None:
+        if (balanced := self.quality.accuracy) is None:
             return "Untested: no examples could be held out."
-        name = "Micro-F1" if self.multi_label else "Balanced accuracy"
-        return f"{name} is about {_range(accuracy)}, from {self.quality.tested} held-out examples."
+        name, x = "F1" if self.multi_label else "accuracy", self.quality.plain_accuracy or balanced
+        summary = f"Estimated {name} {_range(x)}, from {self.quality.tested} held-out examples."
+        if x != balanced:
+            summary += f" With every label counting alike, it is {balanced.value:.0%}."
+        return summary
 
     def _tables(self) -> list[Table]:
         figures = {x.name: (x.precision, x.recall, x.f1) for x in self.quality.labels}

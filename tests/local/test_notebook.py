@@ -21,5 +21,5 @@ def test_the_example_notebook_runs(server, remote, checkpoint, tmp_path, monkeyp
     notebook.cells.append(nbformat.v4.new_code_cell(AGREES))
     NotebookClient(notebook, resources={"metadata": {"path": tmp_path}}).execute()
     shown = [x for cell in notebook.cells for x in cell.get("outputs", ())]
-    assert any("Balanced accuracy" in x.get("data", {}).get("text/html", "") for x in shown)
+    assert any("Estimated accuracy" in x.get("data", {}).get("text/html", "") for x in shown)
     assert remote.show("notebook-tickets").version == 1

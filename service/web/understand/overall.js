@@ -30,7 +30,7 @@ export function overallCard(report, measure) {
   const range = `probably ${figure(estimate.low)} to ${figure(estimate.high)}, from ${counted(report.tested, "example")}`;
   const shared = report.label_shares !== "even" && report.plain_accuracy;
   return card(
-    report.multi_label ? "Estimated score (F1)" : "Estimated accuracy",
+    report.multi_label ? "Estimated F1" : "Estimated accuracy",
     h("div.row", h("span.large", figure(estimate.value)), h("span.soft", range)),
     intervalBar(estimate),
     threshold !== null &&

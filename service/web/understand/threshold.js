@@ -27,7 +27,7 @@ function pointsOf({ thresholds, multi_label }, current) {
 export function thresholdCard(context, report) {
   const { min_confidence: set, target_precision: target } = context.classifier;
   const multi = report.multi_label;
-  const title = multi ? "Give fewer labels, and be right more" : "Answer less, and be right more";
+  const title = `Precision: ${multi ? "give fewer labels" : "answer less"}, and be right more`;
   const current = set ?? report.threshold ?? 0;
   const points = pointsOf(report, current);
   const byRecall = multi && report.thresholds[0]?.recall !== null;
