@@ -5,6 +5,8 @@ import os
 import re
 import shutil
 import subprocess
+from itertools import groupby
+from operator import itemgetter
 from pathlib import Path
 
 import pytest
@@ -28,6 +30,12 @@ UNSEEN = {
     "Please add support for Spanish": "feature request",
     "It would be nice to have a widget": "feature request",
 }
+# What each guide tells its reader to expect.
+PROMISED = {
+    "guide-help-desk": [r"in May +billing", r"Peru\?.* out_of_scope", "a precision of", "^technical$"],
+    "guide-survey": [r"^South +delivery +[\d.]+% +[\d.]+% to", "^themes.xlsx$"],
+    "guide-notebook": ["^Estimated accuracy", r"^\['billing'\]$"],
+}
 
 
 @pytest.fixture(scope="module")
@@ -37,8 +45,12 @@ def server(tmp_path_factory):
 
 
 def blocks(page):
-    """A page's `sh` and `python` blocks. Those marked `console` install, serve or train."""
-    return re.findall(r"```(sh|python)\n(.*?)```", page.read_text(), re.DOTALL)
+    """A page's `sh` and `python` blocks. Those marked `console` install, serve or train.
+
+    Neighbours in one language are joined, so that they share a process as a notebook's cells do.
+    """
+    found = re.findall(r"```(sh|python)\n(.*?)```", page.read_text(), re.DOTALL)
+    return [(kind, "".join(x[1] for x in same)) for kind, same in groupby(found, itemgetter(0))]
 
 
 def run(server, language, code, folder):
@@ -65,8 +77,9 @@ def test_the_readmes_commands_give_the_answer_that_it_shows(first_screen):
 
 @pytest.mark.parametrize("page", [x for x in PAGES if blocks(x)], ids=lambda page: page.stem)
 def test_the_docs_commands_work(server, first_screen, page, tmp_path):
-    for block in blocks(page):
-        run(server, *block, tmp_path)
+    printed = "".join(run(server, *block, tmp_path) for block in blocks(page))
+    for promise in PROMISED.get(page.stem, ()):
+        assert re.search(promise, printed, re.MULTILINE), printed
 
 
 def test_the_docs_links_lead_somewhere():
