@@ -90,7 +90,9 @@ def create(
             )
             if unlabelled:
                 display.warn(classifier.warnings if file else ())
-                classifier = client.add_texts(name, unlabelled, watch=watch, **({} if file else reading))
+                classifier = client.add_texts(
+                    name, unlabelled, watch=watch, **({} if file else reading)
+                )
         display.show_state(client, classifier, as_json)
 
 

@@ -130,15 +130,21 @@ def show_accuracy(report: "Report", *, estimated: bool) -> None:
     """One figure leads. The others follow only where they may differ from it."""
     if not report.accuracy:
         return
-    x, name = report.plain_accuracy or report.accuracy, "accuracy" if report.plain_accuracy else "F1"
+    x, name = (
+        report.plain_accuracy or report.accuracy,
+        "accuracy" if report.plain_accuracy else "F1",
+    )
     title = f"Estimated {name}" if estimated else name.capitalize()
-    typer.echo(f"{title} {x.value:.0%} (90% interval {x.low:.0%} to {x.high:.0%})")
+    share = ".0%" if estimated else ".1%"
+    typer.echo(f"{title} {x.value:{share}} (90% interval {x.low:{share}} to {x.high:{share}})")
     if x != report.accuracy:
         shares = "That is under the label shares. " * estimated
-        balanced = f"The balanced accuracy, in which every label counts alike, is {report.accuracy.value:.0%}."
-        typer.echo(f"  {shares}{balanced}")
+        balanced = "The balanced accuracy, in which every label counts alike, is"
+        typer.echo(f"  {shares}{balanced} {report.accuracy.value:{share}}.")
     if report.checked_accuracy:
-        typer.echo(f"  Among the checked texts, it is {report.checked_accuracy.value:.0%}.")
+        typer.echo(
+            f"  Among the checked texts alone, the {name} is {report.checked_accuracy.value:.0%}."
+        )
 
 
 def _show_thresholds(classifier: "Classifier") -> None:

@@ -45,7 +45,13 @@ GROUPS: dict[str, list[Callable[..., None]]] = {
         versions.compare,
         versions.promote,
     ],
-    "Work with unlabelled texts": [texts.texts, texts.topics, texts.suggest, texts.label, texts.count],
+    "Work with unlabelled texts": [
+        texts.texts,
+        texts.topics,
+        texts.suggest,
+        texts.label,
+        texts.count,
+    ],
     "Watch a classifier in production": [
         monitoring.log,
         monitoring.predictions,

@@ -49,7 +49,7 @@ def predictions(
     limit: Annotated[int, typer.Option(min=1, help="List or store about so many.")] = 100,
     store: Annotated[bool, typer.Option("--store", help="Copy them to the stored texts.")] = False,
     erase: Annotated[bool, typer.Option("--erase", help="Erase all that match.")] = False,
-    erase_all: Annotated[bool, typer.Option("--erase-all", help="Erase the whole log.")]  = False,
+    erase_all: Annotated[bool, typer.Option("--erase-all", help="Erase the whole log.")] = False,
     dry_run: Annotated[
         bool, typer.Option("--dry-run", help="Only count those that would be erased.")
     ] = False,

@@ -1,5 +1,7 @@
 """Commands that test, compare and promote a classifier's versions."""
 
+# ruff: noqa: PT028  (`test_set` is a command, not a test.)
+
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 

@@ -103,7 +103,7 @@ def build(folder: Path, base: Stage, given: dict[str, str]) -> Stage:
         match [instruction, *shlex.split(rest)]:
             case ["FROM", image, *alias]:
                 stage, arguments = stages[image].copy_to(folder / f"stage-{number}"), {}
-                stages |= {name: stage for name in alias[1:]}
+                stages |= dict.fromkeys(alias[1:], stage)
             case ["ARG", name]:
                 arguments[name] = given.get(name, "")
             case ["ENV", *pairs]:
@@ -153,7 +153,9 @@ def check(image: Stage) -> None:
                 sys.exit("The server did not start.")
             examples = (CHECKOUT / "examples/tickets.json").read_text()
             run("handful", "create", "tickets", "-", stdin=examples, HANDFUL_URL=url[1])
-            if "billing" not in run("handful", "predict", "tickets", "Why two payments?", HANDFUL_URL=url[1]):
+            if "billing" not in run(
+                "handful", "predict", "tickets", "Why two payments?", HANDFUL_URL=url[1]
+            ):
                 sys.exit("The classifier gave the wrong label.")
         finally:
             server.kill()  # unshare ignores SIGTERM while it waits.

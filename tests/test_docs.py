@@ -32,7 +32,12 @@ UNSEEN = {
 }
 # What each guide tells its reader to expect.
 PROMISED = {
-    "guide-help-desk": [r"in May +billing", r"Peru\?.* out_of_scope", "a precision of", "^technical$"],
+    "guide-help-desk": [
+        r"in May +billing",
+        r"Peru\?.* out_of_scope",
+        "a precision of",
+        "^technical$",
+    ],
     "guide-survey": [r"^South +delivery +[\d.]+% +[\d.]+% to", "^themes.xlsx$"],
     "guide-notebook": ["^Estimated accuracy", r"^\['billing'\]$"],
 }

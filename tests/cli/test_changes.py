@@ -51,7 +51,9 @@ def test_settings_apply_at_once_and_are_reset(run, server):
         [0.7, 0, "even", "manual", True, 1],
         {"share": 1, "texts": False, "keep_days": 7},
     )
-    assert after("--reset=min-confidence", "--reset=label-shares", "--version=latest", "--log=0.5") == (
+    assert after(
+        "--reset=min-confidence", "--reset=label-shares", "--version=latest", "--log=0.5"
+    ) == (
         [None, 0, "auto", "manual", False, 1],
         {"share": 0.5, "texts": False, "keep_days": 7},
     )

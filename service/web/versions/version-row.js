@@ -26,7 +26,10 @@ export function versionRow(context, version, versions) {
       h("p.soft", `${moment(version.created_at)} · ${counted(version.examples, "example")}`),
       h("p.soft", changed),
     ),
-    score(context.classifier.multi_label ? "Estimated F1" : "Estimated accuracy", report.plain_accuracy ?? report.accuracy),
+    score(
+      context.classifier.multi_label ? "Estimated F1" : "Estimated accuracy",
+      report.plain_accuracy ?? report.accuracy,
+    ),
     versions.some((x) => x.test) ? score("Test set", test?.plain_accuracy) : h("div"),
     h("div.row.actions", keepSwitch(context, version), !serving && serveButton(context, number, ".small")),
     held && h("p.soft.whole", plainly(held)),
