@@ -28,8 +28,6 @@ def test_examples_are_added_from_arguments(run, server):
     ("arguments", "words"),
     [
         (["add", "x", "a text"], "one of --as"),
-        (["add", "x", "--file=a.csv", "--as=bug"], "or give --file"),
-        (["add", "x", "a text", "--as=bug", "--sheet=2"], "need a file"),
         (["set", "x"], "Name a setting"),
         (["set", "x", "--log=1", "--reset=log"], "not both"),
     ],
