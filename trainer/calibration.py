@@ -1,4 +1,4 @@
-"""What is learned last, on the validation tasks, because only tasks that are new can teach it."""
+"""Fit LEOPARD's rate factor and the corrections, on validation tasks that training never saw."""
 
 import logging
 from collections.abc import Callable, Sequence
@@ -25,7 +25,7 @@ TURNED_AWAY = 0.03
 """The share of the validation tasks' good texts that the default threshold calls out of scope.
 Other tasks lose about half as many again."""
 LEAST_MARGIN = 1.75
-"""The mean hides tasks whose texts resemble text in general, which the margin alone protects."""
+"""A floor for tasks whose texts resemble general text, where a smaller margin rejects many."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -121,7 +121,10 @@ def _hold_out_rows(tasks: Sequence[Task], share: float) -> tuple[list[Task], lis
 
 def _hold_out_unasked(tasks: Sequence[Task]) -> tuple[list[Task], list[Task]]:
     """(training, validation). The largest task always trains."""
-    fit = sorted((task for task in tasks if task.thick(4)), key=lambda task: len(task.examples))
+    fit = sorted(
+        (task for task in tasks if task.without_small_labels(4)),
+        key=lambda task: len(task.examples),
+    )
     if len(fit) >= LEAST_TASKS:
         held = Random(0).sample(fit[:-1], min(MOST_HELD_OUT, round(len(fit) / ONE_IN)))
         if kept := _without_texts_of(held, tasks):
@@ -140,7 +143,7 @@ def _without_texts_of(held: Sequence[Task], tasks: Sequence[Task]) -> list[Task]
     """One classifier is often a copy of another."""
     seen = {example.input for task in held for example in task.examples}
     left = (replace(x, examples=[y for y in x.examples if y.input not in seen]) for x in tasks)
-    return [task for task in left if task.thick(3)]
+    return [task for task in left if task.without_small_labels(3)]
 
 
 def _affordable(task: Task, shots: int) -> tuple[Task | None, int]:
@@ -149,4 +152,4 @@ def _affordable(task: Task, shots: int) -> tuple[Task | None, int]:
     if len(sizes) < 2:
         return None, shots
     shots = max(1, min(shots, min(median_high(sizes), sizes[-2]) // 2))
-    return task.thick(2 * shots), shots
+    return task.without_small_labels(2 * shots), shots

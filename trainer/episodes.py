@@ -78,14 +78,14 @@ class Sampler:
 
 def _usable(tasks: Sequence[Task], per_label: int) -> list[Task]:
     """Without the labels, and then the tasks, that are too small for an episode."""
-    thick = {task: task.thick(per_label) for task in tasks}
-    if not any(thick.values()):
+    usable = {task: task.without_small_labels(per_label) for task in tasks}
+    if not any(usable.values()):
         tasks[0].require(per_label)
-    for task, kept in thick.items():
+    for task, kept in usable.items():
         if kept is not task:
             total = len(task.by_label)
             logger.warning(
                 "Task %s trains with %d of its %d labels: episodes need two, of %d examples.",
                 *(task.name, len(kept.by_label) if kept else 0, total, per_label),
             )
-    return [task for task in thick.values() if task]
+    return [task for task in usable.values() if task]

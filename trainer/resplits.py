@@ -30,7 +30,7 @@ def _by_form(task: Task) -> Iterator[Task]:
     }
     for (yes, no), holds in tests.items():
         examples = [Example(x.text, yes if holds(x.text) else no) for x in task.examples]
-        if found := _relabelled(task, yes, examples).thick(LEAST_SIDE):
+        if found := _relabelled(task, yes, examples).without_small_labels(LEAST_SIDE):
             yield found
 
 

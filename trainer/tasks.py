@@ -56,7 +56,7 @@ class Task:
             for (a, first), (b, second) in combinations(self.by_label.items(), 2)
         ]
 
-    def thick(self, per_label: int) -> "Task | None":
+    def without_small_labels(self, per_label: int) -> "Task | None":
         """Without its labels of under `per_label` examples. None if that leaves fewer than two."""
         kept = {label for label, rows in self.by_label.items() if len(rows) >= per_label}
         if len(kept) < 2:

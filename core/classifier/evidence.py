@@ -8,7 +8,7 @@ Source = Literal["checked_texts", "random_reviews", "test_set"]
 SharesBasis = Literal["given", "random_samples", "examples", "assumed"]
 
 ENOUGH = 50
-"""Texts drawn at random. So many show the shares nearly as well as all of the traffic would."""
+"""This many random texts estimate the shares nearly as well as all of the traffic would."""
 # Fewer examples than this are usually collected label by label, and not as they came.
 MANY_EXAMPLES, MANY_A_LABEL = 100, 5
 # Added to each label's count in a sample, so that one which the sample missed stays possible.

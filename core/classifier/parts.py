@@ -118,7 +118,7 @@ class Scope:
     edge: Tensor
     softness: Tensor
     scripts: frozenset[str] | None = None
-    """A text that is mostly in any other is out of scope. Weights of format 1 have none."""
+    """Writing systems. A text mostly in another is out of scope. Weights of format 1 have none."""
 
     def __call__(self, features: Tensor) -> Tensor:
         """[B, D] -> [B], from 0 to 1, and 0.5 at the edge."""

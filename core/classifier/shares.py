@@ -40,7 +40,7 @@ class Shares:
         neither do "auto" and "checked" until their evidence is given in their place."""
         if given in ("auto", "even", "checked"):
             return None
-        counts = {name: max(count, 1) for name, count in counts.items()}  # A name is worth one.
+        counts = {name: max(count, 1) for name, count in counts.items()}  # A name counts as one.
         weights = counts if isinstance(given, str) else completed(given, counts)
         return cls.of([weights[name] for name in counts], list(counts.values()), multi_label)
 

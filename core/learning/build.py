@@ -39,7 +39,7 @@ class Built:
     support: Support
     embeddings: Tensor  # [n, D], by the first stage's encoder
     held_out: HeldOut
-    """With the examples that were picked, which may be suspects though they measure nothing."""
+    """Picked examples are included: they measure nothing, but may still be mislabelled."""
     fit: Fit
     regime: Regime
 

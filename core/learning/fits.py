@@ -31,7 +31,7 @@ Basis = Literal["held_out_heads", "held_out_examples"]
 
 # Only this many of the general texts are encoded again. The rest are shifted by their mean change.
 PROBES = 12
-# The examples of each class, at least, that a tested classifier's region is made from.
+# The scope is fitted on the reserve, topped up to this many examples of each class.
 REGION_EXAMPLES = 4
 
 
@@ -134,7 +134,7 @@ def _calibrated(
 ) -> tuple[Calibration, Tensor]:
     """For held-out logits and truth [h, N]: their calibration, and each one's loss under it [h]."""
     if multi_label:
-        # A label that no row has would be calibrated out of existence.
+        # Calibrating a label that no held-out row has would set its probability to 0.
         calibration = confidence.tag_calibration(logits, truth, counts, truth.any(0))
         losses = F.binary_cross_entropy(calibration(logits, True), truth, reduction="none")
         return calibration, losses.sum(1)

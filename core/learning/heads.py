@@ -110,7 +110,7 @@ def _name_offsets(support: Embedded, means: Tensor, constant: Weights) -> Tensor
     offsets = torch.zeros_like(means)
     if not support.named:
         return offsets
-    # Names are unlike texts, so only the differences between them carry over.
+    # Names lie far from texts in feature space, so only their offsets from each other are used.
     named = torch.tensor(support.named, device=means.device)
     names = support.names - support.names.mean(0)
     examples = means[named] - means[named].mean(0)

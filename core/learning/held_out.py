@@ -57,7 +57,7 @@ def hold_out(model: Model, inputs: Inputs) -> HeldOut:
     held_out = HeldOut(rows, logits, truth, ones, support.multi_label, len(rows))
     fair = held_out.unpicked(support)
     if support.multi_label:
-        # A label that only picked examples have would be calibrated out of existence.
+        # Calibrating a label that only picked examples have would set its probability to 0.
         shown = fair.truth.any(0) | ~truth.any(0)
         calibration = confidence.tag_calibration(fair.logits, fair.truth, counts, shown)
     else:

@@ -1,7 +1,7 @@
-"""Add to a fit what names and unlabelled texts say. N labels, of which K have examples; D features.
+"""Add label names and unlabelled texts to a fit. N labels, of which K have examples; D features.
 
-A method adapts to the examples alone, so no step learns from a guess. The head then changes as the
-first stage's does when it is given the rest.
+A method adapts to the examples alone, so no step learns from a pseudo-label. Its head is then moved
+by as much as names and texts move the first stage's head.
 """
 
 from dataclasses import dataclass, replace
@@ -20,7 +20,7 @@ from handful.core.learning.model import Model
 from handful.core.trust import confidence
 from handful.core.trust.correction import CalibrationEvidence, Correction
 from handful.core.trust.quality import decide, row_weights
-from handful.core.trust.scope import ANYTHING
+from handful.core.trust.scope import ACCEPT_ALL
 from handful.core.trust.tested import Tested
 
 # The examples on which adapted features are lined up with the first stage's.
@@ -65,7 +65,7 @@ def rate_shifts(counts: Tensor) -> Tensor:
         return torch.zeros_like(counts)
     # Among tags that all have many examples, one that has none is more likely new than rare.
     least = counts[counts > 0].min() - UNSEEN_SHORT
-    # One tag far ahead may only be the one that the user has worked on.
+    # The largest count is capped at the second, since the user may have concentrated on one tag.
     counts = counts.clamp(max=counts.topk(2).values[1]).clamp(min=least)
     usual = counts.square().sum() / counts.sum()  # For the tag of a typical example.
     return RATE_POWER * (counts / usual).log()
@@ -79,7 +79,7 @@ def with_names_and_texts(
     supervised: Supervised | None,
     correction: Correction,
 ) -> Fit:
-    """`held` is of all the inputs."""
+    """`held` cross-validates the first stage's head with the names and texts."""
     support, head = inputs.support, first_head(model, inputs, inputs.embedded)
     ones = confidence.scaled(1, head.output.bias)
     if not support.multi_label:  # The correction was learned where every label has examples.
@@ -99,7 +99,7 @@ def with_names_and_texts(
     # Nothing shows where the texts of a label without examples lie, so none is turned away.
     centre = inputs.general.features.mean(0)
     region = Region(centre, F.normalize(inputs.embedded.names - centre, dim=1))
-    return Fit(adapted, ones, region, ANYTHING, tested, held.rows, "held_out_heads")
+    return Fit(adapted, ones, region, ACCEPT_ALL, tested, held.rows, "held_out_heads")
 
 
 def _joined(

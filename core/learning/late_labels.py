@@ -17,7 +17,7 @@ from handful.core.trust.suggestions import Pick
 
 # A text is like a label if it is nearer to it than this share of text in general is, and has come
 # this part of the way from there to the label's own examples.
-GENERAL_QUANTILE, WAY = 0.9, 0.6
+GENERAL_QUANTILE, LEAST_PROGRESS = 0.9, 0.6
 # A tag is preferred where its logit is this many deviations above its mean.
 TAG_DEVIATIONS = 0.75
 # The chance that a text has a later label, where neither, one or both of two signs say so: the
@@ -128,4 +128,4 @@ def _alike(pool: Pool, features: Tensor) -> Tensor:
     cosines = F.cosine_similarity(offsets[rows], directions[labels] - offsets[rows])
     typical = own.new_zeros(len(directions)).index_add(0, labels, cosines)
     typical /= members.sum(0).clamp(min=1)
-    return own > others.quantile(GENERAL_QUANTILE, dim=0).maximum(WAY * typical)
+    return own > others.quantile(GENERAL_QUANTILE, dim=0).maximum(LEAST_PROGRESS * typical)

@@ -38,7 +38,7 @@ def named_head(support: Embedded, general: Tensor, texts: Tensor | None = None) 
     means = members.T @ support.features / counts.clamp(min=1)
 
     trust, deviations = counts / (counts + HALFWAY), means - NAME_REACH * names
-    # Examples may lie nearer their own name than thought, which says nothing of the centre.
+    # The centre is estimated only from deviations at right angles to each label's own name.
     towards = F.normalize(names, dim=1)
     across = deviations - towards * (deviations * towards).sum(1, keepdim=True)
     centre = (trust * across).sum(0) / (trust.sum() + known)

@@ -76,7 +76,7 @@ class Pool:
         return [Pick(rows[pick.row], pick.reason, pick.label) for pick in picks]
 
     def fold_of(self, text: Text) -> int:
-        """Which of the folds' heads did not learn from it. The last is made from all examples."""
+        """The index of a head that did not learn from the text. The last has all examples."""
         return self._held_out_by.get(text, len(self._folds))
 
     def held_out_logits(self, texts: Sequence[Text], features: Tensor) -> Tensor:

@@ -20,7 +20,7 @@ SAMPLE = 1_000
 # the texts' covariance.
 GUESSES_WORTH, NAME_WORTH, SCATTER_WORTH = 24, 2.0, 30
 RIDGE, SHARPNESS = 1.5, 2.0
-# Guessing again mends a poor start and spoils a good one, so rounds fall as examples grow.
+# More rounds improve a weak head and harm a good one, so they decrease as the examples grow.
 MOST_ROUNDS = 4
 # With no examples, the result's logits are spread wider than the starting head's by this share.
 CONFIDENCE_GAIN = 0.35
@@ -55,7 +55,7 @@ class Unlabelled:
         shots = float(counts.mean())
         logits = first = start(self.features)
         for _ in range(max(1, round(MOST_ROUNDS / (1 + shots / 2)))):
-            # A poor head favours some labels throughout, which would feed on itself.
+            # A weak head favours some labels on every text, and self-training would amplify that.
             logits = logits - logits.mean(0) / 2
             guesses = (SHARPNESS * logits / spread_of(logits)).softmax(1)  # [m, N]
             guessed = guesses.sum(0)[:, None].clamp(min=1e-6)

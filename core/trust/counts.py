@@ -1,8 +1,8 @@
 """Estimate each label's share of many texts, and of each segment, from a few that were checked.
 
 The checked texts give a direct estimate, by prediction-powered inference (Angelopoulos, Duchi and
-Zrnic 2023). From few texts that is noisier than the count of predictions is wrong, so it is shrunk
-towards the count, and a segment's towards what the whole says of it (Fay and Herriot 1979).
+Zrnic 2023). With few texts its noise exceeds the bias of simply counting predictions, so it is
+shrunk towards that count, and a segment's towards the overall estimate (Fay and Herriot 1979).
 
 n checked texts, S segments, and C columns: one for each label, and a last for no label.
 """
@@ -141,7 +141,7 @@ def _shrunk(direct: ShareEstimates, prior: Tensor) -> Tensor:
 def _raked(
     values: Tensor, census: Census, multi_label: bool, whole: ShareEstimates | None = None
 ) -> Tensor:
-    """Scaled to keep what people have said, to account for every text, and to sum to `whole`."""
+    """Raking: scale them to agree with the labelled texts, the segments' sizes and `whole`."""
 
     def unsettled(shares: Tensor, census: Census) -> Tensor:
         """[S, 1, C], or [S, C, 2] for labels that are each given or not: the unsettled texts."""

@@ -13,7 +13,7 @@ RESERVE_ONE_IN, RESERVE_AT_MOST = 7, 600
 def folds(support: Support, count: int | None = None) -> Iterator[tuple[list[int], list[int]]]:
     """Rows to fit on, which always hold every class, and rows held out.
 
-    Copies of one text stay together, or each would vouch for the other. A class with one
+    Copies of one text share a fold, so that none is tested on its own copy. A class with one
     distinct text is never held out.
     """
     count = count or (FOLDS_WHEN_LARGE if sum(support.sizes) > LARGE else FOLDS)

@@ -17,7 +17,7 @@ from handful.core.classifier.answers import TAG_THRESHOLD
 from handful.core.trust.correction import Correction
 
 Z_INTERVAL, Z_LOWER_BOUND = 1.645, 1.282  # 90%, two-sided and one-sided
-# However many are held out, an estimate is no surer than from this many real tests.
+# A forecast has errors of its own, so its interval is never narrower than from this many rows.
 MOST_EVIDENCE = 200
 CURVE_POINTS, MAX_CONFUSIONS = 40, 2_000
 LEAST_OFFERED = 0.1
@@ -129,7 +129,7 @@ def measure(
             value = correction.accuracy(counted, sureness, len(truth)) if correction else counted
             plain = estimate(value, evidence)
             even_hits, even_sureness, even_evidence = balanced_means(chances, truth)
-            if shares:  # Confidence speaks of the traffic, and says nothing of even labels.
+            if shares:  # Confidence under shares cannot forecast the balanced accuracy.
                 even = min(1, max(0, even_hits + value - counted))
             elif correction:
                 even = correction.accuracy(even_hits, even_sureness, len(truth))

@@ -65,12 +65,12 @@ class Closeness:
         return lowest - min((1 - GAP_KEPT) * gap, MOST_DEVIATIONS_GIVEN * self.deviation)
 
 
-ANYTHING = Closeness(mean=-4, deviation=0.1, others=-4)
-"""Far below any text's closeness."""
+ACCEPT_ALL = Closeness(mean=-4, deviation=0.1, others=-4)
+"""A scope that accepts every text."""
 
 
 def general_texts(*, paired: bool) -> list[Text]:
-    """Beside pairs they need a second segment, or having one would be what makes a text close."""
+    """For a classifier of pairs they are paired too, or any pair would count as in scope."""
     return [
         Text(text, " ".join(text.split()[1:3]) or text if paired else None)
         for text in GENERAL.read_text("utf-8").splitlines()
@@ -114,7 +114,7 @@ def held_out_closeness(
 
 
 def scripts_for(tokenizer: Tokenizer, examples: Sequence[AnyExample]) -> frozenset[str]:
-    """Those that the model reads, and any that the owner has chosen to teach it regardless."""
+    """The writing systems in scope: the model's own, and any that many examples are in."""
     counted = (scripts_in(example.input).most_common(1) for example in examples)
     leading = Counter(script for found in counted for script, _ in found)
     taught = {

@@ -79,7 +79,7 @@ class Tested:
         about = json.loads(bytes(stored["about.json"].tolist()))
         truth = torch.zeros(len(stored["chances"]), about["labels"])
         chances, unstored = torch.zeros_like(truth), about["labels"] - stored["chances"].shape[1]
-        if unstored and not about["multi_label"]:  # Or shares would make the rest look surer.
+        if unstored and not about["multi_label"]:  # So that each row still sums to 1.
             chances += (1 - stored["chances"].sum(1, keepdim=True)).clamp(min=0) / unstored
         chances.scatter_(1, stored["columns"].long(), stored["chances"])
         truth[stored["truth"].long().unbind(1)] = 1

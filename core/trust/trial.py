@@ -1,4 +1,4 @@
-"""What a classifier made of a test set, in a form that can follow shares and thresholds."""
+"""A classifier's scores on a test set, stored so that any shares and thresholds can be applied."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

@@ -32,7 +32,7 @@ class Adapted:
     adapters: Adapters
     head: Head
     features: Tensor | None = None
-    """[n, D], the examples as these adapters see them, where the method has met them so."""
+    """[n, D], the examples' features under these adapters, if the method computed them."""
     majority_bias: float = 0
     """How far it favours large labels: a logit is too high by this times log(label's examples)."""
 

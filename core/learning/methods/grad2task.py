@@ -28,7 +28,7 @@ from handful.core.learning.model import BASE, Model
 from handful.core.learning.run import Run
 from handful.core.weights import Weights, linear, new_linear
 
-# Below this share of the mean, a gradient's size says nothing more.
+# A floor on a gradient's size, as a share of the mean, which bounds its logarithm.
 FEATURE_FLOOR = 1e-3
 
 
