@@ -1,6 +1,6 @@
 import os
 import sys
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import nullcontext
 from dataclasses import asdict, replace
 from pathlib import Path
@@ -210,12 +210,15 @@ class HandfulClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             return cls.load(folder, device=device)
 
     def _build(
-        self, examples: list[Row], multi_label: bool, labels: list[str], texts: list[Row]
+        self,
+        examples: list[Row],
+        multi_label: bool,
+        labels: Sequence[str] = (),
+        texts: Sequence[Row] = (),
     ) -> Fitted:
         """From rows as the API takes them."""
-        options = {name: getattr(self, name) for name in BUILD_OPTIONS} | {
-            "multi_label": multi_label
-        }
+        options = {name: getattr(self, name) for name in BUILD_OPTIONS}
+        options["multi_label"] = multi_label
         described = {} if self.descriptions is None else _by_name(self.descriptions)
         shares = _by_name(self.label_shares)
         definition = Definition(self.model, options, examples, described, shares, labels, texts)

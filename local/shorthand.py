@@ -1,9 +1,7 @@
 """A shorter form of the estimator, which fits as it is made."""
 
-import json
 import os
-from collections.abc import Iterable, Mapping
-from contextlib import suppress
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -46,24 +44,12 @@ class LocalClassifier:
             if model != DEFAULT_MODEL:
                 raise DataError("Give model or checkpoint, not both.")
             Checkpoint.load(model := Path(checkpoint))  # Its error says what the folder lacks.
-        given = (
-            _read(Path(examples))
-            if isinstance(examples, str | os.PathLike)
-            else {"examples": examples}
-        )
         estimator = HandfulClassifier(method, model=model, clean=clean, label_shares=label_shares)
-        estimator.set_params(
-            descriptions=descriptions or given.get("descriptions"), device=device, progress=False
-        )
-        rows, texts = (
-            frames.read_examples(given["examples"]),
-            frames.read_inputs(given.get("texts", [])),
-        )
-        labels = list(map(frames.label_name, frames.read_labels(given.get("labels", []))))
-        self._fitted = estimator._build(rows, any("labels" in x for x in rows), labels, texts)
-        self.labels = tuple(self._fitted.saved.manifest.counts)
-        self.quality = self._fitted.quality
-        self.warnings = [*given.get("notes", ()), *self._fitted.saved.manifest.warnings]
+        estimator.set_params(descriptions=descriptions, device=device, progress=False)
+        rows, notes = _read(examples)
+        self._fitted = estimator._build(rows, multi_label=any("labels" in row for row in rows))
+        self.labels, self.quality = tuple(self._fitted.saved.manifest.counts), self._fitted.quality
+        self.warnings = [*notes, *self._fitted.saved.manifest.warnings]
 
     @as_data_errors()
     def predict(
@@ -79,14 +65,11 @@ class LocalClassifier:
         return self._fitted.predict(as_texts(frames.read_inputs(inputs)), rules)
 
 
-def _read(path: Path) -> dict[str, Any]:
-    """A server's definition as it stands, so that its examples keep `picked` and `correction`.
-    Any other file is read as a table."""
-    with suppress(OSError, ValueError):
-        whole = json.loads(path.read_bytes())
-        if isinstance(whole, dict) and {"name", "max_tokens", "examples"} <= whole.keys():
-            return whole
-    with open_path(path) as table:
+def _read(examples: Iterable[Any] | str | os.PathLike[str]) -> tuple[list[Row], Sequence[str]]:
+    """Rows as the API takes them, and what was assumed in reading a file."""
+    if not isinstance(examples, str | os.PathLike):
+        return frames.read_examples(examples), []
+    with open_path(Path(examples)) as table:
         found = read_examples(table)
     rows: list[Row] = []
     for x in found.items:
@@ -95,4 +78,4 @@ def _read(path: Path) -> dict[str, Any]:
             rows[-1]["out_of_scope"] = True
         else:
             rows[-1] |= {"labels": list(x.labels)} if found.multi_label else {"label": x.labels[0]}
-    return {"examples": rows, "notes": found.notes}
+    return rows, found.notes

@@ -1,5 +1,4 @@
 import copy
-import json
 import pickle
 from functools import partial
 
@@ -57,18 +56,3 @@ def test_a_model_is_a_checkpoint_or_an_encoder(make, backbone, checkpoint):
     assert bare.scores != trained.scores
     with pytest.raises(InputError, match="not both"):
         make(FRAME, checkpoint=checkpoint)
-
-
-def test_a_definition_keeps_what_it_says_of_its_examples(make, tmp_path):
-    rows = FRAME[["text", "label"]].to_dict("records")
-    picked = [{"text": f"refund w{n}", "label": "refund", "picked": True} for n in range(3)]
-    corrected = {"text": rows[0]["text"], "label": "golf", "correction": True}
-    definition = {"name": "t", "max_tokens": 64, "examples": [*rows, *picked, corrected]}
-    definition |= {"labels": ["rain"], "texts": [{"text": "w1 w2", "drawn": False}]}
-    (file := tmp_path / "t.json").write_text(json.dumps(definition))
-    fitted = make(file)
-    assert (fitted.quality.tested, fitted.labels) == (
-        len(rows),
-        tuple(sorted([*LABELS, "golf", "rain"])),
-    )
-    assert fitted.predict(corrected["text"])[0].label == "golf"
