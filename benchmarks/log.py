@@ -13,12 +13,13 @@ from sqlalchemy import text
 from benchmarks import servers
 from benchmarks.measures import latencies, seconds, throughput
 from handful.core.trust.drift import SKETCH_WIDTH
-from handful.service.domain.log import Entry, new_ids
-from handful.service.ops.settings import Settings
+from handful.service.classifiers.labels import Labels
+from handful.service.monitoring import erasing as log_erasing
+from handful.service.monitoring import log
+from handful.service.monitoring.entries import Entry, new_ids
+from handful.service.platform.database.tables import now
+from handful.service.platform.settings import Settings
 from handful.service.startup import open_database
-from handful.service.storage import log, log_erasing
-from handful.service.storage.labels import Labels
-from handful.service.storage.tables import now
 from tests.servers import Postgres
 
 DAYS, MILLION, ROUNDS, EXPIRING = 28, 10**6, 6, 20_000

@@ -14,9 +14,9 @@ import httpx
 
 from benchmarks import servers
 from benchmarks.measures import latencies, short_texts
-from handful.service.ops.settings import Settings
+from handful.service.access.keys import create_key
+from handful.service.platform.settings import Settings
 from handful.service.startup import open_database
-from handful.service.usecases.keys import create_key
 
 TEXTS, EDITS, SETTLE_SECONDS = 300, 3, 10
 CLIENTS_OF_EACH_SIZE, CALL_SIZES = 16, (1, 1024)

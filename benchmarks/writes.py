@@ -10,7 +10,7 @@ import httpx
 
 from benchmarks import servers
 from benchmarks.log import postgres
-from handful.service.ops.settings import Settings
+from handful.service.platform.settings import Settings
 
 LIMITS = Settings.model_construct()
 IDLE_SECONDS, PAUSE_SECONDS = 5, 0.05

@@ -9,7 +9,7 @@ import typer
 from handful.cli.service import DataDir
 
 if TYPE_CHECKING:
-    from handful.service.storage.database import Database
+    from handful.service.platform.database.transactions import Database
 
 app = typer.Typer(help="Create, list and revoke API keys.", no_args_is_help=True)
 
@@ -21,7 +21,7 @@ def create(
     data_dir: DataDir = None,
 ) -> None:
     """Print a new key. It cannot be shown again, and from now on the server needs keys."""
-    from handful.service.usecases.keys import create_key
+    from handful.service.access import create_key
 
     with _database(data_dir) as database:
         typer.echo(create_key(database, tenant, scope))
@@ -34,7 +34,7 @@ def list_(data_dir: DataDir = None) -> None:
     from rich.console import Console
     from rich.table import Table
 
-    from handful.service.usecases.keys import list_keys
+    from handful.service.access import list_keys
 
     table = Table("id", "tenant", "scope", "created", "revoked", box=None)
     with _database(data_dir) as database:
@@ -49,14 +49,14 @@ def revoke(
     key: Annotated[str, typer.Argument(help="Its id, or the key itself.")], data_dir: DataDir = None
 ) -> None:
     """Revoke a key. Every replica refuses it within a second."""
-    from handful.service.usecases.keys import revoke_key
+    from handful.service.access import revoke_key
 
     with _database(data_dir) as database:
         typer.echo(f"Revoked {revoke_key(database, key)}.", err=True)
 
 
 def _database(data_dir: Path | None) -> AbstractContextManager["Database"]:
-    from handful.service.ops.settings import load_settings
+    from handful.service.platform.settings import load_settings
     from handful.service.startup import open_database
 
     return open_database(load_settings(data_dir=data_dir))

@@ -19,7 +19,7 @@ def serve(
     ] = False,
 ) -> None:
     """Migrate the database and serve the API."""
-    from handful.service.ops.settings import load_settings
+    from handful.service.platform.settings import load_settings
 
     settings = load_settings(host=host, port=port, data_dir=data_dir, no_auth=no_auth or None)
     from handful.service import processes
@@ -29,7 +29,7 @@ def serve(
 
 def worker(data_dir: DataDir = None) -> None:
     """Build classifiers for servers that share this database and Redis."""
-    from handful.service.ops.settings import load_settings
+    from handful.service.platform.settings import load_settings
 
     settings = load_settings(data_dir=data_dir)
     from handful.service import processes
@@ -39,7 +39,7 @@ def worker(data_dir: DataDir = None) -> None:
 
 def migrate(data_dir: DataDir = None) -> None:
     """Bring the database's schema up to date."""
-    from handful.service.ops.settings import load_settings
+    from handful.service.platform.settings import load_settings
     from handful.service.startup import open_database
 
     with open_database(load_settings(data_dir=data_dir)) as database:
@@ -50,7 +50,7 @@ def backup(
     file: Annotated[Path, typer.Argument(help="A new file for the copy.")], data_dir: DataDir = None
 ) -> None:
     """Copy the SQLite database as it is at one moment. The server may go on working."""
-    from handful.service.ops.settings import load_settings
+    from handful.service.platform.settings import load_settings
     from handful.service.startup import back_up
 
     back_up(load_settings(data_dir=data_dir), file)

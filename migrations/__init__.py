@@ -1,1 +1,1 @@
-"""Alembic's migrations, run by `handful.service.storage.schema.migrate`."""
+"""Alembic's migrations, run by `handful.service.platform.database.schema.migrate`."""

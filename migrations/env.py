@@ -2,11 +2,11 @@
 
 from alembic import context
 
-from handful.service.storage.tables import Classifier
+from handful.service.platform.database.tables import Table
 
 context.configure(
     connection=context.config.attributes["connection"],
-    target_metadata=Classifier.metadata,  # Every table's.
+    target_metadata=Table.metadata,
     render_as_batch=True,
     transactional_ddl=True,
 )

@@ -19,16 +19,16 @@ import uvicorn
 from prometheus_client import start_http_server
 
 from handful.core.devices import use_threads
-from handful.service.api.app import create_app
-from handful.service.api.connections import TimedProtocol
-from handful.service.errors import SetupError
-from handful.service.jobs.delivery import consume
-from handful.service.ops.logs import configure_logs
-from handful.service.ops.metrics import Metrics
-from handful.service.ops.settings import Settings
+from handful.service.access import any_key
+from handful.service.app import create_app
+from handful.service.jobs import consume
+from handful.service.platform.database.transactions import Database
+from handful.service.platform.errors import SetupError
+from handful.service.platform.http.connections import TimedProtocol
+from handful.service.platform.logs import configure_logs
+from handful.service.platform.metrics import Metrics
+from handful.service.platform.settings import Settings
 from handful.service.startup import open_database
-from handful.service.storage.database import Database
-from handful.service.storage.keys import any_key
 from handful.service.wiring import Service, open_service, open_worker
 
 logger = logging.getLogger(__name__)

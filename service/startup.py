@@ -4,12 +4,12 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
-from handful.service.domain.callers import DEFAULT_TENANT
-from handful.service.errors import SetupError
-from handful.service.ops.settings import Settings
-from handful.service.storage.database import SQLITE_FILE, Database
-from handful.service.storage.schema import migrate
-from handful.service.usecases.keys import create_key
+from handful.service.access import create_key
+from handful.service.platform.callers import DEFAULT_TENANT
+from handful.service.platform.database.schema import migrate
+from handful.service.platform.database.transactions import SQLITE_FILE, Database
+from handful.service.platform.errors import SetupError
+from handful.service.platform.settings import Settings
 
 
 @contextmanager

@@ -1,91 +1,61 @@
 """Put the service's parts together. The two deployments differ only here."""
 
-import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, closing, contextmanager
-from dataclasses import dataclass, field
 from functools import partial
+from typing import Any, TypeVar
 
-from handful.service.domain.jobs import Deliver
-from handful.service.jobs.building import run_build
-from handful.service.jobs.cross_validation import run_cross_validation
-from handful.service.jobs.delivery import Sender
-from handful.service.jobs.labelling import run_batch
-from handful.service.jobs.leases import Leases
-from handful.service.jobs.scoring import run_scoring
-from handful.service.jobs.stored_texts import run_texts
-from handful.service.jobs.topics import run_topics
-from handful.service.jobs.worker import Runners, Worker
-from handful.service.ops.metrics import Metrics
-from handful.service.ops.settings import Settings
-from handful.service.serving.batcher import Batcher
-from handful.service.serving.cache import Cache
-from handful.service.serving.coordinator import Coordinator, RedisCoordinator
-from handful.service.serving.explanations import Explainer
-from handful.service.serving.fairness import Heavy
-from handful.service.serving.log_writer import LogWriter
-from handful.service.serving.mirror import Mirror
-from handful.service.serving.models import Models
-from handful.service.serving.predictor import Predictor
-from handful.service.serving.quiet import QuietTenants
-from handful.service.serving.versions import LoadedVersions
-from handful.service.storage.database import Database
-from handful.service.usecases.assessments import Assessments
-from handful.service.usecases.batches import Batches
-from handful.service.usecases.classifiers import Classifiers
-from handful.service.usecases.counts import Counting
-from handful.service.usecases.definitions import Definitions
-from handful.service.usecases.examples import Examples
-from handful.service.usecases.exports import Exports
-from handful.service.usecases.feedback import Feedbacks
-from handful.service.usecases.guidance import Guidance
-from handful.service.usecases.inline import Inline
-from handful.service.usecases.jobs import Jobs
-from handful.service.usecases.log import Logs
-from handful.service.usecases.predictions import Predictions
-from handful.service.usecases.reports import Reports
-from handful.service.usecases.saved import SavedClassifiers
-from handful.service.usecases.statistics import Statistics
-from handful.service.usecases.test_sets import StoredTestSets
-from handful.service.usecases.text_downloads import TextDownloads
-from handful.service.usecases.texts import Texts
-from handful.service.usecases.topics import Topics
-from handful.service.usecases.versions import Versions
+from handful.service.access import MirroredKeys
+from handful.service.builds import BUILDS, run_build
+from handful.service.classifiers import Classifiers
+from handful.service.counts import Counting
+from handful.service.definitions import ClassifierChanges, Definitions, removal
+from handful.service.examples import Examples
+from handful.service.files import Batches, TextDownloads, run_batch
+from handful.service.jobs import Deliver, JobKind, Jobs, Leases, Runners, Scheduling, Sender, Worker
+from handful.service.models import Models
+from handful.service.monitoring import Feedbacks, Logs, LogWriter, Statistics
+from handful.service.other_clients import Inline
+from handful.service.platform.cache import Cache
+from handful.service.platform.coordinator import Coordinator, RedisCoordinator
+from handful.service.platform.database.mirror import Mirror
+from handful.service.platform.database.transactions import Database
+from handful.service.platform.http.dependencies import Draining
+from handful.service.platform.metrics import Metrics
+from handful.service.platform.quotas import TenantQueue
+from handful.service.platform.settings import Settings
+from handful.service.predictions import Explainer, Predicting
+from handful.service.reports import Evaluator, Reports, run_cross_validation
+from handful.service.saved import Exports, SavedClassifiers
+from handful.service.serving import Batcher, LoadedVersions, Predictor
+from handful.service.suggestions import SentSuggester, StoredSuggester
+from handful.service.texts import Texts, run_texts
+from handful.service.topics import Topics, run_topics
+from handful.service.versions import StoredTestSets, Versions, follow_evidence, run_scoring
+
+Part = TypeVar("Part")
+
+SCHEDULING: Mapping[JobKind, Scheduling] = {
+    "build": BUILDS,
+    "cross_validation": Scheduling(),
+    "batch": Scheduling(resumes=True),
+    "texts": Scheduling(resumes=True),
+    "test_set": Scheduling(),
+    "topics": Scheduling(),
+}
 
 
-@dataclass(frozen=True, eq=False)
 class Service:
-    settings: Settings
-    database: Database
-    coordinator: Coordinator
-    models: Models
-    metrics: Metrics
-    mirror: Mirror
-    predictor: Predictor
-    quiet_tenants: QuietTenants
-    classifiers: Classifiers
-    definitions: Definitions
-    examples: Examples
-    reports: Reports
-    versions: Versions
-    test_sets: StoredTestSets
-    batches: Batches
-    jobs: Jobs
-    predictions: Predictions
-    assessments: Assessments
-    inline: Inline
-    exports: Exports
-    saved: SavedClassifiers
-    texts: Texts
-    text_downloads: TextDownloads
-    guidance: Guidance
-    counting: Counting
-    topics: Topics
-    logs: Logs
-    feedbacks: Feedbacks
-    statistics: Statistics
-    heavy: Heavy
-    draining: threading.Event = field(default_factory=threading.Event)
+    """One replica's parts. Routes ask for each by its class."""
+
+    def __init__(self, coordinator: Coordinator, *parts: object) -> None:
+        self._parts: dict[type, Any] = {type(part): part for part in parts}
+        self.coordinator, self.settings, self.database = coordinator, self[Settings], self[Database]
+        self.models, self.metrics, self.draining = self[Models], self[Metrics], self[Draining]
+
+    def __getitem__(self, kind: type[Part]) -> Part:
+        part: Part = self._parts[kind]
+        return part
 
 
 @contextmanager
@@ -99,11 +69,11 @@ def open_service(settings: Settings, database: Database) -> Iterator[Service]:
 
         mirror = Mirror(database, settings.outage_seconds)
         database.after_change.append(mirror.note)
+        keys = MirroredKeys(mirror)
+        predictor = Predictor(mirror, versions, models, batcher, settings, metrics)
         mirror.start()
         stack.callback(mirror.stop)
         coordinator.listen(mirror.wake)
-
-        predictor = Predictor(mirror, versions, models, batcher, settings, metrics)
         metrics.cache.set_function(lambda: cache.size)
         metrics.waiting.set_function(lambda: predictor.waiting)
 
@@ -119,36 +89,39 @@ def open_service(settings: Settings, database: Database) -> Iterator[Service]:
         texts = Texts(database, models, examples, settings, deliver)
         batches = Batches(database, settings, deliver)
         yield Service(
-            settings=settings,
-            database=database,
-            coordinator=coordinator,
-            models=models,
-            metrics=metrics,
-            mirror=mirror,
-            predictor=predictor,
-            quiet_tenants=batcher.quiet_tenants,
-            classifiers=Classifiers(database, models, mirror, versions, settings, deliver),
-            definitions=Definitions(database, models, settings, deliver),
-            examples=examples,
-            reports=Reports(database, settings, deliver),
-            versions=Versions(database, settings, deliver),
-            test_sets=StoredTestSets(database, settings, deliver),
-            batches=batches,
-            jobs=Jobs(database, mirror, settings),
-            predictions=Predictions(predictor, Explainer(database, cache), writer, settings),
-            assessments=Assessments(database, predictor, settings),
-            inline=Inline(models, cache, settings),
-            exports=Exports(database, models),
-            saved=SavedClassifiers(database),
-            texts=texts,
-            text_downloads=TextDownloads(database, settings, deliver),
-            guidance=Guidance(database, models, versions),
-            counting=Counting(database, models, batches),
-            topics=Topics(database, models, settings, deliver),
-            logs=Logs(database, texts, writer),
-            feedbacks=Feedbacks(database, examples, settings),
-            statistics=Statistics(database),
-            heavy=Heavy(batcher.quiet_tenants),
+            coordinator,
+            settings,
+            database,
+            models,
+            metrics,
+            mirror,
+            keys,
+            predictor,
+            examples,
+            texts,
+            batches,
+            Draining(),
+            TenantQueue(batcher.quiet_tenants),
+            Jobs(database, mirror, settings),
+            Classifiers(database, mirror),
+            Definitions(database, models, settings, deliver),
+            ClassifierChanges(database, models, versions, settings, deliver),
+            Predicting(predictor, Explainer(database, cache), writer, settings),
+            Inline(models, cache, settings),
+            Reports(database, settings, deliver),
+            Evaluator(database, predictor, settings),
+            Versions(database, settings, deliver),
+            StoredTestSets(database, settings, deliver),
+            Exports(database, models),
+            SavedClassifiers(database),
+            TextDownloads(database, settings, deliver),
+            StoredSuggester(database, models, versions),
+            SentSuggester(database, predictor, settings),
+            Counting(database, models, batches),
+            Topics(database, models, settings, deliver),
+            Logs(database, texts, writer, follow_evidence),
+            Feedbacks(database, examples, settings, follow_evidence),
+            Statistics(database),
         )
 
 
@@ -178,8 +151,9 @@ def _running(
         "test_set": partial(run_scoring, database, versions),
         "topics": partial(run_topics, database, models),
     }
-    leases = Leases(database, settings)
-    worker = Worker(leases, runners, settings, models.threads, metrics, batcher.quiet_tenants)
+    leases = Leases(database, settings, SCHEDULING)
+    tidy = partial(removal.sweep, database, settings)
+    worker = Worker(leases, runners, tidy, models.threads, metrics, batcher.quiet_tenants)
     worker.start()
     try:
         yield worker

@@ -7,7 +7,8 @@ import torch
 from hypothesis import settings
 
 from handful.service.jobs.leases import Leases
-from handful.service.ops.settings import Settings
+from handful.service.platform.settings import Settings
+from handful.service.wiring import SCHEDULING
 
 pytest.register_assert_rewrite("tests.deployments", "tests.derivatives", "tests.servers")
 pytest.register_assert_rewrite("tests.mixed.checks", "tests.mixed.machine")
@@ -134,7 +135,7 @@ def stalled(embedded, redis):
     header, process = embedded.key(), embedded.serve(redis_url=redis.url)
     process.client.headers.update(header)
     process.key = header["Authorization"].removeprefix("Bearer ")
-    leases = Leases(embedded.database, Settings(**embedded.settings, lease_seconds=600))
+    leases = Leases(embedded.database, Settings(**embedded.settings, lease_seconds=600), SCHEDULING)
     claim = cache(leases.claim)
     process.advance = lambda job, *pace: leases.renew(claim(job), pace)
     process.work = embedded.worker

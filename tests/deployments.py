@@ -1,25 +1,40 @@
 """Replicas and workers that share one database, in this process or as commands."""
 
 import json
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
+from functools import cache
 from itertools import combinations
+from pathlib import Path
 from random import Random
+from tempfile import TemporaryDirectory
 
 import pytest
 from fastapi.testclient import TestClient
 from sqlalchemy import func, select
 
-from handful.service.api.app import create_app
-from handful.service.ops.metrics import Metrics
-from handful.service.ops.settings import Settings
+from handful.service.access.keys import create_key
+from handful.service.app import create_app
+from handful.service.platform.database.tables import Table
+from handful.service.platform.database.transactions import SQLITE_FILE
+from handful.service.platform.metrics import Metrics
+from handful.service.platform.settings import Settings
 from handful.service.startup import open_database
-from handful.service.storage.columns import Table
-from handful.service.usecases.keys import create_key
 from handful.service.wiring import open_service, open_worker
 from tests import tiny
 from tests.servers import Process, eventually, free_port
 
 CLASSIFIERS = "/v1/classifiers"
+# FastAPI takes a second to prepare an app's routes. They hold no state, so replicas share them.
+ROUTES = {}
+
+
+@cache
+def migrated_file():
+    """An empty SQLite database, which is quicker to copy than to migrate."""
+    with TemporaryDirectory() as folder:
+        with open_database(Settings(data_dir=folder)):
+            pass
+        return Path(folder, SQLITE_FILE).read_bytes()
 
 
 class Deployment(ExitStack):
@@ -31,6 +46,9 @@ class Deployment(ExitStack):
             "models": {"default": str(checkpoint)},
             **settings,
         }
+        if not settings.keys() & {"database_url", "data_dir"} and folder.is_dir():
+            with suppress(FileExistsError), (folder / SQLITE_FILE).open("xb") as file:
+                file.write(migrated_file())
         # Hundreds of deployments would leave gigabytes of these.
         self.callback((folder / "handful.db.reserve").unlink, missing_ok=True)
         self.database = self.enter_context(open_database(Settings(**self.settings)))
@@ -42,7 +60,9 @@ class Deployment(ExitStack):
     def replica(self, **changes):
         """A client of a new replica in this process, which is `client.service`."""
         service = self.enter_context(open_service(*self._open(changes)))
-        client = self.enter_context(TestClient(create_app(service), "http://localhost"))
+        app = create_app(service)
+        app.router.routes = ROUTES.setdefault("first", app.router.routes)
+        client = self.enter_context(TestClient(app, "http://localhost"))
         client.service = service
         return client
 
@@ -67,7 +87,7 @@ class Deployment(ExitStack):
 
     def rows(self):
         """How many rows of each kind the classifiers own."""
-        shared = {"ChangeCounter", "Tenant", "Key", "StoredCheckpoint"}
+        shared = {"ChangeCounter", "TenantRow", "Key", "StoredCheckpoint"}
         kinds = [x.class_ for x in Table.registry.mappers if x.class_.__name__ not in shared]
         with self.database.read() as session:
             return {x.__name__: session.scalar(select(func.count()).select_from(x)) for x in kinds}

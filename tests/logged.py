@@ -6,10 +6,10 @@ from random import Random
 import numpy as np
 
 from handful.core.trust.drift import SKETCH_WIDTH
-from handful.service.domain.log import Entry, new_ids
-from handful.service.storage import log
-from handful.service.storage.labels import Labels
-from handful.service.storage.tables import now
+from handful.service.classifiers.labels import Labels
+from handful.service.monitoring import log
+from handful.service.monitoring.entries import Entry, new_ids
+from handful.service.platform.database.tables import now
 from tests.deployments import CLASSIFIERS, create, definition
 from tests.servers import eventually
 

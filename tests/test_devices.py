@@ -25,6 +25,7 @@ from handful.core.learning.plan import Plan
 from handful.core.runtime.engines import Engines
 from handful.core.runtime.readout import Readout, read
 from handful.core.runtime.torch_engine import TorchEngine
+from handful.service.serving import Predictor
 from handful.service.serving.batcher import Batcher
 from tests import tiny
 from tests.deployments import (
@@ -137,7 +138,7 @@ def test_a_full_card_is_cleared_of_cached_classifiers_to_load_another(embedded, 
     for name in ("first", "second"):
         create(client, definition(name))
     answers(client, "first")
-    cache, original = client.service.predictor._versions._cache, Readout.of
+    cache, original = client.service[Predictor]._versions._cache, Readout.of
 
     def only_in_an_empty_cache(*arguments):
         if cache.size:

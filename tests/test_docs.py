@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 
 from handful.core.learning.checkpoint import OPTIONAL, SHIPPED
-from handful.service.ops.settings import Settings
+from handful.service.platform.settings import Settings
 from handful.trainer.config import TrainConfig, load_config
 from tests.deployments import Deployment, answers, assert_alike, create
 from tests.servers import BIN, program

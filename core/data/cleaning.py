@@ -4,6 +4,7 @@ Bundles that clean carry this file, so it imports none of ours.
 """
 
 import re
+from collections.abc import Sequence
 
 from mailparser_reply import EmailMessage, EmailReply
 from selectolax.lexbor import LexborHTMLParser
@@ -17,6 +18,7 @@ FIELD = re.compile(r"^[> *]*\w+ ?:", re.M)
 QUOTED = re.compile(r"^>.*\n?", re.M)
 # The reply parser's time grows with the square of a line's length, and of a run of spaces.
 PARSED_CHARACTERS, LONG_LINE = 10_000, re.compile(r"(?=.{300})(.{200,299} |.{300})")
+MAILS_SAMPLED, MAIL_SHARE = 200, 0.1
 SIGN_OFF_WORDS, MESSAGE_WORDS, DISCLAIMER_WORDS = 4, 2, 15
 
 
@@ -84,3 +86,9 @@ def _body(reply: EmailReply) -> str:
     # "Thanks, but it still crashes" begins like a sign-off.
     signed = sign_off and found and len(sign_off.split()) <= SIGN_OFF_WORDS
     return QUOTED.sub("", unsigned if signed and len(unsigned.split()) >= MESSAGE_WORDS else body)
+
+
+def looks_like_mail(texts: Sequence[str]) -> bool:
+    sample = texts[:MAILS_SAMPLED]
+    shortened = sum(len(clean(text).split()) < len(text.split()) for text in sample)
+    return shortened >= max(2, MAIL_SHARE * len(sample))

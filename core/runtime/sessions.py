@@ -12,8 +12,8 @@ from itertools import islice
 import onnx
 import onnxruntime
 
+from handful.core.priority import is_low_priority
 from handful.core.runtime.graph import Array, Graph
-from handful.core.sharing import must_make_way
 
 # Protocol buffers hold 2 GB at most, and copy what they hold.
 EMBEDDED_BYTES = 1024
@@ -34,11 +34,11 @@ class Sessions:
 
     def lanes(self) -> int:
         """Work that makes way leaves half the cores free."""
-        return self.half if must_make_way() else self._threads
+        return self.half if is_low_priority() else self._threads
 
     def prefers_lanes(self, fullest_share: float) -> bool:
         """Given the share of the work that the fullest lane would have."""
-        return must_make_way() or fullest_share < self._threads**-TOGETHER
+        return is_low_priority() or fullest_share < self._threads**-TOGETHER
 
     def together(self, grid: Inputs) -> Array:
         return self._together(grid)

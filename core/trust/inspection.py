@@ -7,7 +7,7 @@ from itertools import islice
 
 from torch import Tensor
 
-from handful.core.data.cleaning import clean
+from handful.core.data.cleaning import looks_like_mail
 from handful.core.data.examples import AnyExample, spelling_key
 from handful.core.data.preparing import Preparation
 from handful.core.data.support import Support
@@ -19,7 +19,6 @@ MAX_WARNINGS = 20
 # A held-out example is suspect when its label is this unlikely and another this likely.
 UNLIKELY, LIKELY = 0.15, 0.6
 WORDS_SAMPLED, WORDS_NEEDED = 2_000, 20
-MAILS_SAMPLED, MAIL_SHARE = 200, 0.1
 MULTILINGUAL_VOCABULARY = 100_000
 COMMON_ENGLISH = frozenset(
     "the of and to is it you my for that this with what how can not was are have i".split()  # noqa: SIM905
@@ -87,12 +86,6 @@ def _warnings(
             "If their ends matter, raise max_tokens or set long_text to 'chunk'."
         )
     yield from lookalikes(support.labels)
-
-
-def looks_like_mail(texts: Sequence[str]) -> bool:
-    sample = texts[:MAILS_SAMPLED]
-    shortened = sum(len(clean(text).split()) < len(text.split()) for text in sample)
-    return shortened >= max(2, MAIL_SHARE * len(sample))
 
 
 def foreign(tokenizer: Tokenizer, texts: Sequence[str]) -> bool:

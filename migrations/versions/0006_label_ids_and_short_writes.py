@@ -1,11 +1,13 @@
 """Label ids everywhere, examples' sources, undo, and tables that suit short transactions."""
 
+from functools import partial
+from pathlib import Path
 from typing import Any
 
 import sqlalchemy as sa
-from alembic import op
+from alembic import context, op
 
-from handful.migrations import label_ids, sources
+from handful.migrations import first_release, label_ids, sources
 
 revision = "0006"
 down_revision = "0005"
@@ -28,6 +30,10 @@ def upgrade() -> None:
     _move_labelled_texts()
     _stage_texts()
     _order_random_picks()
+    first_release.number_batches(connection := op.get_bind())
+    if connection.dialect.name == "sqlite":
+        rewrite = partial(first_release.make_shrinkable, Path(str(connection.engine.url.database)))
+        context.config.attributes.get("after_commit", []).append(rewrite)
 
 
 def _add_columns() -> None:

@@ -1,1 +1,52 @@
-"""Jobs: leasing them, and what each kind does."""
+"""Queue, lease and run jobs. The features that queue them say what each kind does."""
+
+from handful.service.jobs import job_files
+from handful.service.jobs.actions import Jobs
+from handful.service.jobs.attempt import Attempt
+from handful.service.jobs.delivery import Deliver, Sender, consume
+from handful.service.jobs.leases import AbandonedError, Claim, Leases, Scheduling
+from handful.service.jobs.schemas import JobId, JobReply
+from handful.service.jobs.store import (
+    OF_STORED_TEXTS,
+    check_stored_results,
+    describe_job,
+    disown_old_jobs,
+    erase_copies_of_texts,
+    find_job,
+    finish,
+    queue,
+)
+from handful.service.jobs.tables import FilePart, Job, JobKind, WorkbookBlock
+from handful.service.jobs.waiting import located, when_done
+from handful.service.jobs.worker import Runners, Worker
+
+__all__ = [
+    "OF_STORED_TEXTS",
+    "AbandonedError",
+    "Attempt",
+    "Claim",
+    "Deliver",
+    "FilePart",
+    "Job",
+    "JobId",
+    "JobKind",
+    "JobReply",
+    "Jobs",
+    "Leases",
+    "Runners",
+    "Scheduling",
+    "Sender",
+    "WorkbookBlock",
+    "Worker",
+    "check_stored_results",
+    "consume",
+    "describe_job",
+    "disown_old_jobs",
+    "erase_copies_of_texts",
+    "find_job",
+    "finish",
+    "job_files",
+    "located",
+    "queue",
+    "when_done",
+]

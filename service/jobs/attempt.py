@@ -7,12 +7,25 @@ from dataclasses import dataclass
 
 from sqlalchemy.orm import Session
 
-from handful.service.errors import DiskFullError, UnavailableError
-from handful.service.jobs.leases import Claim, Leases
-from handful.service.jobs.pace import Pace
-from handful.service.storage.tables import Classifier, Job
+from handful.service.jobs.leases import Claim, Leases, PausedError
+from handful.service.jobs.tables import Job
+from handful.service.platform.errors import DiskFullError, UnavailableError
 
 RETRY_SECONDS = 0.5
+
+
+@dataclass(eq=False)
+class Progress:
+    """The job's thread notes it and the heartbeat stores it, so it costs no write of its own."""
+
+    latest: tuple[float, float] | None = None
+    """The share that is done, and the seconds that it took."""
+    _started: float | None = None
+
+    def note(self, share: float) -> None:
+        # From the first note, since loading a model says nothing of the work to come.
+        self._started = self._started or time.monotonic()
+        self.latest = share, time.monotonic() - self._started
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,46 +34,32 @@ class Attempt:
     leases: Leases
     interrupt: Callable[[], None]
     """Raises AbandonedError once the job is lost or the worker is stopping."""
-    pace: Pace
-    holds_up_another: Callable[[], bool]
+    progress: Progress
+    blocks_another: Callable[[], bool]
     """Whether a job is waiting for this one's place."""
 
     def report(self, share: float) -> None:
         """Note the share of the work that is done, and `interrupt`."""
-        self.pace.note(share)
+        self.progress.note(share)
         self.interrupt()
 
+    def pause_if_blocking(self) -> None:
+        """For a job that has saved its place."""
+        if self.blocks_another():
+            raise PausedError
+
     def save(
-        self, write: Callable[[Session, Classifier, Job], None], *, change: bool = False
+        self, write: Callable[[Session, Job], None], *, change: bool = False, step: bool = False
     ) -> None:
-        """The work is done, so this sits out a database restart to keep it."""
+        """Write with the job and its classifier locked, waiting out a database restart.
 
-        def owned(session: Session, classifier: Classifier | None, job: Job) -> None:
-            assert classifier
-            write(session, classifier, job)
-
-        self._save(owned, change)
-
-    def save_job(self, write: Callable[[Session, Job], None]) -> None:
-        """As `save`, for a job that may have no classifier."""
-        self._save(lambda session, _, job: write(session, job), change=False)
-
-    def save_step(self, write: Callable[[Session], None]) -> None:
-        """As `save`, for one of many writes in a row."""
-        self._save(lambda session, *_: write(session), change=False, step=True)
-
-    def _save(
-        self,
-        write: Callable[[Session, Classifier | None, Job], None],
-        change: bool,
-        step: bool = False,
-    ) -> None:
+        `change` tells the replicas, and `step` says that it is one of many writes in a row.
+        """
         while True:
             try:
                 pacing = self.leases.database.pacing() if step else nullcontext()
                 with pacing, self.leases.holding(self.claim, change=change) as held:
-                    write(*held)
-                return
+                    return write(*held)
             except DiskFullError:  # This result may be what does not fit.
                 raise
             except UnavailableError:

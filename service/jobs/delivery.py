@@ -4,6 +4,7 @@ import logging
 import os
 import queue
 import threading
+from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 from urllib.parse import urlsplit
@@ -11,8 +12,11 @@ from urllib.parse import urlsplit
 from celery import Celery, signals
 from redis import ConnectionPool
 
-from handful.service.errors import UnavailableError
 from handful.service.jobs.worker import Worker
+from handful.service.platform.errors import UnavailableError
+
+Deliver = Callable[[str], None]
+"""Tells a worker of a job's id, once its row is committed. It never waits and never fails."""
 
 logger = logging.getLogger(__name__)
 

@@ -10,16 +10,14 @@ from functools import partial
 
 from handful.core.devices import use_threads
 from handful.core.errors import HandfulError
-from handful.core.sharing import stand_back
-from handful.service.domain.jobs import JobKind
-from handful.service.errors import DiskFullError, UnavailableError
-from handful.service.jobs.attempt import Attempt
-from handful.service.jobs.leases import AbandonedError, Claim, GivingWayError, Leases
-from handful.service.jobs.pace import Pace
-from handful.service.jobs.rota import DueJob, Lane, Rota
-from handful.service.ops.metrics import Metrics
-from handful.service.ops.settings import Settings
-from handful.service.serving.quiet import QuietTenants
+from handful.core.priority import set_niceness
+from handful.service.jobs.attempt import Attempt, Progress
+from handful.service.jobs.leases import AbandonedError, Claim, Leases, PausedError
+from handful.service.jobs.scheduler import DueJob, Lane, Scheduler
+from handful.service.jobs.tables import JobKind
+from handful.service.platform.errors import DiskFullError, UnavailableError
+from handful.service.platform.metrics import Metrics
+from handful.service.platform.priority import QuietTenants
 
 logger = logging.getLogger(__name__)
 
@@ -37,14 +35,18 @@ class Worker:
         self,
         leases: Leases,
         runners: Runners,
-        settings: Settings,
+        tidy: Callable[[], Iterator[int]],
         threads: int,
         metrics: Metrics,
         quiet_tenants: QuietTenants,
     ) -> None:
-        self._leases, self._runners, self._settings = leases, runners, settings
+        """`tidy` deletes what has expired, a little at each step."""
+        self._leases, self._runners, self._tidy = leases, runners, tidy
+        self._settings = settings = leases.settings
         self._threads, self._metrics, self._quiet_tenants = threads, metrics, quiet_tenants
-        self._rota, self._rota_changed = Rota(settings.tenants_at_once), threading.Condition()
+        self._scheduler = Scheduler(settings.tenants_at_once, alone=not settings.redis_url)
+        self._job_ended = threading.Condition()
+        """It also guards the scheduler."""
         self._pool = ThreadPoolExecutor(2 * settings.tenants_at_once, "job")  # Two lanes each.
         self._woken, self._stopping = threading.Event(), threading.Event()
         self._sweeper = threading.Thread(target=self._sweep, name="worker", daemon=True)
@@ -53,15 +55,15 @@ class Worker:
         self._sweeper.start()
 
     def wake(self, _job_id: str) -> None:
-        """Delivery within one process. The rota, and not the delivery, says which job is next."""
+        """Delivery within one process. The scheduler still chooses the next job."""
         self._woken.set()
 
     def work(self) -> None:
         """Delivery from a queue. It waits for a job to end, so further ones go to idle workers."""
         self._start_due_jobs()
-        with self._rota_changed:
-            if self._rota.running:
-                self._rota_changed.wait()
+        with self._job_ended:
+            if self._scheduler.running:
+                self._job_ended.wait()
 
     def stop(self) -> None:
         """Hand the running jobs back, for another worker or the next start."""
@@ -75,35 +77,35 @@ class Worker:
 
     def _start_due_jobs(self) -> None:
         due = self._leases.due()
-        with self._rota_changed:
-            while not self._stopping.is_set() and (job := self._rota.start_next(due)):
+        with self._job_ended:
+            while not self._stopping.is_set() and (job := self._scheduler.start_next(due)):
                 self._pool.submit(self._take_turn, job)
 
     def _take_turn(self, job: DueJob) -> None:
-        with _going_on():
+        with _surviving_errors():
             try:
                 self._run(job.id, job.lane)
             finally:
-                with self._rota_changed:
-                    self._rota.end(job.lane)
-                    self._rota_changed.notify_all()
+                with self._job_ended:
+                    self._scheduler.end(job.lane)
+                    self._job_ended.notify_all()
             self._woken.set()  # Not after an error, which might recur at once.
 
-    def _holds_up_another(self, lane: Lane) -> bool:
+    def _blocks_another(self, lane: Lane) -> bool:
         due = self._leases.due()
-        with self._rota_changed:
-            return self._rota.holds_up(lane, due)
+        with self._job_ended:
+            return self._scheduler.blocks(lane, due)
 
     def _run(self, job_id: str, lane: Lane) -> None:
         if self._stopping.is_set() or (claim := self._leases.claim(job_id)) is None:
             return
         about = {"job": claim.job_id, "attempt": claim.attempt, "kind": claim.kind}
         logger.info("job started", extra=about)
-        stand_back(self._settings.job_niceness)
+        set_niceness(self._settings.job_niceness)
         use_threads(self._threads)
         started = time.monotonic()
-        with self._quiet_tenants.ahead_of(lane.tenant):
-            outcome = self._attempt(claim, partial(self._holds_up_another, lane))
+        with self._quiet_tenants.yielding(lane.tenant):
+            outcome = self._attempt(claim, partial(self._blocks_another, lane))
         seconds = time.monotonic() - started
         self._metrics.attempts.labels(claim.kind, outcome).observe(seconds)
         logger.info("job ended", extra=about | {"outcome": outcome, "seconds": round(seconds, 3)})
@@ -112,28 +114,28 @@ class Worker:
         tidied_at, tidying = -float("inf"), iter(list[int]())
         while not self._stopping.is_set():
             self._woken.clear()
-            with _going_on():
+            with _surviving_errors():
                 if time.monotonic() > tidied_at + TIDY_SECONDS:
-                    tidied_at, tidying = time.monotonic(), self._leases.tidy()
+                    tidied_at, tidying = time.monotonic(), self._tidy()
                 self._start_due_jobs()
                 if next(tidying, None) is not None:
                     self._woken.set()
             self._woken.wait(SWEEP_SECONDS)
 
-    def _attempt(self, claim: Claim, holds_up: Callable[[], bool]) -> str:
-        pace = Pace()
+    def _attempt(self, claim: Claim, blocks: Callable[[], bool]) -> str:
+        progress = Progress()
         try:
-            with self._heartbeat(claim, pace) as interrupt:
-                self._runners[claim.kind](Attempt(claim, self._leases, interrupt, pace, holds_up))
+            with self._heartbeat(claim, progress) as interrupt:
+                self._runners[claim.kind](Attempt(claim, self._leases, interrupt, progress, blocks))
             return "succeeded"
         except DiskFullError as error:
             with suppress(UnavailableError):  # A lease that runs out counts against it too.
-                self._leases.put_off(claim, str(error))
+                self._leases.retry_later(claim, str(error))
             return "abandoned"
-        except (AbandonedError, GivingWayError, UnavailableError) as error:
+        except (AbandonedError, PausedError, UnavailableError) as error:
             with suppress(UnavailableError):  # The lease will run out by itself.
                 self._leases.hand_back(claim)
-            return "paused" if isinstance(error, GivingWayError) else "abandoned"
+            return "paused" if isinstance(error, PausedError) else "abandoned"
         except HandfulError as error:
             self._leases.fail(claim, str(error))
         except Exception as error:
@@ -143,14 +145,14 @@ class Worker:
         return "failed"
 
     @contextmanager
-    def _heartbeat(self, claim: Claim, pace: Pace) -> Iterator[Callable[[], None]]:
+    def _heartbeat(self, claim: Claim, progress: Progress) -> Iterator[Callable[[], None]]:
         """Keep the lease. Yields a check that raises once the job is lost or we are stopping."""
         done, lost = threading.Event(), threading.Event()
 
         def beat() -> None:
             while not done.wait(min(1.0, self._settings.lease_seconds / 4)):
                 with suppress(UnavailableError):
-                    if not self._leases.renew(claim, pace.latest):
+                    if not self._leases.renew(claim, progress.latest):
                         lost.set()
                         return
 
@@ -168,7 +170,7 @@ class Worker:
 
 
 @contextmanager
-def _going_on() -> Iterator[None]:
+def _surviving_errors() -> Iterator[None]:
     try:
         yield
     except UnavailableError:

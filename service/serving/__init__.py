@@ -1,1 +1,24 @@
-"""What a warm prediction needs: models, the mirror, the cache and the batcher."""
+"""What a warm prediction needs: loaded versions, admission and the batcher."""
+
+from handful.service.serving.answers import SCORES_SHOWN, each_answer, predict_here, renamed
+from handful.service.serving.batcher import Batcher
+from handful.service.serving.long_replies import list_reply
+from handful.service.serving.predictor import Abandoned, Encoded, Predictor
+from handful.service.serving.schemas import AnyInput, Inputs
+from handful.service.serving.versions import LoadedVersion, LoadedVersions
+
+__all__ = [
+    "SCORES_SHOWN",
+    "Abandoned",
+    "AnyInput",
+    "Batcher",
+    "Encoded",
+    "Inputs",
+    "LoadedVersion",
+    "LoadedVersions",
+    "Predictor",
+    "each_answer",
+    "list_reply",
+    "predict_here",
+    "renamed",
+]

@@ -2,7 +2,7 @@
 
 One thread does nearly all of it. While that one is busy, a second serves quiet tenants, who would
 otherwise wait out a whole batch of somebody else's. While a quiet tenant is about, a busy one's
-batches leave half the cores for that, and its bulk ones also stand back as jobs do.
+batches leave half the cores for that, and its bulk ones also run at the low priority of jobs.
 """
 
 import threading
@@ -17,12 +17,12 @@ from handful.core.backbones.batch import by_length, in_order
 from handful.core.classifier.answers import Outputs
 from handful.core.data.tokens import Tokens
 from handful.core.devices import memory_errors, use_threads, wait_for
+from handful.core.priority import low_priority, set_niceness
 from handful.core.runtime.base import CompiledEncoder
 from handful.core.runtime.readout import Readout, read
-from handful.core.sharing import making_way, stand_back
-from handful.service.errors import UnavailableError
-from handful.service.serving.quiet import QuietTenants
-from handful.service.serving.turns import Call, Turns
+from handful.service.platform.errors import UnavailableError
+from handful.service.platform.priority import QuietTenants
+from handful.service.serving.fair_queue import Call, FairQueue
 
 
 class Batcher:
@@ -30,15 +30,17 @@ class Batcher:
 
     def __init__(self, niceness: int = 0) -> None:
         self.quiet_tenants = QuietTenants()
-        self._turns, self._closed = Turns(), False
+        self._queue, self._closed = FairQueue(), False
         self._running: set[str] = set()
         """The tenants of the first thread's batch."""
         self._sharing = False
-        """Whether that batch makes way, so that each thread has half the cores."""
+        """Whether that batch is of low priority, so that each thread has half the cores."""
         self._lock = threading.Lock()
         self._arrived, self._passed_over = (threading.Condition(self._lock) for _ in range(2))
         # A thread cannot take back a priority that it has lowered, so this one is apart.
-        self._behind = ThreadPoolExecutor(1, "batcher-behind", _start_behind, (niceness,))
+        self._background = ThreadPoolExecutor(
+            1, "batcher-background", _start_background, (niceness,)
+        )
         self._threads = [
             threading.Thread(target=self._work, args=[take], name=name, daemon=True)
             for name, take in (("batcher", self._take), ("batcher-quiet", self._take_quiet))
@@ -63,7 +65,7 @@ class Batcher:
         with self._lock:
             if self._closed:
                 raise UnavailableError("This replica is shutting down.")
-            self._turns.add(call)
+            self._queue.add(call)
             if not self._running:
                 self._arrived.notify()
             elif tenant not in self._running:
@@ -77,8 +79,8 @@ class Batcher:
             self._passed_over.notify()
         for thread in self._threads:
             thread.join()
-        self._behind.shutdown()
-        for call in self._turns:
+        self._background.shutdown()
+        for call in self._queue:
             call.future.cancel()
 
     def _work(self, take: Callable[[], list[Call]]) -> None:
@@ -89,19 +91,19 @@ class Batcher:
             if not calls:
                 continue
             if self._sharing and calls[0].groups and calls[0].encoder.engine.frees_lock:
-                self._behind.submit(self._run, calls).result()
+                self._background.submit(self._run, calls).result()
             else:
                 self._run(calls)
 
     def _take(self) -> list[Call]:
         self._running = set()
-        self._arrived.wait_for(lambda: self._closed or self._turns.waiting())
+        self._arrived.wait_for(lambda: self._closed or self._queue.waiting())
         if self._closed:
             return []
-        tenants = self._turns.waiting()
-        busy = tenants[0] not in self._turns.quiet(but=())
+        tenants = self._queue.waiting()
+        busy = tenants[0] not in self._queue.quiet(but=())
         self._sharing = busy and self.quiet_tenants.beside(tenants[0])
-        calls = self._turns.take(tenants, short=self._sharing)
+        calls = self._queue.take(tenants, short=self._sharing)
         self._running = {call.tenant for call in calls}
         if self._quiet():
             self._passed_over.notify()
@@ -109,14 +111,14 @@ class Batcher:
 
     def _take_quiet(self) -> list[Call]:
         self._passed_over.wait_for(lambda: self._closed or self._quiet())
-        return [] if self._closed else self._turns.take(self._quiet())
+        return [] if self._closed else self._queue.take(self._quiet())
 
     def _quiet(self) -> list[str]:
-        return self._turns.quiet(but=self._running) if self._running else []
+        return self._queue.quiet(but=self._running) if self._running else []
 
     def _run(self, calls: list[Call]) -> None:
         try:
-            with torch.no_grad(), memory_errors(), making_way(lambda: self._sharing):
+            with torch.no_grad(), memory_errors(), low_priority(lambda: self._sharing):
                 results = self._advance(calls[0]) if calls[0].groups else _run_small(calls)
         except Exception as error:  # It belongs to these callers; the next batch may work.
             for call in calls:
@@ -135,14 +137,14 @@ class Batcher:
             return _finish([call], in_order(call.pooled, call.groups))
         wait_for(call.encoder.encoder.device)  # Or all its groups would be queued on the card.
         with self._lock:
-            self._turns.add(call)
+            self._queue.add(call)
         return []
 
 
-def _start_behind(niceness: int) -> None:
+def _start_background(niceness: int) -> None:
     use_threads(1)
     with suppress(OSError):  # It would leave the batcher without this thread for good.
-        stand_back(niceness)
+        set_niceness(niceness)
 
 
 def _run_small(calls: Sequence[Call]) -> list[tuple[Call, Outputs]]:

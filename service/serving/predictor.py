@@ -1,4 +1,4 @@
-"""The steps that predictions share: take a place, find the version, and encode the texts."""
+"""The steps that predictions share: be admitted, find the version, and encode the texts."""
 
 import asyncio
 import logging
@@ -16,19 +16,17 @@ from handful.core.data.tokens import MIN_TOKENS, Text, Tokens
 from handful.core.options import DEFAULT_MODEL
 from handful.core.runtime.base import CompiledEncoder
 from handful.core.runtime.readout import Readout
-from handful.service.domain import limits
-from handful.service.domain.commands import HasText
-from handful.service.domain.records import ServingRecord
-from handful.service.domain.target import Target, no_version, not_ready
-from handful.service.errors import UnavailableError
-from handful.service.ops.metrics import Metrics
-from handful.service.ops.settings import Settings
+from handful.service.classifiers import ServingRecord, Target, find_serving, no_version, not_ready
+from handful.service.models import Models, tokenise
+from handful.service.platform import limits
+from handful.service.platform.database.mirror import Mirror, MirroredTable
+from handful.service.platform.errors import CallerGoneError, UnavailableError
+from handful.service.platform.limits import HasText
+from handful.service.platform.metrics import Metrics
+from handful.service.platform.quotas import in_thread
+from handful.service.platform.settings import Settings
+from handful.service.serving.admission import SMALL_CHARACTERS, SMALL_INPUTS, PredictionAdmission
 from handful.service.serving.batcher import Batcher
-from handful.service.serving.fairness import in_thread
-from handful.service.serving.mirror import Mirror
-from handful.service.serving.models import Models
-from handful.service.serving.places import SMALL_CHARACTERS, SMALL_INPUTS, Places
-from handful.service.serving.tokenising import tokenise
 from handful.service.serving.versions import LoadedVersion, LoadedVersions
 
 logger = logging.getLogger(__name__)
@@ -38,10 +36,6 @@ Abandoned = Callable[[], Awaitable[bool]]
 
 WATCH_SECONDS = 0.1
 PROBE_SECONDS = 2
-
-
-class CallerGoneError(Exception):
-    pass
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,29 +59,27 @@ class Predictor:
         settings: Settings,
         metrics: Metrics,
     ) -> None:
-        self._mirror, self._versions, self._models, self._batcher = (
-            mirror,
-            versions,
-            models,
-            batcher,
-        )
+        self._mirror, self._classifiers = mirror, MirroredTable(mirror, find_serving)
+        self._versions, self._models, self._batcher = versions, models, batcher
         self._settings, self._metrics = settings, metrics
         self._probed_at = -float("inf")
-        self._places = Places(settings.max_queued_predictions, batcher.quiet_tenants)
+        self._admission = PredictionAdmission(
+            settings.max_queued_predictions, batcher.quiet_tenants
+        )
 
     @property
     def waiting(self) -> int:
-        return self._places.taken
+        return self._admission.taken
 
     def admitted(self, tenant: str, inputs: Sequence[HasText]) -> AbstractAsyncContextManager[None]:
-        """Holds one of the bounded places of calls that need the batcher."""
-        return self._places.holding(tenant, inputs)
+        """Counts the call against the quota of those that need the batcher."""
+        return self._admission.holding(tenant, inputs)
 
     async def find(
         self, target: Target, version: int | None
     ) -> tuple[ServingRecord, LoadedVersion]:
         """The given version, or the one that serves."""
-        serving = self._mirror.classifiers.warm((target.tenant, target.name))
+        serving = self._classifiers.warm((target.tenant, target.name))
         if (
             serving
             and (number := version or serving.version)
@@ -110,7 +102,7 @@ class Predictor:
             budget = self._settings.max_predict_tokens
             return tokenise(field, inputs, loaded.model, loaded.options, budget)
 
-        tokens = await run(checked, inputs)
+        tokens = await in_thread_unless_small(checked, inputs)
         outputs = await self._outputs(tenant, loaded.encoder, tokens, loaded.readout, abandoned)
         self._metrics.predictions.labels(loaded.classifier.method).inc(len(inputs))
         texts = [Text(x.text, x.text_pair) for x in inputs]
@@ -161,7 +153,7 @@ class Predictor:
 
     def _load(self, target: Target, version: int | None) -> tuple[ServingRecord, LoadedVersion]:
         while True:
-            serving = self._mirror.classifiers.get((target.tenant, target.name))
+            serving = self._classifiers.get((target.tenant, target.name))
             if serving is None:
                 raise target.missing()
             if serving.version is None:
@@ -172,13 +164,13 @@ class Predictor:
                 return serving, loaded
             # Pruned or deleted since we last heard, so catch up and look again.
             self._mirror.poll()
-            if self._mirror.classifiers.get((target.tenant, target.name)) == serving:
+            if self._classifiers.get((target.tenant, target.name)) == serving:
                 raise UnavailableError("The database has lost a version. Restart this replica.")
 
 
-async def run(work: Callable[[], Result], inputs: Sequence[HasText]) -> Result:
+async def in_thread_unless_small(work: Callable[[], Result], inputs: Sequence[HasText]) -> Result:
     """Work whose cost grows with the inputs: at once if they are small, else in a thread."""
     sizes = (len(x.text) + len(x.text_pair or "") for x in inputs)
     small = len(inputs) <= SMALL_INPUTS and sum(sizes) <= SMALL_CHARACTERS
-    # The call's place already bounds these threads, so it need not queue for a shared one.
+    # Admission already bounds these threads, so it need not queue for a shared one.
     return work() if small else await to_thread.run_sync(work, limiter=CapacityLimiter(1))

@@ -14,11 +14,11 @@ from handful.core.learning.model import Model
 from handful.core.options import Options
 from handful.core.runtime.base import CompiledEncoder
 from handful.core.runtime.readout import Readout
-from handful.service.serving.cache import Cache
-from handful.service.serving.coordinator import Coordinator
-from handful.service.serving.models import Models
-from handful.service.storage.database import Database
-from handful.service.storage.tables import Version
+from handful.service.classifiers import Version
+from handful.service.models import Models
+from handful.service.platform.cache import Cache
+from handful.service.platform.coordinator import Coordinator
+from handful.service.platform.database.transactions import Database
 
 
 @dataclass(frozen=True, eq=False)

@@ -10,7 +10,7 @@ import pytest
 
 from handful.client import AsyncClient, Client
 from handful.client.transport import Transport
-from handful.service.usecases.keys import create_key
+from handful.service.access.keys import create_key
 from tests import tiny
 from tests.unlabelled import pile
 

@@ -14,11 +14,11 @@ from handful.core.devices import usable_cores
 from handful.core.learning.checkpoint import Checkpoint
 from handful.core.learning.methods import METHODS
 from handful.core.learning.model import Model
+from handful.core.priority import low_priority
 from handful.core.runtime import int8
 from handful.core.runtime.engines import Engines
 from handful.core.runtime.onnx_engine import dealt
 from handful.core.runtime.sessions import Sessions
-from handful.core.sharing import making_way
 from tests import tiny
 
 CPU = torch.device("cpu")
@@ -106,7 +106,7 @@ def test_a_batch_takes_every_lane_unless_it_makes_way(backbone, count, makes_way
     model = new_model(backbone)
     base, texts = Engines(4).base(model), model.backbone.tokenizer(TEXTS[:1] * count, 16)
     spy = patch.object(Sessions, "side_by_side", autospec=True, side_effect=Sessions.side_by_side)
-    with spy as side_by_side, making_way(lambda: makes_way):
+    with spy as side_by_side, low_priority(lambda: makes_way):
         assert_close(base(texts), model.encoder("prototype")(texts), atol=1e-5, rtol=0)
     assert [call.args[2] for call in side_by_side.call_args_list] == lanes
 

@@ -12,7 +12,7 @@ from handful.client import Client, ConflictError, InvalidError, NotFoundError
 from handful.core.local import LocalClassifier
 from handful.core.saved.folder import MANIFEST, OWN_FILES, WEIGHTS, read_folder
 from handful.local import HandfulClassifier
-from handful.service.storage.tables import WorkbookBlock
+from handful.service.jobs.tables import WorkbookBlock
 from tests import tiny
 from tests.deployments import CLASSIFIERS, Deployment, multi_label_definition, uneven_definition
 from tests.frames import INPUTS, assert_same_answers, tickets

@@ -227,6 +227,8 @@ class Machine(Checked):
             *({"promote": x} for x in ("always", "manual", "unless_worse")),
             *({"label_shares": x} for x in (None, "checked", {self.names()[0]: 0.6})),
             {"target_precision": 0.8},
+            {"method": random.choice(["prototype", "grad2task"])},
+            {"long_text": random.choice(["truncate", "chunk"])},
             {"version": random.choice([*self.versions(), "latest"])},
         ]
         for change in random.sample(changes, 2):

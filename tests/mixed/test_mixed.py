@@ -6,9 +6,9 @@ from types import SimpleNamespace
 from hypothesis import HealthCheck, Phase, settings
 from hypothesis.stateful import run_state_machine_as_test
 
-from handful.service.api.routes import monitoring
-from handful.service.domain import log
-from handful.service.serving import log_writer
+from handful.service.monitoring import entries as log
+from handful.service.monitoring import routes as monitoring
+from handful.service.monitoring import writer as log_writer
 from tests.mixed.machine import WRITES, Machine
 
 

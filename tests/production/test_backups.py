@@ -5,7 +5,7 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 
-from handful.service.jobs import building
+from handful.service.builds import jobs as building
 from tests.deployments import CLASSIFIERS, Deployment, answers, create, definition, job_when
 from tests.runs import handful
 from tests.servers import eventually, program

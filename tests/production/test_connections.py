@@ -10,8 +10,8 @@ import anyio
 import pytest
 import uvicorn
 
-from handful.service.api import connections
-from handful.service.api.connections import MAX_HEADER_BYTES, TimedProtocol
+from handful.service.platform.http import connections
+from handful.service.platform.http.connections import MAX_HEADER_BYTES, TimedProtocol
 from tests.servers import eventually
 
 PATIENCE, READER_PATIENCE, LARGE = 0.5, 2, 32 * 2**20

@@ -10,7 +10,7 @@ from contextlib import ExitStack, contextmanager
 import pytest
 from sqlalchemy import func, select
 
-from handful.service.storage import silence
+from handful.service.platform.database import silence
 from tests.deployments import (
     CLASSIFIERS,
     Deployment,

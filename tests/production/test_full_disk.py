@@ -11,9 +11,9 @@ from pathlib import Path
 
 import pytest
 
-from handful.service.ops.settings import MEGABYTE, Settings
+from handful.service.platform.database.disk import RESERVE_BYTES
+from handful.service.platform.settings import MEGABYTE, Settings
 from handful.service.startup import open_database
-from handful.service.storage.disk import RESERVE_BYTES
 from tests.deployments import (
     CLASSIFIERS,
     Deployment,
@@ -155,7 +155,7 @@ def test_a_job_whose_result_never_fits_fails(embedded, monkeypatch):
 
     client = embedded.replica()
     with monkeypatch.context() as patch:
-        patch.setattr("handful.service.jobs.building.publish", too_large)
+        patch.setattr("handful.service.builds.jobs.publish", too_large)
         failed = create(client)
     assert (failed["status"], "disk is full" in failed["error"]) == ("failed", True)
     assert client.get(f"/v1/jobs/{failed['job']}").json()["attempts"] == 3

@@ -4,8 +4,8 @@ import time
 
 import pytest
 
-from handful.service.serving import mirror
-from handful.service.usecases.keys import list_keys, revoke_key
+from handful.service.access.keys import list_keys, revoke_key
+from handful.service.platform.database import mirror
 from tests.deployments import CLASSIFIERS, answers, create, definition, predict
 from tests.servers import eventually
 

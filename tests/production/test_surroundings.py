@@ -12,9 +12,9 @@ import pytest
 from kombu.exceptions import OperationalError
 from sqlalchemy import select
 
+from handful.service.classifiers.tables import Version
 from handful.service.jobs.delivery import QUEUE, TASK, celery_app
-from handful.service.ops.settings import load_settings
-from handful.service.storage.tables import Version
+from handful.service.platform.settings import load_settings
 from tests.deployments import (
     CLASSIFIERS,
     Deployment,

@@ -9,9 +9,9 @@ import pytest
 from alembic import command
 from sqlalchemy import MetaData, create_engine, select, text
 
-from handful.service.ops.settings import Settings
-from handful.service.storage.database import Database
-from handful.service.storage.schema import alembic_config
+from handful.service.platform.database.schema import alembic_config
+from handful.service.platform.database.transactions import Database
+from handful.service.platform.settings import Settings
 from tests.deployments import Deployment, answers
 from tests.logged import logged, stats
 from tests.promotions import URL, ok, versions

@@ -5,7 +5,7 @@ from dataclasses import replace
 import torch
 from prometheus_client.parser import text_string_to_metric_families
 
-from handful.service.ops.logs import Formatter
+from handful.service.platform.logs import Formatter
 from tests.deployments import CLASSIFIERS, answers, assert_problem, create, definition, predict
 
 

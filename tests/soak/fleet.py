@@ -11,7 +11,7 @@ from functools import partial
 import httpx
 
 from handful.service import processes
-from handful.service.ops.settings import Settings
+from handful.service.platform.settings import Settings
 from tests.servers import PATIENCE_SECONDS, Postgres, Redis, eventually, free_port
 
 # Importing torch is most of a start, so it is done once, and each process is forked from there.

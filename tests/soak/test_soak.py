@@ -8,9 +8,9 @@ from random import Random
 import pytest
 from sqlalchemy import delete, func, select, update
 
-from handful.service.storage.example_tables import StoredExample
-from handful.service.storage.tables import Classifier, Version
-from handful.service.usecases.examples import Examples
+from handful.service.classifiers.content_tables import StoredExample
+from handful.service.classifiers.tables import ClassifierRow, Version
+from handful.service.examples.actions import Examples
 from tests.servers import program
 from tests.soak.writer import Writer
 
@@ -42,7 +42,7 @@ NEWEST_EXAMPLE = select(func.max(StoredExample.id)).scalar_subquery()
     ("damage", "complaint"),
     [
         (delete(StoredExample).filter_by(id=NEWEST_EXAMPLE), "differs from the ledger"),
-        (update(Classifier).values(latest_version=None), "lost version"),
+        (update(ClassifierRow).values(latest_version=None), "lost version"),
         (update(Version).values(labels=[]), "never built"),
     ],
     ids=["example", "version", "build"],

@@ -1,6 +1,6 @@
 from playwright.sync_api import expect
 
-from handful.service.usecases.keys import create_key
+from handful.service.access.keys import create_key
 from tests.web.test_page import press, shows
 
 

@@ -6,7 +6,7 @@ import zipfile
 import pytest
 from playwright.sync_api import expect
 
-from handful.service.usecases.keys import create_key
+from handful.service.access.keys import create_key
 from tests import tiny
 from tests.deployments import CLASSIFIERS, create, definition
 from tests.logged import history

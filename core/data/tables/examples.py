@@ -15,7 +15,6 @@ from handful.core.data.tables.hints import Hints, name_key
 from handful.core.data.tables.labels import Labels, is_ticked, read_labels, tick
 from handful.core.data.tables.table import NO_HINTS, Table
 from handful.core.errors import InputError
-from handful.core.sharing import paced
 
 MAX_NOTES = 30
 SKIPPED_AN_EXAMPLE = 10
@@ -59,13 +58,13 @@ def read_examples(
     skipped: dict[str, list[int]] = defaultdict(list, {NO_TEXT: [], NO_LABEL: []})
     notes: list[str] = []
     entries = list(_entries(table, columns, told, skipped, limit, max_characters, notes))
-    places = [table.place(x.number) for x in paced(entries)]
+    places = [table.place(x.number) for x in entries]
     if columns.labels.ticked:
         labels = Labels([tuple(x.cells) for x in entries], listed=False)
     else:
         labels = read_labels([x.cells for x in entries], places, told, hints.label_separator, notes)
-    chosen = spellings.commonest((label for row in paced(labels.rows) for label in row), notes)
-    for entry, row, place in paced(zip(entries, labels.rows, places, strict=True)):
+    chosen = spellings.commonest((label for row in labels.rows for label in row), notes)
+    for entry, row, place in zip(entries, labels.rows, places, strict=True):
         entry.item = replace(entry.item, labels=tuple(sorted({chosen[x] for x in row})))
         if "\0" in "".join((entry.item.text, entry.item.text_pair or "", *row)):
             raise InputError(f"{place} holds a NUL character. Remove it, or set encoding.")

@@ -11,7 +11,6 @@ from handful.core.data.tables import lists
 from handful.core.data.tables.cells import tidy
 from handful.core.data.tables.formats.fasttext import PREFIX
 from handful.core.errors import InputError
-from handful.core.sharing import paced
 
 YES = {
     *("true", "t", "yes", "y", "x", "×", "checked", "selected", "on"),
@@ -73,9 +72,7 @@ def read_labels(
     notes: list[str],
 ) -> Labels:
     """`rows` has each row's cells."""
-    texts = {
-        x for row in paced(rows) for cell in row if isinstance(cell, str) and (x := tidy(cell))
-    }
+    texts = {x for row in rows for cell in row if isinstance(cell, str) and (x := tidy(cell))}
     parsed: dict[str, Any] = {x: found for x in texts if (found := lists.parse(x)) is not None}
     bare = {x: found for x in texts - parsed.keys() if (found := lists.unquoted(x)) is not None}
     if multi_label or (len(bare) + len(parsed) == len(texts) and any(x[1:] for x in bare.values())):
@@ -87,11 +84,11 @@ def read_labels(
     plain = texts - parsed.keys()
     between = SEPARATORS.get(separator, separator) if separator else None
     split = _splits(plain, between, notes) if multi_label or between else {}
-    cells = [[_known(cell, parsed, split) for cell in row] for row in paced(rows)]
+    cells = [[_known(cell, parsed, split) for cell in row] for row in rows]
     listed = any(isinstance(cell, list) and not _is_tools(cell) for row in cells for cell in row)
     found = [
         [x for cell in row for x in _names(cell, place)]
-        for row, place in paced(zip(cells, places, strict=True))
+        for row, place in zip(cells, places, strict=True)
     ]
     if all(len(row) < 2 for row in cells) and _are_vectors(found, places):
         notes.append(
@@ -99,7 +96,7 @@ def read_labels(
             "The labels are the places' numbers, from 0."
         )
         found = [[str(i) for i, x in enumerate(row) if tick(x)] for row in found]
-    return Labels([tuple(dict.fromkeys(row)) for row in paced(found)], listed)
+    return Labels([tuple(dict.fromkeys(row)) for row in found], listed)
 
 
 def _known(cell: Any, *readings: dict[str, Any]) -> Any:

@@ -37,7 +37,6 @@ from handful.core.data.tables.formats import (
 )
 from handful.core.data.tables.hints import NOTHING_READ, Hints, ReadColumns, is_known, name_key
 from handful.core.errors import InputError
-from handful.core.sharing import paced
 
 __all__ = [
     "MAX_COLUMNS",
@@ -85,7 +84,7 @@ class Table:
 
     def __post_init__(self) -> None:
         start = list(islice(self.rows, SAMPLE))
-        self.rows, self.sample = paced(chain(start, self.rows)), [row for _, row in start]
+        self.rows, self.sample = chain(start, self.rows), [row for _, row in start]
         self.optional: list[str] = []
         names: dict[str, str] = {}
         for column in dict.fromkeys(chain.from_iterable(self.sample)):
@@ -231,7 +230,7 @@ class _Reader:
         name, hints, notes = self.name, self.hints, self.found.notes
 
         def lines() -> Iterator[str]:
-            return paced(sources.lines(text, name))
+            return sources.lines(text, name)
 
         ragged = self.labelled and self.multi_label
         delimiter = delimited.find_delimiter(lines, hints, ragged)

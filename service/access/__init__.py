@@ -1,0 +1,16 @@
+"""Tenants, their keys, and the check of who is calling."""
+
+from handful.service.access.keys import MirroredKeys, any_key, create_key, list_keys, revoke_key
+from handful.service.access.middleware import OPEN_PATHS, Access
+from handful.service.access.tables import TenantRow
+
+__all__ = [
+    "OPEN_PATHS",
+    "Access",
+    "MirroredKeys",
+    "TenantRow",
+    "any_key",
+    "create_key",
+    "list_keys",
+    "revoke_key",
+]

@@ -1,0 +1,87 @@
+"""API keys. Only their SHA-256 is stored: they are random, so a slow hash would add nothing."""
+
+import hashlib
+import re
+import secrets
+from collections.abc import Collection, Sequence
+
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from handful.core.errors import InputError
+from handful.service.access.tables import Key, TenantRow
+from handful.service.platform.callers import Caller, Scope
+from handful.service.platform.database.mirror import Mirror, MirroredTable
+from handful.service.platform.database.tables import now
+from handful.service.platform.database.transactions import (
+    Database,
+    change_counter,
+    insert_if_absent,
+)
+from handful.service.platform.errors import NotFoundError
+
+
+def digest_of(key: str) -> str:
+    return hashlib.sha256(key.encode()).hexdigest()
+
+
+def create_key(database: Database, tenant: str, scope: Scope, key: str | None = None) -> str:
+    """Returns the key, which cannot be read again. A known `key` stays as it is, even revoked."""
+    if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9._-]{0,63}", tenant):
+        raise InputError(
+            "tenant: use 1 to 64 of A-Z a-z 0-9 . _ -, starting with a letter or digit."
+        )
+    key_id = secrets.token_hex(6)
+    key = key or f"handful_{key_id}_{secrets.token_hex(24)}"
+    with database.change(urgent=True) as session:
+        insert_if_absent(session, TenantRow, name=tenant)
+        insert_if_absent(session, Key, id=key_id, tenant=tenant, scope=scope, digest=digest_of(key))
+    return key
+
+
+def list_keys(database: Database) -> Sequence[Key]:
+    with database.read() as session:
+        return session.scalars(select(Key).order_by(Key.created_at)).all()
+
+
+def revoke_key(database: Database, id_or_key: str) -> str:
+    """Returns the key's id."""
+    with database.change(urgent=True) as session:
+        named = (Key.id == id_or_key) | (Key.digest == digest_of(id_or_key))
+        if (key := session.scalar(select(Key).where(named))) is None:
+            raise NotFoundError("There is no such key. `handful keys list` shows their ids.")
+        key.revoked_at = key.revoked_at or now()
+        return key.id
+
+
+def any_key(session: Session) -> bool:
+    return session.scalar(select(Key.id).limit(1)) is not None
+
+
+def find_callers(session: Session, digests: Collection[str]) -> dict[str, Caller]:
+    keys = session.scalars(select(Key).where(Key.digest.in_(digests), Key.revoked_at.is_(None)))
+    return {key.digest: Caller(key.tenant, key.scope, key.id) for key in keys}
+
+
+class MirroredKeys:
+    """A replica's copy of the keys in use, and of whether there has ever been one."""
+
+    def __init__(self, mirror: Mirror) -> None:
+        self._mirror, self.callers = mirror, MirroredTable(mirror, find_callers)
+        self._has_keys, self._open_as_of = False, -1
+        mirror.refreshers.append(self.needs_key)
+
+    @property
+    def known_open(self) -> bool:
+        """Whether we know, without a query, that there has never been a key."""
+        return not self._has_keys and self._mirror.trusts(self._open_as_of)
+
+    def needs_key(self) -> bool:
+        if not self._has_keys and not self._mirror.trusts(self._open_as_of):
+            with self._mirror.database.read() as session:
+                changes = change_counter(session)
+                if any_key(session):
+                    self._has_keys = True
+                else:
+                    self._open_as_of = changes
+        return self._has_keys

@@ -1,0 +1,85 @@
+"""Decide who is calling, before a byte of the body is read. A route is closed unless listed."""
+
+import time
+from contextlib import suppress
+from ipaddress import ip_address
+from urllib.parse import urlsplit
+
+from anyio import CapacityLimiter, to_thread
+from starlette.datastructures import Headers
+from starlette.types import ASGIApp, Receive, Scope, Send
+
+from handful.service.access.keys import MirroredKeys, digest_of
+from handful.service.platform.callers import ANYONE, Caller
+from handful.service.platform.coordinator import Coordinator
+from handful.service.platform.errors import ForbiddenError, OverloadedError, UnauthenticatedError
+from handful.service.platform.settings import Settings
+
+OPEN_PATHS = {"/", "/docs", "/openapi.json", "/healthz", "/readyz"}
+THREADS = 40
+
+
+class Access:
+    def __init__(
+        self, app: ASGIApp, keys: MirroredKeys, coordinator: Coordinator, settings: Settings
+    ) -> None:
+        self._app, self._keys, self._coordinator, self._settings = app, keys, coordinator, settings
+        self._threads = CapacityLimiter(THREADS)  # Its own, so that no other work delays it.
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "lifespan" and not _is_open(scope["path"]):
+            headers = Headers(scope=scope)
+            if self._keys.known_open:
+                scope["caller"] = self._anyone(headers)
+            else:
+                scope["caller"] = await to_thread.run_sync(
+                    self._identify, headers, limiter=self._threads
+                )
+        await self._app(scope, receive, send)
+
+    def _anyone(self, headers: Headers) -> Caller:
+        _refuse_other_sites(headers, self._settings.allowed_hosts)
+        return ANYONE
+
+    def _identify(self, headers: Headers) -> Caller:
+        if not self._keys.needs_key():
+            return self._anyone(headers)
+        scheme, _, key = headers.get("authorization", "").partition(" ")
+        if scheme.lower() != "bearer" or not key.strip():
+            raise UnauthenticatedError("Send a key, as the header `Authorization: Bearer KEY`.")
+        if (caller := self._keys.callers.get(digest_of(key.strip()))) is None:
+            raise UnauthenticatedError("The key is unknown or revoked. Ask for a new one.")
+        minute, second = divmod(int(time.time()), 60)
+        limit = self._settings.requests_per_minute
+        if self._coordinator.count_request(str(caller.key_id), minute) > limit:
+            raise OverloadedError(f"This key may make {limit:,} requests a minute.", 60 - second)
+        return caller
+
+
+def _is_open(path: str) -> bool:
+    return path in OPEN_PATHS or path.startswith("/static/")
+
+
+def _refuse_other_sites(headers: Headers, allowed_hosts: list[str]) -> None:
+    """With no key to lack, any page in the user's browser could otherwise drive this server."""
+    host, name = headers.get("host", "").lower(), ""
+    with suppress(ValueError):
+        name = urlsplit(f"//{host}").hostname or ""
+    # A site can point its own name at this machine, but cannot be served from our address.
+    if not _is_address(name) and name not in ("localhost", *map(str.lower, allowed_hosts)):
+        raise ForbiddenError(
+            "Host: a server without keys answers only to localhost and IP addresses. Create a "
+            "key, or add the name to HANDFUL_ALLOWED_HOSTS."
+        )
+    origin = headers.get("origin")
+    foreign = origin is not None and origin.lower() not in (f"http://{host}", f"https://{host}")
+    if foreign or headers.get("sec-fetch-site") in ("cross-site", "same-site"):
+        raise ForbiddenError("Origin: pages of other sites may not call a server without keys.")
+
+
+def _is_address(name: str) -> bool:
+    try:
+        ip_address(name)
+    except ValueError:
+        return False
+    return True

@@ -1,1 +1,0 @@
-"""Routes and their schemas. Requests become commands here, and records become replies."""

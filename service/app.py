@@ -1,0 +1,113 @@
+"""The ASGI application, and its OpenAPI description."""
+
+from importlib.metadata import version
+from typing import Any
+
+from fastapi import FastAPI
+from starlette.middleware import Middleware
+
+from handful.service import operations, page
+from handful.service.access import OPEN_PATHS, Access, MirroredKeys
+from handful.service.access import routes as access
+from handful.service.classifiers import routes as classifiers
+from handful.service.counts import routes as counts
+from handful.service.definitions import Rehearsal
+from handful.service.definitions import routes as definitions
+from handful.service.examples import routes as examples
+from handful.service.files import routes as files
+from handful.service.jobs import routes as jobs
+from handful.service.models import routes as models
+from handful.service.monitoring import routes as monitoring
+from handful.service.other_clients import routes as other_clients
+from handful.service.platform.http import problems
+from handful.service.platform.http.admission import Admission
+from handful.service.platform.http.observation import Observation
+from handful.service.platform.http.schemas import Problem
+from handful.service.predictions import routes as predictions
+from handful.service.reports import routes as reports
+from handful.service.saved import routes as saved
+from handful.service.suggestions import routes as suggestions
+from handful.service.texts import routes as texts
+from handful.service.topics import routes as topics
+from handful.service.versions import routes as versions
+from handful.service.wiring import Service
+
+# Routes are tried in order, so the busiest comes first.
+ROUTERS = (
+    predictions.router,
+    classifiers.router,
+    definitions.router,
+    examples.examples_router,
+    examples.labels_router,
+    texts.router,
+    counts.router,
+    topics.router,
+    suggestions.router,
+    reports.router,
+    monitoring.router,
+    files.router,
+    jobs.router,
+    versions.router,
+    saved.router,
+    other_clients.router,
+    models.router,
+    access.router,
+    operations.router,
+    operations.open_router,
+    page.router,
+)
+
+
+class Application(FastAPI):
+    def openapi(self) -> dict[str, Any]:
+        if self.openapi_schema is None:
+            _describe_access_and_errors(super().openapi())
+        return super().openapi()
+
+
+def create_app(service: Service) -> FastAPI:
+    app = Application(
+        title="Handful",
+        summary="Text classifiers from a handful of examples",
+        version=version("handful"),
+        docs_url=None,  # FastAPI's own loads its files from a CDN.
+        redoc_url=None,
+        redirect_slashes=False,  # A DELETE of …/examples/.. must not become one of the classifier.
+        telemetry={"logs": False},  # They would carry error messages, which may quote input.
+        swagger_ui_oauth2_redirect_url=None,
+        generate_unique_id_function=lambda route: route.name,
+        exception_handlers=dict.fromkeys(problems.EXPECTED, problems.handle),
+        middleware=[
+            Middleware(Observation, service.metrics),
+            Middleware(Access, service[MirroredKeys], service.coordinator, service.settings),
+            Middleware(Admission, service.settings),
+        ],
+    )
+    app.state.service = service
+    for router in ROUTERS:
+        app.include_router(router)
+    return app
+
+
+def _describe_access_and_errors(document: dict[str, Any]) -> None:
+    """FastAPI knows neither that our middleware takes keys, nor that errors are problems."""
+    components = document["components"]
+    components["securitySchemes"] = {"key": {"type": "http", "scheme": "bearer"}}
+    components["schemas"]["Problem"] = Problem.model_json_schema()
+    rehearsal = Rehearsal.model_json_schema(ref_template="#/components/schemas/{model}")
+    components["schemas"] |= rehearsal.pop("$defs") | {"Rehearsal": rehearsal}
+    del components["schemas"]["HTTPValidationError"], components["schemas"]["ValidationError"]
+    for path, operations_by_verb in document["paths"].items():
+        content: dict[str, Any] = {
+            problems.MEDIA_TYPE: {"schema": {"$ref": "#/components/schemas/Problem"}}
+        }
+        if field := problems.foreign_field(path):
+            content = {"application/json": {"schema": {"type": "object", "required": [field]}}}
+        for operation in operations_by_verb.values():
+            responses = operation["responses"]
+            responses.pop("422", None)
+            responses["4XX"] = {"description": "Refused; `detail` says why.", "content": content}
+            responses["503"] = {"description": "Unavailable for now.", "content": content}
+            if path not in OPEN_PATHS:
+                operation["security"] = [{"key": []}]
+                operation.setdefault("x-scope", "write")

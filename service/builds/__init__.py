@@ -1,0 +1,6 @@
+"""The job that turns a classifier into its next version."""
+
+from handful.service.builds import sent
+from handful.service.builds.jobs import BUILDS, run_build
+
+__all__ = ["BUILDS", "run_build", "sent"]

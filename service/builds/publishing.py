@@ -1,0 +1,64 @@
+"""Store a build as a version, in the transaction that decides whether it serves."""
+
+from dataclasses import asdict
+
+from sqlalchemy.orm import Session
+
+from handful.service.builds.snapshot import Snapshot, has_version
+from handful.service.classifiers import Labels, Version, forget_descriptions, owner_of, settings_of
+from handful.service.jobs import Job, finish, job_files
+from handful.service.reports import with_dismissals
+from handful.service.versions import (
+    RandomSamples,
+    Scored,
+    check_current,
+    history,
+    promotion,
+    refreshing,
+    sample_scores,
+    start_answering,
+)
+
+
+def publish(
+    snapshot: Snapshot,
+    columns: dict[str, object],
+    keep_versions: int,
+    scored: Scored,
+    session: Session,
+    job: Job,
+) -> None:
+    classifier = owner_of(session, job)
+    # Another worker may have built these examples, or newer ones, in the meantime.
+    if not has_version(session, classifier, snapshot.classifier.content_revision):
+        check_current(session, classifier, scored)
+        previous = session.get(Version, (classifier.id, classifier.latest_version or 0))
+        number = (classifier.latest_version or 0) + 1
+        version = Version(classifier_id=classifier.id, number=number, **columns)
+        if previous:
+            version.report = with_dismissals(version.report, previous)
+        drawn = RandomSamples(session, classifier)
+        weighed = drawn.labels
+        if classifier.request_digest != snapshot.classifier.request_digest and (
+            classifier.content_revision > version.content_revision
+        ):  # A later definition has brought settings that are not for this version.
+            version.settings = asdict(settings_of(snapshot.classifier))
+            weighed = Labels(snapshot.labels, {})
+        start_answering(drawn, version, previous, weighed)
+        session.add(version)
+        scored.keep(drawn, version)
+        promotion.judge(session, classifier, version)
+        classifier.latest_version = number
+        if previous:
+            history.mark_run(previous, version, job.created_at)
+        forget_descriptions(session, classifier.id)  # Of any removed in the meantime.
+        history.prune(session, classifier, keep_versions)
+        sample_scores.drop_unneeded(drawn)
+        refreshing.catch_up(drawn)
+    succeed(session, job)
+
+
+def succeed(session: Session, job: Job) -> None:
+    job_files.erase(session, job.id)  # Those of a classifier that was sent.
+    job.version = owner_of(session, job).latest_version
+    finish(job, "succeeded")

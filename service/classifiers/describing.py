@@ -1,0 +1,156 @@
+"""Describe classifiers to their owner."""
+
+from collections.abc import Sequence
+from typing import Any, cast
+
+from sqlalchemy import func, select, tuple_
+from sqlalchemy.orm import Session
+
+from handful.core.classifier.shares import LabelShares, completed
+from handful.service.classifiers.answering import WEIGHTS, precision_from, settings_of
+from handful.service.classifiers.content_tables import (
+    LABELLED,
+    ExampleLabel,
+    Label,
+    StoredText,
+    own_texts,
+)
+from handful.service.classifiers.labels import Labels
+from handful.service.classifiers.schemas import ClassifierReply, DescribedLabel, Waiting
+from handful.service.classifiers.shares import shares_setting, shares_today
+from handful.service.classifiers.store import THRESHOLDS, find_version, log_setting
+from handful.service.classifiers.tables import ClassifierRow, Version
+from handful.service.classifiers.target import entity_tag
+from handful.service.classifiers.warnings import (
+    NO_TEST_SET_WARNING,
+    rebuild_advice,
+    unsupported_target,
+)
+from handful.service.jobs import Job
+from handful.service.platform.database.tables import HIDDEN, now
+from handful.service.platform.http.schemas import Page
+
+
+def describe(session: Session, classifier: ClassifierRow) -> ClassifierReply:
+    return _describe_all(session, [classifier])[0]
+
+
+def revise(session: Session, classifier: ClassifierRow) -> ClassifierReply:
+    """Give a locked classifier a new ETag, and describe it."""
+    classifier.revision += 1
+    classifier.updated_at = now()
+    return describe(session, classifier)
+
+
+def page_of_classifiers(
+    session: Session, tenant: str, cursor: str | None, limit: int
+) -> Page[ClassifierReply]:
+    # PostgreSQL would otherwise sort by its locale, and SQLite by bytes.
+    by_bytes = "C" if session.get_bind().dialect.name == "postgresql" else "BINARY"
+    name = ClassifierRow.name.collate(by_bytes)
+    query = select(ClassifierRow).filter_by(tenant=tenant).where(name > (cursor or ""))
+    query = query.where(~ClassifierRow.name.startswith(HIDDEN))
+    rows = session.scalars(query.order_by(name).limit(limit + 1)).all()
+    following = rows[limit - 1].name if len(rows) > limit else None
+    return Page(items=_describe_all(session, rows[:limit]), next_cursor=following)
+
+
+def _describe_all(session: Session, classifiers: Sequence[ClassifierRow]) -> list[ClassifierReply]:
+    ids = [classifier.id for classifier in classifiers]
+    labels: dict[str, dict[Label, DescribedLabel]] = {}
+    counted = select(Label, func.count(ExampleLabel.example_id)).outerjoin(ExampleLabel)
+    counted = counted.where(Label.classifier_id.in_(ids))
+    for label, count in session.execute(counted.group_by(Label.id)):
+        described = DescribedLabel(name=label.name, examples=count, description=label.description)
+        labels.setdefault(label.classifier_id, {})[label] = described
+    newest = (
+        select(Job, Version.warnings)
+        .outerjoin(
+            Version, (Version.classifier_id == Job.classifier_id) & (Version.number == Job.version)
+        )
+        .where(Job.id.in_([classifier.job for classifier in classifiers]))
+    )
+    builds = {job.classifier_id: (job, warnings) for job, warnings in session.execute(newest)}
+    old = select(Version.classifier_id, Version.number).filter_by(format=1)
+    outdated = set(map(tuple, session.execute(old.where(Version.classifier_id.in_(ids)))))
+    latest = select(Version.classifier_id, Version.held).join(ClassifierRow)
+    latest = latest.where(ClassifierRow.id.in_(ids), Version.number == ClassifierRow.latest_version)
+    held = dict(session.execute(latest).all())
+    keys = [(x.id, x.serving_version) for x in classifiers if x.serving_version]
+    query = select(Version.classifier_id, Version.settings, THRESHOLDS).join(ClassifierRow)
+    query = query.where(tuple_(Version.classifier_id, Version.number).in_(keys))
+    serving = {key: (own, thresholds) for key, own, thresholds in session.execute(query)}
+    records = []
+    for classifier in classifiers:
+        job, warnings = builds[classifier.id]
+        own, thresholds = serving.get(classifier.id, (None, None))
+        settings = settings_of(classifier, own)
+        precision = precision_from(settings, thresholds)
+        warnings = [*([] if classifier.edited else classifier.notes), *(warnings or [])]
+        if classifier.promote == "unless_worse" and not classifier.test_set:
+            warnings.append(NO_TEST_SET_WARNING)
+        if (classifier.id, classifier.serving_version) in outdated:
+            warnings.append(rebuild_advice(classifier.model))
+        if settings.target_precision is not None and not (precision and precision.supported):
+            warnings.append(unsupported_target(settings.target_precision, precision))
+        number = classifier.latest_version or 0
+        reason = why_unserved(classifier, number, held.get(classifier.id))
+        records.append(
+            ClassifierReply(
+                id=classifier.id,
+                name=classifier.name,
+                status="adapting" if job.active else "failed" if job.error else "ready",
+                error=job.error,
+                version=classifier.serving_version,
+                pinned=classifier.pinned_version is not None,
+                promote=classifier.promote,
+                waiting=Waiting(number, reason) if reason else None,
+                model=classifier.model,
+                checkpoint=classifier.checkpoint,
+                labels=sorted(labels[classifier.id].values(), key=lambda label: label.name),
+                warnings=warnings,
+                min_confidence=precision.min_confidence if precision else settings.min_confidence,
+                min_in_scope=settings.scope_threshold,
+                target_precision=settings.target_precision,
+                precision=precision,
+                label_shares=_shares_shown(session, classifier, list(labels[classifier.id]), own),
+                texts=classifier.text_count,
+                checked=count_checked(session, classifier.id) if classifier.text_count else 0,
+                log=log_setting(classifier),
+                job=job.id,
+                created_at=classifier.created_at,
+                updated_at=classifier.updated_at,
+                etag=entity_tag(classifier.id, classifier.revision),
+                **classifier.options,
+            )
+        )
+    return records
+
+
+def _shares_shown(
+    session: Session, classifier: ClassifierRow, labels: Sequence[Label], own: dict[str, Any] | None
+) -> LabelShares:
+    """Those of the version that serves, whose `own` settings these are."""
+    if not (kept := (own or {}).get("label_shares")):
+        return shares_setting(classifier, labels)
+    if kept != WEIGHTS:
+        return cast(LabelShares, kept)
+    version = find_version(session, classifier, None)
+    weights = shares_today(Labels.read(session, classifier.id), version)
+    return completed(weights, sorted(weights))
+
+
+def why_unserved(classifier: ClassifierRow, number: int, held: str | None) -> str | None:
+    """None for the version that serves, and for those that a newer one has simply replaced."""
+    if number == (serving := classifier.serving_version):
+        return None
+    if held or number != classifier.latest_version:
+        return held
+    return (
+        f"Version {serving} {'is pinned' if classifier.pinned_version else 'was chosen instead'}."
+    )
+
+
+def count_checked(session: Session, classifier_id: str) -> int:
+    drawn = select(func.count()).select_from(StoredText).filter_by(drawn=True)
+    return session.execute(drawn.where(own_texts(classifier_id), LABELLED)).scalar_one()

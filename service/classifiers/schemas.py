@@ -1,0 +1,100 @@
+"""How a classifier and its options are shown."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from handful.core.options import LongText, MethodName, Options
+from handful.service.classifiers.answering import Precision
+from handful.service.classifiers.tables import Policy
+from handful.service.platform.http.fields import Count, Positive
+from handful.service.platform.http.schemas import LabelCount, Reply, RequestBody, when_set
+
+
+class OptionFields(BaseModel):
+    """How a classifier is built and reads its inputs."""
+
+    model_config = ConfigDict(use_attribute_docstrings=True)
+
+    method: MethodName = "leopard"
+    steps: Count | None = None
+    """LEOPARD's steps, at most 200; 0 is the generated head alone. By default, the model's own."""
+    max_tokens: Positive | None = None
+    """By default 256, or the model's limit if that is lower."""
+    long_text: LongText = "truncate"
+    """`chunk` reads all of a long text, in parts of `max_tokens`."""
+    multi_label: bool = False
+    seed: Count = 0
+    clean: bool = False
+    """Texts are messages: drop markup, quoted replies and signatures before reading them."""
+
+    @property
+    def options(self) -> Options:
+        return Options(**{name: getattr(self, name) for name in OptionFields.model_fields})
+
+
+class LogSetting(RequestBody):
+    """Which predictions are logged, and for how long."""
+
+    model_config = ConfigDict(json_schema_serialization_defaults_required=True)
+
+    share: Annotated[float, Field(gt=0, le=1)]
+    """Of the predictions, chosen at random."""
+    texts: bool = True
+    keep_days: Annotated[float, Field(gt=0, le=3_650)] = 30
+
+
+@dataclass(frozen=True)
+class Waiting:
+    """The newest version, while another serves."""
+
+    version: int
+    reason: str
+
+
+class DescribedLabel(LabelCount):
+    description: str | None = when_set()
+
+
+class Build(OptionFields, Reply):
+    """What a classifier and its versions have in common."""
+
+    model_config = ConfigDict(json_schema_serialization_defaults_required=True)
+
+    model: str
+    checkpoint: str
+    """The hash that `model` meant when it was chosen."""
+    max_tokens: int
+    warnings: list[str]
+    created_at: datetime
+
+
+class ClassifierReply(Build):
+    id: str
+    name: str
+    status: Literal["adapting", "ready", "failed"]
+    """Of the newest build. An older version serves meanwhile, and after a failure."""
+    error: str | None
+    version: int | None
+    """The one that serves."""
+    pinned: bool
+    promote: Policy
+    waiting: Waiting | None
+    labels: list[DescribedLabel]
+    min_confidence: float | None
+    min_in_scope: float
+    target_precision: float | None
+    precision: Precision | None
+    """The serving version's threshold for `target_precision`, or the one that comes nearest."""
+    label_shares: Literal["auto", "even", "examples", "checked"] | dict[str, float]
+    """Like the thresholds, those of the version that serves. Weights sum to 1."""
+    texts: int
+    """How many unlabelled texts are stored."""
+    checked: int
+    """How many of them were drawn at random and labelled."""
+    log: LogSetting | None
+    job: str
+    updated_at: datetime
+    etag: str = Field(exclude=True)

@@ -1,0 +1,161 @@
+"""Count each label among a classifier's stored texts, or in a labelled file."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+import torch
+from sqlalchemy.orm import Session
+
+from handful.core.data.tables.cells import tidy
+from handful.core.learning.counting import estimate_shares
+from handful.core.trust.counts import Census
+from handful.core.trust.quality import Estimate
+from handful.service.classifiers import (
+    StoredText,
+    Target,
+    Version,
+    count_checked,
+    find,
+    labels_of,
+    not_ready,
+)
+from handful.service.counts.schemas import CountsReply
+from handful.service.counts.tallies import Counts, Row, Tally, check_column
+from handful.service.files import Batches, Layout
+from handful.service.models import Models
+from handful.service.platform.database.transactions import Database
+from handful.service.texts import (
+    TODAYS_NAMES,
+    PoolInputs,
+    ServingVersion,
+    added_since_draw,
+    outcome,
+    text_predictions,
+)
+
+FEW_CHECKED = 30
+NONE_AT_ALL = Estimate(value=0, low=0, high=0)
+UNCHECKED = (
+    "No text has been checked, so these are only counts of predictions, which can be far from the "
+    "truth. Label the suggestions that are drawn at random to get corrected estimates."
+)
+OF_A_FILE = (
+    "No text of this file has been checked, so these are only counts of predictions, which can be "
+    "far from the truth. For corrected estimates, store its texts and label some suggestions."
+)
+ADDED_SINCE = (
+    "Some texts were added after the checked ones were drawn, so the estimates hold only if they "
+    "are like the earlier ones. The next random suggestions are drawn from them."
+)
+
+
+@dataclass(frozen=True)
+class Counting:
+    database: Database
+    models: Models
+    batches: Batches
+
+    def stored(self, target: Target, by: str | None, job: str | None) -> CountsReply:
+        with self.database.read() as session:
+            classifier = find(session, target)
+            if (serving := ServingVersion.of(session, classifier)) is None:
+                raise not_ready(target.name)
+            check_column(by, classifier.text_columns or [])
+            counts, segments = _tally(session, serving, by)
+            checked = count_checked(session, classifier.id)
+            held = PoolInputs.read(session, self.models, classifier) if checked else None
+            late = added_since_draw(session, classifier.id)
+            today = [label.name for label in labels_of(session, classifier.id)]
+        # An older version may still give a label that has been removed.
+        labels = sorted({*today, *counts.whole.labels})
+        notes = list(self._estimate(counts, labels, held, segments, late)) if held else [UNCHECKED]
+        if counts.whole.answered < counts.whole.texts:
+            notes.insert(0, f"Only {counts.whole.answered:,} texts have been predicted so far.")
+        if not counts.whole.texts:
+            notes = [
+                f"No texts are stored. Add some with POST /v1/classifiers/{target.name}/texts."
+            ]
+        return CountsReply.of(counts, labels, serving.version, job, notes)
+
+    def of_file(self, tenant: str, job_id: str, by: str | None) -> CountsReply:
+        job, _ = self.batches.finished(tenant, job_id)
+        columns, counts = Layout(**job.details).columns, Counts(by)
+        check_column(by, columns)
+        place = len(columns) if by is None else columns.index(by)
+        for _, cells, (label, _, abstain, *_) in self.batches.answers(job):
+            if abstain != "empty":
+                given = [label] if isinstance(label, str) else label or []
+                given = [] if abstain == "out_of_scope" else given
+                counts.add(cells[place] if cells[place:] else None, given, bool(abstain))
+        with self.database.read() as session:
+            version = session.get(Version, (job.classifier_id, job.version))
+        names = job.details.get(TODAYS_NAMES, {})
+        known = [names.get(x["name"], x["name"]) for x in version.labels] if version else []
+        labels = sorted({*known, *counts.whole.labels})
+        return CountsReply.of(counts, labels, job.version, None, [OF_A_FILE])
+
+    def _estimate(
+        self,
+        counts: Counts,
+        shown: Sequence[str],
+        held: PoolInputs,
+        segments: Mapping[int, str],
+        late: bool,
+    ) -> Iterator[str]:
+        """Fill in the estimates, and yield what to know of them."""
+        checked = {
+            row: held.labelled[x.digest]
+            for row, x in enumerate(held.sample)
+            if x.drawn and x.digest in held.labelled
+        }
+        if not checked or not held.ready:
+            yield "The estimates will follow once the texts have been read."
+            return
+        labels, parts = [x.name for x in held.labels], list(counts.segments.values())
+        numbers = {value: number for number, value in enumerate(counts.segments)}
+        places = [numbers[segments[x.id]] if parts else 0 for x in held.sample]
+        rows: list[Row] = [*labels, None]
+        census = _census(parts or [counts.whole], rows)
+        found = estimate_shares(held.counting_pool(self.models), labels, checked, places, census)
+        for tally, estimates in zip([counts.whole, *parts], found, strict=False):
+            tally.estimates = dict.fromkeys(shown, NONE_AT_ALL) | dict(
+                zip(rows, estimates, strict=True)
+            )
+        counts.whole.checked = len(checked)
+        for row in checked if parts else ():
+            parts[places[row]].checked += 1
+        if len(checked) < min(FEW_CHECKED, counts.whole.texts):
+            yield f"With {len(checked)} checked, the estimates are rough. Label more."
+        if older := sum(bool(x.later) for x in checked.values()):
+            yield (
+                f"Checked texts that were answered before one of the labels existed: {older:,}. "
+                "The estimates allow for that, and suggestions offer those in doubt again."
+            )
+        if late:
+            yield ADDED_SINCE
+
+
+def _tally(
+    session: Session, serving: ServingVersion, by: str | None
+) -> tuple[Counts, dict[int, str]]:
+    """Also each text's segment, by its id."""
+    counts, segments = Counts(by), {}
+    columns = [StoredText.id] if by is None else [StoredText.id, StoredText.cells]
+    for (row, *cells), said, predicted in text_predictions.each(session, serving, *columns):
+        value = tidy(cells[0].get(by)) if cells else ""
+        answer = outcome(said, predicted, serving.multi_label)
+        given, abstains = (answer.given, bool(answer.abstain)) if answer else (None, False)
+        counts.add(value, given, abstains, settled=bool(said and not said.later))
+        if cells:
+            segments[row] = value
+    return counts, segments
+
+
+def _census(tallies: Sequence[Tally], rows: Sequence[Row]) -> Census:
+    figures = (
+        [x.texts for x in tallies],
+        [[x.share(row) for row in rows] for x in tallies],
+        [x.settled for x in tallies],
+        [[x.said[row] for row in rows] for x in tallies],
+    )
+    return Census(*(torch.tensor(x, dtype=torch.float64) for x in figures))

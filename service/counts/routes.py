@@ -1,0 +1,43 @@
+from typing import Annotated
+
+from fastapi import Query, Request
+
+from handful.service.classifiers import Named
+from handful.service.counts.actions import Counting
+from handful.service.counts.schemas import CountsReply
+from handful.service.jobs import JobId
+from handful.service.platform.http.bodies import new_router
+from handful.service.platform.http.dependencies import Provided, Tenant, Wait
+from handful.service.platform.http.fields import Stored
+from handful.service.platform.quotas import TenantQueue
+from handful.service.texts import when_predicted
+
+router = new_router("/v1", "texts")
+
+By = Annotated[Stored | None, Query(description="A column, for each of whose values to count.")]
+
+
+@router.get("/classifiers/{name}/counts")
+async def count_texts(
+    counting: Provided[Counting],
+    queue: Provided[TenantQueue],
+    target: Named,
+    request: Request,
+    by: By = None,
+    wait: Wait = 60,
+) -> CountsReply:
+    """Each label's share of the stored texts: as predicted, and corrected by the checked texts."""
+    job = await when_predicted(request, target, wait)
+    return await queue.run(target.tenant, counting.stored, target, by, job)
+
+
+@router.get("/jobs/{id}/counts")
+async def count_result(
+    counting: Provided[Counting],
+    queue: Provided[TenantQueue],
+    tenant: Tenant,
+    id: JobId,
+    by: By = None,
+) -> CountsReply:
+    """Each label's share of a labelled file, as predicted."""
+    return await queue.run(tenant, counting.of_file, tenant, id, by)

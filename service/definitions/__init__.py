@@ -1,0 +1,22 @@
+"""Create, replace, change and delete classifiers."""
+
+from handful.service.definitions import removal
+from handful.service.definitions.actions import Definitions
+from handful.service.definitions.changes import ClassifierChanges
+from handful.service.definitions.checked import Taken
+from handful.service.definitions.dry_runs import Rehearsal
+from handful.service.definitions.parsed import ParsedDefinition
+from handful.service.definitions.schemas import Definition
+from handful.service.definitions.waiting import DEFINED, define
+
+__all__ = [
+    "DEFINED",
+    "ClassifierChanges",
+    "Definition",
+    "Definitions",
+    "ParsedDefinition",
+    "Rehearsal",
+    "Taken",
+    "define",
+    "removal",
+]

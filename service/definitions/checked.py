@@ -1,0 +1,172 @@
+"""Check a definition, and compare it with the classifier that it is for."""
+
+import hashlib
+import json
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass, field, replace
+from typing import Any, Literal
+
+from sqlalchemy.orm import Session
+
+from handful.core.data.ranking import made_up_id
+from handful.core.data.tokens import Text, digest
+from handful.core.errors import CheckpointError, InputError
+from handful.core.options import Options, check_options, token_limit
+from handful.core.saved.checks import open_held_out, open_weights
+from handful.core.saved.folder import Saved
+from handful.service.classifiers import ClassifierRow, Target
+from handful.service.definitions.dry_runs import Changes
+from handful.service.definitions.parsed import ParsedDefinition, check_definition
+from handful.service.definitions.replacement import Replacement
+from handful.service.examples import Staged, text_of
+from handful.service.models import Models, NamedModel, tokenise
+from handful.service.platform.errors import ConflictError
+from handful.service.platform.settings import Settings
+from handful.service.texts import Addition, NewText
+
+Taken = Literal["refuse", "replace", "prune"]
+"""What to do if the name is taken. `prune` also removes what no definition gave."""
+
+
+@dataclass(frozen=True, eq=False)
+class CheckedDefinition:
+    """A definition that has been checked."""
+
+    target: Target
+    definition: ParsedDefinition
+    taken: Taken
+    model: NamedModel
+    options: Options
+    digest: str
+    known: dict[int, Text] = field(default_factory=dict)
+
+    @classmethod
+    def checked(
+        cls,
+        target: Target,
+        definition: ParsedDefinition,
+        taken: Taken,
+        models: Models,
+        settings: Settings,
+    ) -> "CheckedDefinition":
+        if definition.name not in (None, target.name):
+            raise InputError("name: it differs from the name in the path. Leave it out.")
+        check_definition(definition, settings)
+        if definition.saved:
+            named = check_sent(definition.saved, models, settings)
+        else:
+            named = models.named(definition.model)
+        limit = token_limit(named.model, definition.options)
+        options = replace(definition.options, max_tokens=limit)
+        check_options(named.model, options)
+        if options.long_text == "reject":
+            tokenise("examples", definition.examples, named.model, options.for_build())
+        return cls(target, definition, taken, named, options, _digest(definition, options))
+
+    @property
+    def columns(self) -> dict[str, Any]:
+        return {
+            "model": self.model.name,
+            "checkpoint": self.model.checkpoint.hash,
+            "options": asdict(self.options),
+            "request_digest": self.digest,
+            "edited": False,
+            "notes": list(self.definition.notes),
+        }
+
+    def repeats(self, classifier: ClassifierRow) -> bool:
+        """Whether the classifier is made from this request, but perhaps for its shares."""
+        if self.taken == "refuse" and classifier.request_digest != self.digest:
+            raise ConflictError(
+                f"name: {classifier.name!r} is taken by a classifier made from another request. "
+                f"Choose another name, or replace it with PUT /v1/classifiers/{classifier.name}."
+            )
+        alike = _but_shares(classifier.request_digest) == _but_shares(self.digest)
+        in_doubt = classifier.edited or self.definition.thresholds or self.taken == "prune"
+        return self.taken == "refuse" or (alike and not in_doubt)
+
+    def plan(self, session: Session, classifier: ClassifierRow, staged: Staged) -> Replacement:
+        prune = self.taken == "prune"
+        return Replacement.plan(
+            session, classifier, self.definition, staged, self.known, prune=prune
+        )
+
+    def addition(self, session: Session, classifier: ClassifierRow) -> Addition | None:
+        """Stored texts stay, since a definition holds only a sample."""
+        if not self.definition.texts:
+            return None
+        return Addition.of(session, classifier, list(_with_ids(self.definition)))
+
+    def changes(
+        self, classifier: ClassifierRow, plan: Replacement, addition: Addition | None
+    ) -> Changes:
+        before = asdict(Options(**classifier.options)) | {
+            "model": classifier.model,
+            "checkpoint": classifier.checkpoint,
+        }
+        after = asdict(self.options) | self.columns
+        options = [name for name, value in before.items() if after[name] != value]
+        return replace(
+            plan.describe(), options=options, texts=len(addition.rows) if addition else 0
+        )
+
+
+def _with_ids(definition: ParsedDefinition) -> Iterator[NewText]:
+    """The same ids each time, so that the same definition adds no text twice."""
+    copies, named = Counter[int](), {x.id for x in definition.texts}
+    for text in definition.texts:
+        public_id, key = text.id, digest(text_of(text))
+        while not public_id or (not text.id and public_id in named):
+            copies[key] += 1
+            public_id = made_up_id(key, copies[key])
+        yield text.model_copy(update={"id": public_id})
+
+
+def _digest(definition: ParsedDefinition, options: Options) -> str:
+    """Stored digests must stay valid, so what a release adds counts only where it is used."""
+    rows = sorted(
+        (x.text, x.text_pair or "", x.labels, x.out_of_scope, x.id or "", *[True] * x.correction)
+        + (False, True) * x.picked
+        for x in definition.examples
+    )
+    used = {k: x for k, x in asdict(options).items() if x or k not in ("clean", "name_symbols")}
+    content = [definition.model, used, definition.descriptions, rows]
+    if definition.labels or definition.texts:
+        content += [
+            sorted(set(definition.labels)),
+            sorted(_hash(x.model_dump()) for x in definition.texts),
+        ]
+    if definition.thresholds:
+        weights = hashlib.sha256(definition.saved.weights if definition.saved else b"").hexdigest()
+        content += [definition.thresholds, weights]
+    digest = _hash(content)
+    given = definition.label_shares
+    return digest if given in ("even", "auto") else f"{digest}.{_hash(given)}"
+
+
+def _but_shares(digest: str) -> str:
+    """Equal for requests that need the same build."""
+    return digest.partition(".")[0]
+
+
+def _hash(content: object) -> str:
+    return hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()
+
+
+def check_sent(saved: Saved, models: Models, settings: Settings) -> NamedModel:
+    """Its model. No checkpoint is taken from a request, since one names a backbone to download."""
+    manifest = saved.manifest
+    if (named := models.holding(manifest.checkpoint, manifest.model)) is None:
+        raise ConflictError(
+            f"It was made on the checkpoint {manifest.checkpoint[:12]}, which this server lacks. "
+            "Add the `checkpoint` in its folder to HANDFUL_MODELS. Or give rebuild_on a model's "
+            "name, such as default, to have it built here from its examples, with other answers."
+        )
+    check_options(named.model, manifest.options)
+    try:
+        open_weights(saved, named.model)
+        open_held_out(saved, settings.max_examples)
+    except CheckpointError as error:
+        raise InputError(f"file: {error}") from error
+    return named

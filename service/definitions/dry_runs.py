@@ -1,0 +1,67 @@
+"""What a definition changes, as a caller is told of it."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from handful.service.platform.http.schemas import Reply
+
+
+@dataclass(frozen=True)
+class Changes:
+    """What a definition does to a classifier. The counts are of examples."""
+
+    added: int = 0
+    relabelled: int = 0
+    removed: int = 0
+    unchanged: int = 0
+    kept: int = 0
+    """Given by people and not by the definition. `prune` removes them."""
+    overruled: int = 0
+    """The definition's that are left out, because a person has labelled their text otherwise."""
+    labels_added: Sequence[str] = ()
+    labels_removed: Sequence[str] = ()
+    labels_renamed: Mapping[str, str] = field(default_factory=dict)
+    labels_described: Sequence[str] = ()
+    texts: int = 0
+    """The unlabelled texts that are added or replaced."""
+    options: Sequence[str] = ()
+    """The names of those that differ."""
+    label_shares: bool = False
+    """Whether their setting differs."""
+
+    @property
+    def need_a_build(self) -> bool:
+        idle = ("unchanged", "kept", "overruled", "label_shares")
+        return any(value for name, value in vars(self).items() if name not in idle)
+
+
+class Rehearsal(Reply):
+    """What a definition would do. Nothing was changed."""
+
+    dry_run: Literal[True] = True
+    name: str
+    creates: bool
+    changes: Changes
+
+
+CHANGES = "application/vnd.handful.changes+json"
+"""A media type of its own, so that plain JSON from a `PUT` is always a classifier."""
+
+
+REHEARSED: dict[int | str, dict[str, Any]] = {
+    200: {"content": {CHANGES: {"schema": {"$ref": "#/components/schemas/Rehearsal"}}}}
+}
+
+
+def notes_on(changes: Changes, *, sent: bool) -> Iterator[str]:
+    if changes.overruled:
+        yield (
+            "Examples that were left out, since a person has labelled their text otherwise: "
+            f"{changes.overruled:,}. Use prune to let the definition win."
+        )
+    if changes.kept and sent:
+        yield (
+            f"Examples that people added are kept: {changes.kept:,}. The weights that were sent "
+            "have not learned from them, and the next build will."
+        )

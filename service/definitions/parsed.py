@@ -1,0 +1,78 @@
+"""A definition on its way to being stored, from JSON, a table or a saved classifier."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Self
+
+from handful.core.classifier.shares import LabelShares, check_shares
+from handful.core.errors import InputError
+from handful.core.options import Options
+from handful.core.saved.folder import Saved
+from handful.service.definitions.schemas import Definition
+from handful.service.examples import LabelledExample, check_examples, check_totals
+from handful.service.platform.limits import check_characters
+from handful.service.platform.settings import Settings
+from handful.service.texts import NewText, check_new_texts, without_blanks
+
+
+@dataclass(frozen=True)
+class ParsedDefinition:
+    """All that a classifier is made from."""
+
+    name: str | None
+    model: str
+    options: Options
+    examples: Sequence[LabelledExample]
+    descriptions: Mapping[str, str]
+    notes: Sequence[str] = ()
+    """What was assumed or skipped in its file, if it came from one."""
+    label_shares: LabelShares = "auto"
+    labels: Sequence[str] = ()
+    """Those that need no example."""
+    texts: Sequence[NewText] = ()
+    thresholds: Mapping[str, float | None] = field(default_factory=dict)
+    """Only those to set, as in a change."""
+    saved: Saved | None = None
+    """A classifier that was built from all this elsewhere, and is to serve as it is."""
+    read_columns: Mapping[str, Any] | None = None
+    """The columns of its file that held the texts."""
+
+    @classmethod
+    def of(
+        cls,
+        body: Definition,
+        notes: Sequence[str] = (),
+        read_columns: Mapping[str, Any] | None = None,
+    ) -> Self:
+        texts, blank = without_blanks(body.texts)
+        return cls(
+            body.name,
+            body.model,
+            body.options,
+            [x.parsed() for x in body.examples],
+            body.descriptions,
+            [*notes, *blank],
+            body.label_shares or "auto",
+            body.labels,
+            texts,
+            read_columns=read_columns,
+        )
+
+
+def check_definition(definition: ParsedDefinition, settings: Settings) -> None:
+    check_examples(definition.examples, definition.options, settings)
+    check_new_texts(definition.texts, settings)
+    for row, name in enumerate(definition.labels):
+        check_characters(f"labels[{row}]", name, settings.max_label_characters)
+    taught = {name for example in definition.examples for name in example.labels}
+    labels = taught | set(definition.labels)
+    check_totals(len(definition.examples), len(labels), settings)
+    labellings = {x.labels for x in definition.examples if not x.out_of_scope}
+    if taught == labels and len(labellings) < 2:
+        raise InputError("examples: all have the same labels. Add some that lack each label.")
+    for label, description in definition.descriptions.items():
+        field = f"descriptions[{label[:60]!r}]"
+        if label not in labels:
+            raise InputError(f"{field}: no example has this label. Add one, or remove it.")
+        check_characters(field, description, settings.max_text_characters)
+    check_shares(definition.label_shares, labels, texts=True)

@@ -1,0 +1,84 @@
+"""Read a definition from a request. A JSON body and an uploaded file end as the same one."""
+
+import json
+from codecs import BOM_UTF8
+from contextlib import suppress
+from functools import partial
+from typing import Any
+
+from fastapi import Request
+from pydantic import ConfigDict
+
+from handful.core.data.tables.hints import Hints
+from handful.core.errors import InputError
+from handful.service.classifiers import OptionFields
+from handful.service.definitions.parsed import ParsedDefinition
+from handful.service.definitions.schemas import Definition
+from handful.service.platform.http.admission import is_upload
+from handful.service.platform.http.bodies import parse
+from handful.service.platform.quotas import in_thread
+from handful.service.uploads import Upload, beside_hints, parse_examples, read_upload, validate
+
+OPENING_BYTES = 64
+BESIDE_ROWS = (*OptionFields.model_fields, "model", "descriptions", "label_shares")
+
+
+def _without_defaults(schema: dict[str, Any]) -> None:
+    for field in schema["properties"].values():
+        field.pop("default", None)
+
+
+class CreateForm(OptionFields, Hints):
+    """`name` is required, except in a PUT. With `labels`, the file may be left out."""
+
+    # What is left out comes from the file, so Swagger UI must not fill in defaults.
+    model_config = ConfigDict(json_schema_extra=_without_defaults)
+
+    name: str | None = None
+    model: str | None = None
+    labels: list[str] | None = None
+    """Repeat it for each label by name."""
+    label_shares: str | None = None
+    """`auto`, `even`, `examples`, `checked`, or a JSON object."""
+
+
+async def read_definition(
+    request: Request, body: Definition, kind: type[Definition]
+) -> ParsedDefinition:
+    if not is_upload(request.headers):
+        return await in_thread(ParsedDefinition.of, body)
+    async with read_upload(request, unless="labels") as upload:
+        return await in_thread(_from_form, upload, kind)
+
+
+def _from_form(upload: Upload, kind: type[Definition]) -> ParsedDefinition:
+    given = beside_hints(form := upload.form(CreateForm))
+    if form.label_shares:
+        given["label_shares"] = _shares(form.label_shares)
+    if (whole := _whole_definition(upload)) or not upload.attached:
+        return ParsedDefinition.of(validate(kind, whole | given))
+    reader = partial(parse_examples, multi_label=given.pop("multi_label", None), fields=BESIDE_ROWS)
+    found = upload.parse(form, reader)
+    return ParsedDefinition.of(
+        validate(kind, found["body"] | given), found["notes"], found["columns"]
+    )
+
+
+def _whole_definition(upload: Upload) -> dict[str, Any]:
+    """One with labels or texts, which is no table: it may have several lists, or no row."""
+    if upload.file.read(OPENING_BYTES).removeprefix(BOM_UTF8).lstrip().startswith(b"{"):
+        upload.file.seek(0)
+        with suppress(InputError):
+            whole = parse(upload.file.read(upload.settings.max_body_bytes), upload.settings)
+            if {"name", "max_tokens"} <= whole.keys() and whole.keys() & {"labels", "texts"}:
+                return dict(whole)
+    return {}
+
+
+def _shares(field: str) -> Any:
+    if not field.lstrip().startswith("{"):
+        return field
+    try:
+        return json.loads(field)
+    except (ValueError, RecursionError) as error:
+        raise InputError('label_shares: not valid JSON. Write {"spam": 1, "ham": 9}.') from error

@@ -1,0 +1,113 @@
+"""Definitions and changes, as callers send them, and what they are told of the effect."""
+
+from typing import Annotated, Any, Literal, Self
+
+from fastapi import Query
+from pydantic import ConfigDict, Field, model_validator
+
+from handful.core.options import LongText, MethodName
+from handful.service.classifiers import LogSetting, OptionFields, Policy
+from handful.service.examples import NewExample
+from handful.service.platform.http.fields import (
+    LabelName,
+    LabelShares,
+    Name,
+    Positive,
+    Share,
+    Stored,
+)
+from handful.service.platform.http.schemas import RequestBody
+from handful.service.texts import AnyText
+
+
+class Definition(OptionFields, RequestBody):
+    examples: list[NewExample] = Field([], fail_fast=True)
+    """Required, unless there are `labels`."""
+    labels: list[LabelName] = Field([], fail_fast=True)
+    """Labels by name, which need no example."""
+    texts: list[AnyText] = Field([], fail_fast=True)
+    """Unlabelled texts to store and learn from."""
+    name: Name | None = None
+    model: str = Field("default", max_length=64)
+    descriptions: dict[Stored, Stored] = Field({}, fail_fast=True)
+    """What each label means. Like the labels' own names, it steers the classifier."""
+    label_shares: LabelShares | None = "auto"
+    """How common each label is in traffic: by the best evidence, all alike, as among the examples
+    or the checked texts, or by weight."""
+
+    @model_validator(mode="after")
+    def _something_to_learn(self) -> Self:
+        if not self.examples and not self.labels:
+            raise ValueError("examples: required, unless `labels` names the labels")
+        return self
+
+
+class NewClassifier(Definition):
+    name: Name
+
+    model_config = ConfigDict(
+        json_schema_extra={
+            "examples": [
+                {
+                    "name": "tickets",
+                    "examples": [
+                        {"text": "I was charged twice", "label": "billing"},
+                        {"text": "The app closes at start", "label": "bug"},
+                    ],
+                }
+            ]
+        }
+    )
+
+
+class ClassifierChange(RequestBody):
+    version: Positive | Literal["latest"] | None = None
+    """Serve this version until told `latest`. The examples stay as they are."""
+    model: str | None = Field(None, max_length=64)
+    """Rebuild on the checkpoint that this model name means today."""
+    min_confidence: Share | None = None
+    """Abstain below it; when multi-label, give the labels that reach it. Null for the default."""
+    min_in_scope: Share | None = None
+    """Abstain below it. Null for the default, 0.5; 0 turns no text away."""
+    target_precision: Share | None = None
+    """Set `min_confidence` for each version so that this share of answers is right."""
+    label_shares: LabelShares | None = None
+    """How common each label is in traffic. It needs no rebuild. Null for `auto`."""
+    method: MethodName | None = None
+    """Changing it rebuilds, and drops any `steps`."""
+    long_text: LongText | None = None
+    """Changing it rebuilds."""
+    clean: bool | None = None
+    """Whether texts are cleaned as messages. Changing it rebuilds."""
+    log: LogSetting | None = None
+    """Log predictions from now on. Null stops that, and what was logged expires as before."""
+    promote: Policy | None = None
+    """Whether a new version serves at once, waits for a person, or must pass the test set."""
+
+    @model_validator(mode="after")
+    def _one_threshold(self) -> Self:
+        if self.min_confidence is not None and self.target_precision is not None:
+            raise ValueError("target_precision sets min_confidence, so give only one of them")
+        return self
+
+    @property
+    def options(self) -> dict[str, Any]:
+        """Those given that a build depends on."""
+        return self.model_dump(include=set(OptionFields.model_fields), exclude_none=True)
+
+    @property
+    def thresholds(self) -> dict[str, float | None]:
+        """Those given. None restores the default."""
+        names = {"min_confidence", "min_in_scope", "target_precision"}
+        return self.model_dump(include=names, exclude_unset=True)
+
+
+class StoredDefinition(NewClassifier):
+    """As a reply, it always has `examples`."""
+
+    examples: list[NewExample]
+
+
+Prune = Annotated[
+    bool, Query(description="Also remove the examples and labels that no definition gave.")
+]

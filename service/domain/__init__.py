@@ -1,1 +1,0 @@
-"""Options, commands, records and limits. Nothing here knows HTTP or SQL."""

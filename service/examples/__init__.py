@@ -1,0 +1,60 @@
+"""A classifier's examples and labels, and the edits that ask for a new version."""
+
+from handful.service.examples import edits, embeddings, labelled_texts
+from handful.service.examples.actions import Examples, Unchanged
+from handful.service.examples.checks import check_examples, check_labelling, check_totals
+from handful.service.examples.edits import ExampleAnswer, Outline, outlines
+from handful.service.examples.labelled_texts import EMBEDDING_BYTES, Staged, staging, text_of
+from handful.service.examples.parsed import Labelled, LabelledExample
+from handful.service.examples.reading import labelled_rows
+from handful.service.examples.schemas import ExampleReply, Labelling, NewExample, NewExamples
+from handful.service.examples.store import (
+    TEXTS,
+    ExampleRecord,
+    as_new,
+    example_fields,
+    examples_by_id,
+    find_example,
+    read_examples,
+    show_example,
+    spelling_of,
+    spellings,
+)
+from handful.service.examples.tables import LabelledText, SuggestedText
+
+__all__ = [
+    "EMBEDDING_BYTES",
+    "TEXTS",
+    "ExampleAnswer",
+    "ExampleRecord",
+    "ExampleReply",
+    "Examples",
+    "Labelled",
+    "LabelledExample",
+    "LabelledText",
+    "Labelling",
+    "NewExample",
+    "NewExamples",
+    "Outline",
+    "Staged",
+    "SuggestedText",
+    "Unchanged",
+    "as_new",
+    "check_examples",
+    "check_labelling",
+    "check_totals",
+    "edits",
+    "embeddings",
+    "example_fields",
+    "examples_by_id",
+    "find_example",
+    "labelled_rows",
+    "labelled_texts",
+    "outlines",
+    "read_examples",
+    "show_example",
+    "spelling_of",
+    "spellings",
+    "staging",
+    "text_of",
+]

@@ -1,0 +1,158 @@
+"""Read and edit a classifier's examples and labels. Every edit asks for a new version."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from sqlalchemy.orm import Session
+
+from handful.core.options import Options
+from handful.service.classifiers import (
+    ClassifierReply,
+    ClassifierRow,
+    Source,
+    Target,
+    find,
+    labels,
+    lock,
+    queue_build,
+    revise,
+    weigh_new_labels,
+)
+from handful.service.examples import edits, labelled_texts
+from handful.service.examples.checks import check_examples, check_labelling, check_totals
+from handful.service.examples.labelled_texts import staging
+from handful.service.examples.parsed import Labelled, LabelledExample
+from handful.service.examples.schemas import ExampleReply, LabelChange
+from handful.service.examples.store import (
+    count_examples_and_labels,
+    find_example,
+    page_of_examples,
+    with_label,
+)
+from handful.service.jobs import Deliver
+from handful.service.models import Models, tokenise
+from handful.service.platform import limits
+from handful.service.platform.database.transactions import Database
+from handful.service.platform.http.schemas import Page
+from handful.service.platform.settings import Settings
+
+
+class Unchanged:
+    """What an edit returns if it changed nothing that a build learns from."""
+
+
+@dataclass(frozen=True)
+class Examples:
+    database: Database
+    models: Models
+    settings: Settings
+    deliver: Deliver
+
+    def page(
+        self,
+        target: Target,
+        cursor: str | None,
+        limit: int,
+        label: str | None,
+        search: str | None,
+        source: Source | None,
+    ) -> Page[ExampleReply]:
+        with self.database.read() as session:
+            return page_of_examples(
+                session, find(session, target), cursor, limit, label, search, source
+            )
+
+    def add(self, target: Target, new: Sequence[LabelledExample]) -> ClassifierReply:
+        with self.database.read() as session:
+            classifier = find(session, target)
+        options = Options(**classifier.options)
+        check_examples(new, options, self.settings)
+        if options.long_text == "reject":
+            model = self.models.by_hash(classifier.checkpoint)
+            tokenise("examples", new, model, options.for_build())
+
+        def edit(session: Session, locked: ClassifierRow) -> None:
+            if locked.options != classifier.options:  # Replaced in the meantime.
+                check_examples(new, Options(**locked.options), self.settings)
+            edits.add(session, locked, new, staged)
+
+        with staging(self.database, target.tenant, new) as staged:
+            return self.edit(target, edit, erases=any(x.id for x in new))
+
+    def relabel(
+        self, target: Target, example_id: str, change: Labelled, source: Source
+    ) -> ClassifierReply:
+        def edit(session: Session, classifier: ClassifierRow) -> None:
+            check_labelling("", change, Options(**classifier.options), self.settings)
+            example = find_example(session, classifier, example_id)
+            edits.relabel(session, classifier, example.id, change, source)
+
+        return self.edit(target, edit)
+
+    def remove(self, target: Target, example_id: str) -> ClassifierReply:
+        def edit(session: Session, classifier: ClassifierRow) -> None:
+            example = find_example(session, classifier, example_id)
+            edits.remove_ids(session, classifier, [example.id])
+
+        return self.edit(target, edit, erases=True, urgent=True)
+
+    def add_label(self, target: Target, name: str, description: str | None) -> ClassifierReply:
+        """One that is there already will now stay without examples too."""
+        limits.check_characters("label", name, self.settings.max_label_characters)
+        limits.check_characters("description", description, self.settings.max_text_characters)
+
+        def edit(session: Session, classifier: ClassifierRow) -> None:
+            labels.ensure(session, classifier, [name])
+            label = labels.find_label(session, classifier, name)
+            label.declared, label.description = True, description or label.description
+            label.source = "person"
+
+        return self.edit(target, edit)
+
+    def change_label(self, target: Target, change: LabelChange) -> ClassifierReply:
+        limits.check_characters("name", change.name, self.settings.max_label_characters)
+        limits.check_characters(
+            "description", change.description, self.settings.max_text_characters
+        )
+
+        def edit(session: Session, classifier: ClassifierRow) -> None:
+            label = labels.find_label(session, classifier, change.label)
+            label = labels.rename(session, label, change.name or label.name)
+            if "description" in change.model_fields_set:
+                label.description, label.source = change.description or None, "person"
+
+        return self.edit(target, edit)
+
+    def remove_label(self, target: Target, name: str) -> ClassifierReply:
+        def edit(session: Session, classifier: ClassifierRow) -> None:
+            label = labels.find_label(session, classifier, name)
+            if not classifier.options["multi_label"]:
+                edits.remove(session, classifier, with_label(label))
+            labels.retire(session, label)
+
+        return self.edit(target, edit, erases=True, urgent=True)
+
+    def edit(
+        self,
+        target: Target,
+        edit: Callable[[Session, ClassifierRow], Unchanged | None],
+        *,
+        erases: bool = False,
+        urgent: bool = False,
+    ) -> ClassifierReply:
+        """Run `edit` on the locked classifier, and ask for a build."""
+        with self.database.change(urgent=urgent) as session:
+            classifier = lock(session, target)
+            if edit(session, classifier) is None:
+                session.flush()
+                labels.drop_unused(session, classifier.id)
+                check_totals(*count_examples_and_labels(session, classifier.id), self.settings)
+                weigh_new_labels(session, classifier)
+                classifier.edited = True
+                queue_build(session, classifier, self.settings)
+            record = revise(session, classifier)
+        self.deliver(record.job)
+        if erases:
+            labelled_texts.purge_unused(self.database, target.tenant)
+            self.database.empty_journal()
+        return record

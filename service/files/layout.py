@@ -1,0 +1,38 @@
+"""What a batch job records about its file."""
+
+from typing import Any, Self
+
+from pydantic import BaseModel
+
+from handful.core.classifier.answers import Rules
+from handful.core.classifier.shares import Shares
+from handful.service.uploads import KeptWorkbook
+
+
+class Layout(BaseModel):
+    """A batch job's `details`. Its parts' rows are [text, text_pair, cells, number], and their
+    answers [label, confidence, abstain, *scores]."""
+
+    columns: list[str]
+    delimiter: str
+    multi_label: bool
+    min_confidence: float | None
+    min_in_scope: float
+    shares: Shares | None
+    warnings: list[str]
+    scored: list[str]
+    """The labels that get a column of scores."""
+    empty_on_abstain: bool
+    blank_rows: int
+    guarded_cells: int | None
+    """Those of the file, and of the labels given so far. None if they were not counted."""
+    workbook: KeptWorkbook | None
+
+    @classmethod
+    def of(cls, rules: Rules, **fields: Any) -> Self:
+        return cls(
+            min_confidence=rules.min_confidence,
+            min_in_scope=rules.min_in_scope,
+            shares=rules.shares,
+            **fields,
+        )

@@ -1,0 +1,64 @@
+from functools import partial
+from typing import Annotated
+
+from fastapi import Query, Request, Response
+from fastapi.responses import StreamingResponse
+
+from handful.core.data.tables.results.writing import MEDIA_TYPES, Format
+from handful.service.classifiers import Named, Target, read_upload_for, remembering
+from handful.service.files.actions import Batches
+from handful.service.files.schemas import Download, LabellingForm, PreviewForm
+from handful.service.files.text_downloads import TextDownloads
+from handful.service.jobs import JobId, JobReply, located
+from handful.service.platform.http.bodies import new_router
+from handful.service.platform.http.dependencies import Provided, Tenant
+from handful.service.platform.http.downloads import attachment, downloads
+from handful.service.platform.quotas import in_thread
+from handful.service.uploads import Preview, form_schema, parse_preview, read_upload
+
+router = new_router("/v1", "files")
+
+Guard = Annotated[
+    bool, Query(description="If false, no cell of a CSV file gets a `'` against formulas.")
+]
+
+
+@router.post("/previews", openapi_extra=form_schema(PreviewForm))
+async def preview_file(tenant: Tenant, request: Request) -> Preview:
+    """How a file of examples, or of texts, would be read. Nothing is stored."""
+    async with read_upload(request) as upload:
+        if name := (form := upload.form(PreviewForm)).classifier:
+            upload = await remembering(request, Target(tenant, name), upload)
+        reader = partial(parse_preview, labelled=form.labelled, multi_label=form.multi_label)
+        return Preview(**await in_thread(upload.parse, form, reader))
+
+
+@router.post(
+    "/classifiers/{name}/batches", status_code=202, openapi_extra=form_schema(LabellingForm)
+)
+async def label_file(
+    batches: Provided[Batches], target: Named, request: Request, response: Response
+) -> JobReply:
+    """Start a job that labels every row. A file may also be plain lines of text."""
+    async with read_upload_for(request, target) as upload:
+        return located(response, await in_thread(batches.start, target, upload))
+
+
+@router.post("/classifiers/{name}/texts/batches", status_code=202)
+def download_texts(
+    texts: Provided[TextDownloads], target: Named, response: Response, body: Download | None = None
+) -> JobReply:
+    """Start a batch whose result is the stored texts, with their columns and their answers."""
+    return located(response, texts.start(target, body or Download()))
+
+
+@router.get("/jobs/{id}/result", **downloads(*MEDIA_TYPES.values()))
+def download_result(
+    batches: Provided[Batches],
+    tenant: Tenant,
+    id: JobId,
+    format: Format = "csv",
+    guard: Guard = True,
+) -> StreamingResponse:
+    """As xlsx, an uploaded xlsx workbook comes back as itself with new columns."""
+    return attachment(*batches.result(tenant, id, format, guard), MEDIA_TYPES[format])

@@ -1,0 +1,122 @@
+"""Make a batch of a classifier's stored texts, so that they download as a labelled file does."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import closing
+from dataclasses import dataclass
+from typing import Any
+
+from sqlalchemy import exists, select
+from sqlalchemy.orm import Session
+
+from handful.core.data.tables.hints import name_key
+from handful.core.data.tables.results.cells import count_guarded
+from handful.core.errors import InputError
+from handful.service.classifiers import StoredText, Target, find, lock, not_ready, own_texts
+from handful.service.files.actions import check_scores
+from handful.service.files.layout import Layout
+from handful.service.files.schemas import BatchOptions
+from handful.service.jobs import (
+    OF_STORED_TEXTS,
+    Deliver,
+    JobReply,
+    check_stored_results,
+    describe_job,
+    finish,
+    job_files,
+    queue,
+)
+from handful.service.platform.database.transactions import Database
+from handful.service.platform.errors import ConflictError
+from handful.service.platform.settings import Settings
+from handful.service.texts import TODAYS_NAMES, ServingVersion, outcome, text_predictions
+from handful.service.uploads import Spool, in_parts, pack
+
+
+@dataclass(frozen=True)
+class TextDownloads:
+    database: Database
+    settings: Settings
+    deliver: Deliver
+
+    def start(self, target: Target, options: BatchOptions) -> JobReply:
+        """Predictions that are current are taken over, and the job makes the rest."""
+        with closing(Spool()) as spool:
+            with self.database.read() as session:
+                classifier = find(session, target)
+                if (serving := ServingVersion.of(session, classifier)) is None:
+                    raise not_ready(target.name)
+                if not (total := classifier.text_count):
+                    raise InputError(
+                        "No texts are stored. Add some with "
+                        f"POST /v1/classifiers/{target.name}/texts."
+                    )
+                scored = sorted(set(serving.labels)) if options.scores else []
+                check_scores(total, len(scored))
+                paired = exists().where(own_texts(classifier.id), StoredText.text_pair.is_not(None))
+                own = ["id", "text", *["text_pair"] * bool(session.scalar(select(paired)))]
+                others = classifier.text_columns or []
+                columns = [*_apart(own, others), *others]
+                firsts, done, guarded = [0], 0, count_guarded(columns, ",")
+                for rows in in_parts(_rows(session, serving, len(own), others)):
+                    known = [x.cells(options.empty_on_abstain) for row in rows if (x := row.pop())]
+                    if options.scores or done < firsts[-1] or len(known) < len(rows):
+                        known = []
+                    guarded += sum(count_guarded(cells, ",") for _, _, cells, *_ in rows)
+                    guarded += count_guarded((label for label, *_ in known), ",")
+                    spool.add(pack(rows))
+                    spool.add(pack(known) if known else b"")
+                    firsts.append(firsts[-1] + len(rows))
+                    done += len(known)
+            spooled = iter(spool)
+            parts = (
+                {"first_row": x, "rows": next(spooled), "answers": next(spooled) or None}
+                for x in firsts[:-1]
+            )
+            layout = Layout.of(
+                serving.rules,
+                columns=columns,
+                delimiter=",",
+                multi_label=serving.multi_label,
+                warnings=[],
+                scored=scored,
+                empty_on_abstain=options.empty_on_abstain,
+                blank_rows=0,
+                guarded_cells=guarded,
+                workbook=None,
+            )
+            details = layout.model_dump() | {OF_STORED_TEXTS: True, TODAYS_NAMES: serving.names}
+            with (
+                job_files.staging(self.database, target.tenant, parts) as staged,
+                self.database.write() as session,
+            ):
+                now = lock(session, target)
+                if (now.id, now.content_revision) != (classifier.id, classifier.content_revision):
+                    raise ConflictError("The classifier changed meanwhile. Try again.")
+                check_stored_results(session, target.tenant, self.settings)
+                job = queue(session, now, self.settings, "batch", staged, details=details)
+                job.version, job.done, job.total = serving.version, done, total
+                if done == total:
+                    finish(job, "succeeded")
+        self.deliver(job.id)
+        return describe_job(job, now.name, self.settings)
+
+
+def _apart(own: Sequence[str], others: Sequence[str]) -> Iterator[str]:
+    """Our columns' names, where the user's do not have them."""
+    taken = set(map(name_key, others))
+    for name in own:
+        while name in taken:
+            name = f"stored_{name}"
+        yield name
+
+
+def _rows(
+    session: Session, serving: ServingVersion, own: int, others: Sequence[str]
+) -> Iterator[list[Any]]:
+    """A batch's rows, each followed by any person's answer, and then by what it counts as."""
+    columns = StoredText.public_id, StoredText.text, StoredText.text_pair, StoredText.cells
+    found = text_predictions.each(session, serving, *columns)
+    for number, (row, said, predicted) in enumerate(found, 1):
+        # A prediction may yet add a label that is later than a person's answer.
+        answer = predicted and outcome(said, predicted, serving.multi_label)
+        yield [row[1], row[2], [*row[:own], *map(row[3].get, others)], number, said, answer]

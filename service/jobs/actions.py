@@ -1,0 +1,65 @@
+"""Show, count and cancel jobs."""
+
+from contextlib import suppress
+from dataclasses import dataclass
+
+from sqlalchemy import select
+
+from handful.service.jobs import job_files
+from handful.service.jobs.schemas import JobReply
+from handful.service.jobs.store import (
+    count_active,
+    describe_job,
+    erase_result,
+    find_job,
+    finish,
+    lock_owner,
+)
+from handful.service.jobs.tables import OWNERS, WITH_RESULTS, Job
+from handful.service.platform.database.mirror import Mirror
+from handful.service.platform.database.transactions import Database
+from handful.service.platform.errors import ConflictError, UnavailableError
+from handful.service.platform.settings import Settings
+
+
+@dataclass(frozen=True)
+class Jobs:
+    database: Database
+    mirror: Mirror
+    settings: Settings
+
+    def show(self, tenant: str, job_id: str) -> JobReply:
+        with self.database.read() as session:
+            record = describe_job(*find_job(session, tenant, job_id), self.settings, job_id)
+        self.mirror.poll()  # Whoever is told of a version can predict with it here at once.
+        return record
+
+    def count_active(self) -> dict[str, int]:
+        """Every tenant's, by status."""
+        with self.database.read() as session:
+            return count_active(session)
+
+    def cancel(self, tenant: str, job_id: str) -> JobReply:
+        with self.database.change(erases=True, urgent=True) as session:
+            job, _ = find_job(session, tenant, job_id)
+            lock_owner(session, job.id)
+            session.get(Job, job.id, with_for_update=True)
+            session.expire_all()  # It may have finished while we waited for the lock.
+            job, classifier = find_job(session, tenant, job_id)
+            if job.active:
+                # A classifier shows only its newest build, so any earlier one stops with it.
+                shown = session.scalar(
+                    select(OWNERS.c.id).filter_by(id=job.classifier_id, job=job.id)
+                )
+                alike = select(Job).filter_by(classifier_id=shown, kind=job.kind, finished_at=None)
+                advice = " Change the classifier, or rebuild it." if job.kind == "build" else ""
+                for one in session.scalars(alike).all() if shown else [job]:
+                    finish(one, "cancelled", f"The job was cancelled.{advice}")
+            elif job.kind in WITH_RESULTS and job.status != "cancelled":
+                finish(job, "cancelled", "Its file and result were deleted.")
+            elif job.status != "cancelled":
+                raise ConflictError(f"The job has already {job.status}, so it cannot be cancelled.")
+            erase_result(job)
+        with suppress(UnavailableError):  # A worker's sweep will do it.
+            sum(job_files.purge(self.database, tenant))
+        return describe_job(job, classifier, self.settings, job_id)

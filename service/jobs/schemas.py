@@ -1,0 +1,59 @@
+"""A job, as its owner sees it."""
+
+from datetime import datetime
+from typing import Annotated
+
+from fastapi import Path
+
+from handful.service.jobs.tables import JobKind, JobStatus
+from handful.service.platform.http.schemas import Reply, when_set
+
+JobId = Annotated[str, Path(pattern=r"^[A-Za-z0-9_-]{1,64}$")]
+
+
+class Typical(Reply):
+    id: str | None
+    prediction: str | None = when_set()
+    """A logged text has this id instead, which feedback takes."""
+    text: str
+    text_pair: str | None
+
+
+class Topic(Reply):
+    size: int
+    """Scaled from a sample, where there are many texts."""
+    share: float
+    words: list[str]
+    """The most distinctive first."""
+    typical: list[Typical]
+
+
+class JobReply(Reply):
+    id: str
+    kind: JobKind
+    classifier: str
+    """Empty for the topics of a file."""
+    status: JobStatus
+    attempts: int
+    version: int | None
+    """A build's result, or the version that the job uses."""
+    done: int
+    total: int | None
+    """Rows of a batch, folds of a cross-validation, or 100 for a build."""
+    progress: float
+    """From 0 to 1. It also moves within a fold."""
+    seconds_left: float | None
+    superseded_by: str | None
+    """The newer build that superseded this one. The other fields then describe that one."""
+    warnings: list[str]
+    guarded_cells: int | None
+    """How many cells of a batch's CSV result get a `'`, so that none is a formula."""
+    keeps_workbook: bool
+    """Whether a batch's xlsx result is the uploaded workbook itself, with new columns."""
+    groups: list[Topic] | None = when_set()
+    """The result of a job that finds topics."""
+    error: str | None
+    created_at: datetime
+    finished_at: datetime | None
+    expires_at: datetime | None
+    """When a batch's file and result, or the topics, are deleted."""

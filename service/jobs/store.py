@@ -1,0 +1,146 @@
+"""Jobs' rows: queued in the transaction of their cause, found, finished and forgotten."""
+
+from collections.abc import Collection
+from datetime import timedelta
+from typing import Any, Protocol
+
+from sqlalchemy import exists, func, select
+from sqlalchemy.orm import Session
+
+from handful.service.jobs import job_files
+from handful.service.jobs.schemas import JobReply
+from handful.service.jobs.tables import OWNERS, WITH_RESULTS, Job, JobKind, JobStatus
+from handful.service.platform.database.tables import new_id, now
+from handful.service.platform.errors import NotFoundError, OverloadedError
+from handful.service.platform.settings import Settings
+
+OF_STORED_TEXTS = "of_stored_texts"
+"""In a job's details, it marks a result that quotes them."""
+
+
+class Owner(Protocol):
+    """A classifier."""
+
+    @property
+    def id(self) -> str: ...
+
+    @property
+    def tenant(self) -> str: ...
+
+
+def lock_owner(session: Session, job_id: str) -> None:
+    """Writers lock a job's classifier before the job, so that they cannot deadlock."""
+    owner = select(Job.classifier_id).filter_by(id=job_id).scalar_subquery()
+    session.execute(select(OWNERS.c.id).where(OWNERS.c.id == owner).with_for_update())
+
+
+def queue(
+    session: Session,
+    owner: Owner | str,
+    settings: Settings,
+    kind: JobKind,
+    staged: str | None = None,
+    **columns: Any,
+) -> Job:
+    """`owner` is a classifier, or the tenant of a job that has none.
+
+    `staged` is the id that `job_files.staging` gave its file.
+    """
+    tenant, key = (owner, None) if isinstance(owner, str) else (owner.tenant, owner.id)
+    queued = select(func.count()).where(Job.tenant == tenant, Job.status == "queued")
+    if (count := session.execute(queued).scalar_one()) >= settings.max_queued_jobs:
+        raise OverloadedError(f"{count} of your jobs are waiting already. Try again later.", 5)
+    job = session.get_one(Job, staged) if staged else Job(id=new_id())
+    columns |= {"tenant": tenant, "classifier_id": key, "kind": kind, "status": "queued"}
+    for name, value in (columns | {"lease_expires_at": None, "queued_at": now()}).items():
+        setattr(job, name, value)
+    session.add(job)
+    session.flush()
+    return job
+
+
+def check_stored_results(session: Session, tenant: str, settings: Settings) -> None:
+    kept = Job.kind.in_(WITH_RESULTS) & (Job.status != "cancelled")
+    count = session.execute(select(func.count()).where(Job.tenant == tenant, kept)).scalar_one()
+    if count >= settings.max_stored_batches:
+        raise OverloadedError(
+            f"{count} of your batches and topics are stored already. Delete one with "
+            "DELETE /v1/jobs/{id}, or wait for it to expire.",
+            60,
+        )
+
+
+def erase_result(job: Job) -> None:
+    """Of a job that is cancelled. `job_files.purge` then deletes its file."""
+    job.details = {name: value for name, value in job.details.items() if name != "groups"}
+
+
+def erase_copies_of_texts(
+    session: Session, classifier: Owner, kinds: Collection[str] = WITH_RESULTS
+) -> None:
+    own = select(Job).filter_by(classifier_id=classifier.id).where(Job.kind.in_(kinds))
+    for job in session.scalars(own).all():
+        if job.details.get(OF_STORED_TEXTS) and job.status != "cancelled":
+            finish(job, "cancelled", "Its result was deleted when texts were erased or replaced.")
+            erase_result(job)
+
+
+def finish(job: Job, status: JobStatus, error: str | None = None) -> None:
+    job.status, job.error, job.finished_at, job.lease_expires_at = status, error, now(), None
+
+
+def disown_old_jobs(session: Session, settings: Settings) -> None:
+    """With them go batches' files and results. A classifier's newest build is kept."""
+    finished = Job.finished_at < now() - timedelta(hours=settings.keep_results_hours)
+    newest = exists().where(OWNERS.c.id == Job.classifier_id, OWNERS.c.job == Job.id)
+    job_files.disown(session, finished, ~newest)
+
+
+def count_active(session: Session) -> dict[str, int]:
+    active = select(Job.status, func.count()).where(Job.status.in_(("queued", "running")))
+    counts = dict(session.execute(active.group_by(Job.status)).all())
+    return {status: counts.get(status, 0) for status in ("queued", "running")}
+
+
+def find_job(session: Session, tenant: str, job_id: str) -> tuple[Job, str]:
+    """With its classifier's name, if it has one. A superseded job leads to its successor."""
+    query = select(Job, OWNERS.c.name).outerjoin(OWNERS, OWNERS.c.id == Job.classifier_id)
+    if (
+        row := session.execute(query.where(Job.id == job_id, Job.tenant == tenant)).first()
+    ) is None:
+        raise NotFoundError("There is no such job. A classifier's `job` names its newest.")
+    job, name = row
+    return find_job(session, tenant, job.successor) if job.successor else (job, name or "")
+
+
+def describe_job(
+    job: Job, classifier: str, settings: Settings, asked_for: str | None = None
+) -> JobReply:
+    """`asked_for` is the id that led to it, which may be that of a superseded build."""
+    share = job.done / job.total if job.kind in ("batch", "texts") and job.total else job.progress
+    share = 1 if job.status == "succeeded" else share
+    done, total = (int(100 * share), 100) if job.kind == "build" else (job.done, job.total)
+    kept = timedelta(hours=settings.keep_results_hours)
+    return JobReply(
+        id=asked_for or job.id,
+        kind=job.kind,
+        classifier=classifier,
+        status=job.status,
+        attempts=job.attempt,
+        version=job.version,
+        done=done,
+        total=total,
+        progress=share,
+        seconds_left=job.seconds * (1 - share) / share
+        if job.active and share and job.seconds
+        else None,
+        superseded_by=None if asked_for in (None, job.id) else job.id,
+        warnings=job.details.get("warnings", []),
+        guarded_cells=job.details.get("guarded_cells"),
+        keeps_workbook=bool(job.details.get("workbook")),
+        groups=job.details.get("groups"),
+        error=job.error,
+        created_at=job.created_at,
+        finished_at=job.finished_at,
+        expires_at=job.finished_at + kept if job.finished_at and job.kind in WITH_RESULTS else None,
+    )

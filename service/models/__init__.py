@@ -1,0 +1,7 @@
+"""The models that classifiers are built on, and the checkpoints that are kept for them."""
+
+from handful.service.models import checkpoints
+from handful.service.models.registry import Models, NamedModel
+from handful.service.models.tokenising import check_example_tokens, endings, tokenise
+
+__all__ = ["Models", "NamedModel", "check_example_tokens", "checkpoints", "endings", "tokenise"]

@@ -1,0 +1,57 @@
+"""Tokenise under a classifier's options, a few texts at a time so that a limit is met early."""
+
+from collections.abc import Sequence
+
+from handful.core.data.tokens import Text, Tokens
+from handful.core.errors import InputError
+from handful.core.learning.model import Model
+from handful.core.learning.plan import Plan
+from handful.core.options import Options, token_limit
+from handful.service.platform.limits import HasText
+
+TOKENISE_AT_ONCE = 64
+
+
+def check_example_tokens(model: Model, plan: Plan, examples: Sequence[HasText], limit: int) -> None:
+    total = 0
+    for start in range(0, len(examples), TOKENISE_AT_ONCE):
+        texts = [Text(x.text, x.text_pair) for x in examples[start : start + TOKENISE_AT_ONCE]]
+        total += sum(len(chunk) for x in plan.tokenise(model, texts) for chunk in x.chunks)
+        if total > limit:
+            raise InputError(
+                f"examples: in chunks they are more than {limit:,} tokens. Keep fewer, or set "
+                "long_text to 'truncate'."
+            )
+
+
+def tokenise(
+    field: str, items: Sequence[HasText], model: Model, options: Options, budget: int | None = None
+) -> list[Tokens]:
+    """Tokenise under a classifier's rule for long texts, stopping at the first fault."""
+    tokenizer, limit, total = model.backbone.tokenizer, token_limit(model, options), 0
+    found: list[Tokens] = []
+    for start in range(0, len(items), TOKENISE_AT_ONCE):
+        texts = [Text(x.text, x.text_pair) for x in items[start : start + TOKENISE_AT_ONCE]]
+        texts = [options.preparation(text, tokenizer) for text in texts]
+        for tokens in tokenizer(texts, limit, chunk=options.long_text == "chunk"):
+            if tokens.truncated and options.long_text == "reject":
+                raise InputError(
+                    f"{field}[{len(found)}]: longer than {limit} tokens, and long_text is "
+                    "'reject'. Shorten it, or give the classifier a higher max_tokens."
+                )
+            total += sum(map(len, tokens.chunks))
+            if budget is not None and total > budget:
+                raise InputError(
+                    f"{field}: more than {budget:,} tokens in one call. Send the first "
+                    f"{len(found):,} now and the rest in further calls, or label a whole file "
+                    "with POST /v1/classifiers/{name}/batches."
+                )
+            found.append(tokens)
+    return found
+
+
+def endings(items: Sequence[HasText], model: Model, options: Options) -> list[Text]:
+    """As much of each text's end as fits."""
+    tokenizer, limit = model.backbone.tokenizer, token_limit(model, options)
+    prepared = (options.preparation(Text(x.text), tokenizer) for x in items)
+    return [Text(tokenizer.ending(x.text, limit)) for x in prepared]

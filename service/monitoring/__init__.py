@@ -1,0 +1,22 @@
+"""The prediction log, feedback, the review queue, statistics and alerts."""
+
+from handful.service.monitoring import erasing, log, traffic
+from handful.service.monitoring.actions import Logs
+from handful.service.monitoring.erasing import OLDEST_PREDICTION
+from handful.service.monitoring.feedback import Feedbacks
+from handful.service.monitoring.statistics import Statistics
+from handful.service.monitoring.tables import LoggedPrediction, unpacked
+from handful.service.monitoring.writer import LogWriter
+
+__all__ = [
+    "OLDEST_PREDICTION",
+    "Feedbacks",
+    "LogWriter",
+    "LoggedPrediction",
+    "Logs",
+    "Statistics",
+    "erasing",
+    "log",
+    "traffic",
+    "unpacked",
+]

@@ -1,0 +1,167 @@
+"""Record what the right answers to logged predictions were, and perhaps learn from them."""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+from datetime import timedelta
+
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from handful.core.data.tokens import Text
+from handful.core.errors import InputError
+from handful.core.options import Options
+from handful.service.classifiers import (
+    ClassifierReply,
+    ClassifierRow,
+    Labels,
+    Target,
+    Version,
+    find,
+    labels,
+    lock,
+)
+from handful.service.examples import (
+    Examples,
+    LabelledExample,
+    Staged,
+    check_labelling,
+    edits,
+    staging,
+)
+from handful.service.monitoring import log, reviews
+from handful.service.monitoring.entries import time_of
+from handful.service.monitoring.reviews import FollowEvidence
+from handful.service.monitoring.schemas import OneFeedback
+from handful.service.monitoring.tables import LoggedPrediction as Row
+from handful.service.monitoring.tables import given_ids, packed
+from handful.service.monitoring.tallies import TallyChanges
+from handful.service.platform import limits
+from handful.service.platform.database.tables import now
+from handful.service.platform.database.transactions import Database
+from handful.service.platform.errors import NotFoundError
+from handful.service.platform.settings import Settings
+
+WRITTEN_WITHIN = timedelta(seconds=30)
+"""How long a prediction may take to reach the database, with room for clocks to differ."""
+
+
+@dataclass(frozen=True)
+class Feedbacks:
+    database: Database
+    examples: Examples
+    settings: Settings
+    follow_evidence: FollowEvidence
+
+    def unwritten(self, target: Target, ids: Collection[str]) -> bool:
+        """Whether any of these predictions is so new that a replica may have yet to write it."""
+        if not (young := [x for x in set(ids) if abs(now() - time_of(x)) < WRITTEN_WITHIN]):
+            return False
+        with self.database.read() as session:
+            classifier = find(session, target)
+            young = [x for x in young if x > (classifier.log_erased or "")]
+            logs = classifier.log_share is not None
+            return logs and len(log.by_id(session, classifier, young)) < len(young)
+
+    def give(self, target: Target, given: Sequence[OneFeedback]) -> ClassifierReply | None:
+        """All or nothing. Returns the classifier if it has something to learn."""
+        limits.check_count("feedback", len(given), self.settings.max_inputs, "Split the call.")
+        with self.database.read() as session:
+            rows = log.by_id(session, find(session, target), [x.prediction for x in given])
+        learned = {x.prediction for x in given if x.learn and not x.undo}
+        texts = [Text(x.text, x.text_pair) for x in rows.values() if x.id in learned and x.text]
+        with staging(self.database, target.tenant, texts) as staged:
+
+            def record(session: Session, classifier: ClassifierRow) -> None:
+                self._record(session, classifier, given, staged)
+
+            if any(x.learn for x in given):
+                return self.examples.edit(target, record, erases=True)
+            # Random picks may move the shares and thresholds, which replicas must hear of.
+            picks = any(x.offered for x in rows.values())
+            with (self.database.change if picks else self.database.write)() as session:
+                record(session, lock(session, target))
+        return None
+
+    def _record(
+        self,
+        session: Session,
+        classifier: ClassifierRow,
+        given: Sequence[OneFeedback],
+        staged: Staged,
+    ) -> None:
+        options, before = Options(**classifier.options), Labels.read(session, classifier.id)
+        rows = log.by_id(session, classifier, [x.prediction for x in given])
+        old_names = _old_names(session, classifier, before, {x.version for x in rows.values()})
+        checked = []
+        for place, x in enumerate(given):
+            field = f"feedback[{place}]"
+            if not x.undo:
+                check_labelling(f"{field}.", x.parsed(), options, self.settings)
+            checked.append(_checked(field, x, rows.get(x.prediction), before.ids, old_names))
+        names = {name for x in checked for name in x.names}
+        labels.ensure(session, classifier, names)
+        changes, today = TallyChanges(), Labels.read(session, classifier.id)
+        changes.count(rows.values(), -1)
+        for x in checked:
+            _judge(rows[x.prediction], x, today)
+        changes.count(rows.values())
+        changes.save(session)
+        if last := {x.prediction: x for x in checked if x.learn}.values():
+            edits.remove_named(session, classifier, [x.prediction for x in last if x.undo])
+            new = [_example(rows[x.prediction], x) for x in last if not x.undo]
+            edits.add(session, classifier, new, staged)
+        if any(x.offered for x in rows.values()):
+            reviews.settle(session, classifier)
+            self.follow_evidence(session, classifier)
+
+
+def _checked(
+    field: str,
+    given: OneFeedback,
+    row: Row | None,
+    known: Collection[str],
+    old_names: Mapping[tuple[int, str], str],
+) -> OneFeedback:
+    """With today's names, where it uses those that the prediction's version gave."""
+    if row is None:
+        raise NotFoundError(
+            f"{field}.prediction: the log has no prediction {given.prediction}. It may have "
+            "expired, or been erased or dropped. None of this feedback was stored."
+        )
+    if given.learn and not (row.text or "").strip():
+        raise InputError(f"{field}.learn: the prediction was logged without a text to learn from.")
+    names = {x if x in known else old_names.get((row.version, x), x) for x in given.names}
+    if not given.learn and (unknown := sorted(names.difference(known))):
+        raise InputError(
+            f"{field}.label: the classifier has no label {unknown[0][:60]!r}. Check its spelling, "
+            'or send "learn": true to add it.'
+        )
+    return given.model_copy(update={"label": None, "labels": list(names)})
+
+
+def _judge(row: Row, given: OneFeedback, today: Labels) -> None:
+    if given.undo:
+        row.right = row.truth = None
+    elif given.out_of_scope:
+        row.right, row.truth = row.abstain == "out_of_scope", None
+    else:
+        truth = {today.ids[name] for name in given.names}
+        row.right, row.truth = set(map(today.follow, given_ids(row))) == truth, packed(truth)
+
+
+def _example(row: Row, given: OneFeedback) -> LabelledExample:
+    """Unless the queue drew it at random, it came up for being doubtful or wrong."""
+    text = Text(row.text or "", row.text_pair)
+    return LabelledExample.of(text, given.parsed(), id=row.id, picked=row.offered is None)
+
+
+def _old_names(
+    session: Session, classifier: ClassifierRow, today: Labels, versions: Collection[int]
+) -> dict[tuple[int, str], str]:
+    """(version, a label's name in it) -> its name now. A caller may know only the first."""
+    kept = select(Version.number, Version.labels).filter_by(classifier_id=classifier.id)
+    return {
+        (number, x["name"]): today.name(x["id"])
+        for number, then in session.execute(kept.where(Version.number.in_(versions)))
+        for x in then
+    }

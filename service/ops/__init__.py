@@ -1,1 +1,0 @@
-"""Settings, logs and metrics."""

@@ -1,0 +1,55 @@
+"""Classifiers made from a request's own examples: kept in memory for a while, and never stored."""
+
+import hashlib
+from collections.abc import Sequence
+
+import anyio
+from anyio import to_thread
+
+from handful.core.data.examples import Tagged, canonical_key
+from handful.core.options import DEFAULT_MODEL, Options, plan_for
+from handful.service.examples import LabelledExample, check_examples, check_totals
+from handful.service.models import Models, tokenise
+from handful.service.platform.cache import Cache
+from handful.service.platform.quotas import in_thread, tenant_limiters
+from handful.service.platform.settings import Settings
+from handful.service.serving import LoadedVersion
+
+
+class Inline:
+    def __init__(self, models: Models, cache: Cache, settings: Settings) -> None:
+        self._models, self._cache, self._settings = models, cache, settings
+        self._one_at_a_time = anyio.CapacityLimiter(1)
+        self._limiters = tenant_limiters(1)
+
+    async def classifier(self, tenant: str, examples: Sequence[LabelledExample]) -> LoadedVersion:
+        """By prototypes, since the caller is waiting for predictions."""
+        key = await in_thread(self._key, tenant, examples)
+        if warm := self._warm(key):
+            return warm
+        async with self._limiters[tenant]:  # Only one of each tenant's is in the shared queue.
+            return await to_thread.run_sync(self._make, key, examples, limiter=self._one_at_a_time)
+
+    def _key(self, tenant: str, examples: Sequence[LabelledExample]) -> bytes:
+        check_examples(examples, Options(), self._settings)
+        check_totals(len(examples), len({x.labels for x in examples}), self._settings)
+        keys = sorted(canonical_key(Tagged(x.text, x.labels)) for x in examples)
+        return hashlib.sha256(b"".join(keys) + b"/" + tenant.encode()).digest()
+
+    def _warm(self, key: bytes) -> LoadedVersion | None:
+        loaded: LoadedVersion | None = self._cache.get("inline", key)
+        return loaded
+
+    def _make(self, key: bytes, examples: Sequence[LabelledExample]) -> LoadedVersion:
+        if warm := self._warm(key):
+            return warm
+        model, options = (
+            self._models.named(DEFAULT_MODEL).model,
+            Options(method="prototype", name_symbols=True),
+        )
+        tokenise("examples", examples, model, options, self._settings.max_predict_tokens)
+        given = [Tagged(x.text, x.labels) for x in examples]
+        built = self._models.build(model, plan_for(model, options, {}), given, {}, lambda _: None)
+        loaded = LoadedVersion.of(self._models, model, built.classifier, options, version=0)
+        self._cache.put("inline", key, loaded)
+        return loaded

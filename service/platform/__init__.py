@@ -1,0 +1,1 @@
+"""What every feature stands on. Import its modules directly."""

@@ -1,0 +1,1 @@
+"""Transactions, and what differs between SQLite and PostgreSQL."""

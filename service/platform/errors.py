@@ -1,0 +1,60 @@
+"""Why an action refuses. `http/problems.py` gives each its status."""
+
+from handful.core.errors import HandfulError
+
+
+class UnauthenticatedError(HandfulError):
+    pass
+
+
+class ForbiddenError(HandfulError):
+    pass
+
+
+class NotFoundError(HandfulError):
+    pass
+
+
+class ConflictError(HandfulError):
+    pass
+
+
+class ChangedError(HandfulError):
+    """The classifier is no longer as the caller's If-Match describes it."""
+
+
+class RetryError(HandfulError):
+    """The same request may work later."""
+
+    def __init__(self, message: str, retry_after: int = 1) -> None:
+        super().__init__(message)
+        self.retry_after = retry_after
+
+
+class NotReadyError(RetryError):
+    pass
+
+
+class OverloadedError(RetryError):
+    pass
+
+
+class UnavailableError(RetryError):
+    pass
+
+
+class DiskFullError(UnavailableError):
+    def __init__(self) -> None:
+        super().__init__(
+            "The database's disk is full, or cannot be written. Delete a classifier or a labelled "
+            "file, or make room on the disk.",
+            retry_after=10,
+        )
+
+
+class SetupError(HandfulError):
+    """The operator must change something before the process can run."""
+
+
+class CallerGoneError(Exception):
+    """The caller hung up, so nobody wants the answer."""

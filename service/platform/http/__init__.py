@@ -1,0 +1,1 @@
+"""What every route shares: fields, bodies, problems and admission."""

@@ -1,0 +1,121 @@
+"""Every refusal, as RFC 9457 problem details."""
+
+import errno
+import logging
+from collections.abc import Mapping, Sequence
+from http import HTTPStatus
+from typing import Any
+
+from fastapi import Request
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import JSONResponse
+from starlette.exceptions import HTTPException
+
+from handful.core.errors import (
+    BackboneError,
+    CheckpointError,
+    DeviceError,
+    InputError,
+    TooLargeError,
+)
+from handful.service.platform import errors
+from handful.service.platform.http.schemas import Problem
+from handful.service.platform.logs import request_id
+
+logger = logging.getLogger(__name__)
+
+MEDIA_TYPE = "application/problem+json"
+MAX_FAULTS, MAX_ECHO = 5, 60
+
+STATUSES: Mapping[type[Exception], int] = {
+    errors.UnauthenticatedError: 401,
+    errors.ForbiddenError: 403,
+    errors.NotFoundError: 404,
+    errors.ConflictError: 409,
+    errors.NotReadyError: 409,
+    errors.ChangedError: 412,
+    TooLargeError: 413,
+    InputError: 422,
+    errors.OverloadedError: 429,
+    errors.UnavailableError: 503,
+    BackboneError: 503,
+    CheckpointError: 503,
+    DeviceError: 503,
+}
+EXPECTED: tuple[type[Exception], ...] = (*STATUSES, HTTPException, RequestValidationError)
+
+REWORDED = {
+    "extra_forbidden": "not a field here; check its spelling against /docs",
+    "missing": "required, and missing",
+    "model_attributes_type": "must be a JSON object",
+    "model_type": "must be a JSON object",
+}
+GENERIC = {
+    "Not Found": "There is no such route; /docs lists them.",
+    "Method Not Allowed": "This route does not take that method; /docs lists those it does.",
+}
+
+
+def foreign_field(path: str) -> str | None:
+    """Where Cohere's and Hugging Face's clients look for an error's message."""
+    return "message" if path == "/v1/classify" else "error" if path.startswith("/hf/") else None
+
+
+def problem(
+    path: str, status: int, detail: str, headers: Mapping[str, str] | None = None
+) -> JSONResponse:
+    detail, identity = detail.encode(errors="replace").decode(), request_id.get() or ""
+    if field := foreign_field(path):
+        # Cohere's client has no error of its own for these, and Cohere answers bad input with 400.
+        status = 400 if field == "message" and status in (413, 415, 422) else status
+        return JSONResponse({field: detail, "id": identity}, status, headers)
+    title = HTTPStatus(status).phrase
+    body = Problem(title=title, status=status, detail=detail, request_id=identity)
+    return JSONResponse(body.model_dump(), status, headers, MEDIA_TYPE)
+
+
+def refusal(path: str, error: Exception) -> JSONResponse:
+    """The answer to one of the EXPECTED errors."""
+    if isinstance(error, RequestValidationError):
+        return problem(path, 422, explain_faults(error.errors()))
+    if isinstance(error, HTTPException):
+        detail = GENERIC.get(error.detail, error.detail)
+        return problem(path, error.status_code, detail, error.headers)
+    status = next(STATUSES[kind] for kind in type(error).__mro__ if kind in STATUSES)
+    headers = {"WWW-Authenticate": "Bearer"} if status == 401 else {}
+    if isinstance(error, errors.RetryError):
+        headers["Retry-After"] = str(error.retry_after)
+    return problem(path, status, str(error), headers)
+
+
+def failure(path: str, error: Exception) -> JSONResponse:
+    """Log any other error, and return the answer to it."""
+    if isinstance(error, OSError) and (
+        error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+        or "No usable temporary directory" in str(error)  # How tempfile reports the same.
+    ):
+        logger.warning("the disk for temporary files is full")
+        detail = "The server's disk for temporary files is full. Try again once it has room."
+        return refusal(path, errors.UnavailableError(detail, 10))
+    logger.error("request failed", exc_info=error)
+    detail = "Handful met an error of its own. The log has it under this request id."
+    return problem(path, 500, detail)
+
+
+async def handle(request: Request, error: Exception) -> JSONResponse:
+    return refusal(request.scope["path"], error)
+
+
+def explain_faults(faults: Sequence[Mapping[str, Any]]) -> str:
+    """`examples[3].label: …` for the first few. Values are never repeated back."""
+    sentences = []
+    for fault in faults[:MAX_FAULTS]:
+        source, *path = fault["loc"]
+        steps = (f"[{x}]" if isinstance(x, int) else f".{x[:MAX_ECHO]}" for x in path)
+        message = REWORDED.get(fault["type"], fault["msg"].removeprefix("Value error, "))
+        if fault["type"] == "string_pattern_mismatch" and path[-1:] == ["name"]:
+            message = "use 1 to 64 of A-Z a-z 0-9 . _ -, starting with a letter or digit"
+        sentences.append(f"{''.join(steps).removeprefix('.') or source}: {message}.")
+    if len(faults) > MAX_FAULTS:
+        sentences.append(f"And {len(faults) - MAX_FAULTS} more.")
+    return " ".join(sentences)

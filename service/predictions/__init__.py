@@ -1,0 +1,7 @@
+"""Predict with a stored classifier, and explain the answers."""
+
+from handful.service.predictions.actions import Predicting
+from handful.service.predictions.explanations import Explainer
+from handful.service.predictions.schemas import Predict
+
+__all__ = ["Explainer", "Predict", "Predicting"]

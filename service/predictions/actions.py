@@ -1,0 +1,77 @@
+"""Predict with a stored classifier."""
+
+from collections.abc import AsyncIterator, Iterable, Sequence
+from contextlib import asynccontextmanager
+from dataclasses import dataclass, replace
+from itertools import repeat
+
+from handful.core.classifier.answers import Prediction
+from handful.core.errors import InputError
+from handful.service.classifiers import Target
+from handful.service.monitoring import LogWriter
+from handful.service.platform import limits
+from handful.service.platform.quotas import in_thread
+from handful.service.platform.settings import Settings
+from handful.service.predictions.explanations import Explainer
+from handful.service.predictions.schemas import Explained, Predict, Similar
+from handful.service.serving import Abandoned, LoadedVersion, Predictor, each_answer
+
+
+@dataclass(frozen=True)
+class Predicting:
+    predictor: Predictor
+    explainer: Explainer
+    log: LogWriter
+    settings: Settings
+
+    @asynccontextmanager
+    async def predict(
+        self, target: Target, asked: Predict, abandoned: Abandoned
+    ) -> AsyncIterator[tuple[int, Iterable[Explained]]]:
+        """The version, and the predictions. They are worked out as they are read, so read them
+        within the block, where the call still counts against its quota."""
+        limits.check_count("inputs", len(asked.inputs), self.settings.max_inputs, "Split the call.")
+        async with self.predictor.admitted(target.tenant, asked.inputs):
+            yield await self._predict(target, asked, abandoned)
+
+    async def _predict(
+        self, target: Target, asked: Predict, abandoned: Abandoned
+    ) -> tuple[int, Iterable[Explained]]:
+        predictor, tenant, input_ids = self.predictor, target.tenant, [x.id for x in asked.inputs]
+        serving, loaded = await predictor.find(target, asked.version)
+        choices = _choices(target, loaded, asked.labels)
+        rules = replace(serving.rules[loaded.version], choices=choices, top_k=asked.top_k)
+        if not asked.inputs:
+            return loaded.version, []
+
+        encoded = await predictor.encode(tenant, "inputs", asked.inputs, loaded, abandoned)
+        similar: Iterable[list[Similar] | None] = repeat(None)
+        if asked.explain:
+            features = await predictor.base_features(tenant, encoded, abandoned)
+            similar = await in_thread(self.explainer.similar, serving, loaded.version, features)
+        answers = each_answer(encoded, rules)
+        logged: Iterable[tuple[Prediction, str | None]] = zip(answers, repeat(None))
+        if serving.log and asked.log:
+            logged = self.log.logging(
+                tenant, serving.classifier_id, serving.log, input_ids, encoded, answers
+            )
+        # They are not validated again, since this route's overhead counts.
+        return loaded.version, (
+            Explained.model_construct(**vars(found), id=key, input_id=input_id, similar=nearest)
+            for (found, key), input_id, nearest in zip(logged, input_ids, similar, strict=False)
+        )
+
+
+def _choices(
+    target: Target, loaded: LoadedVersion, labels: Sequence[str] | None
+) -> list[int] | None:
+    if labels is None:
+        return None
+    index = {label: i for i, label in enumerate(loaded.classifier.labels)}
+    for row, label in enumerate(labels):
+        if label not in index:
+            raise InputError(
+                f"labels[{row}]: version {loaded.version} has no label {label[:60]!r}. "
+                f"GET /v1/classifiers/{target.name}/versions lists its labels."
+            )
+    return sorted({index[label] for label in labels})

@@ -1,0 +1,108 @@
+"""The job that measures a version by making it again, whole, without each part of its examples."""
+
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import torch
+from sqlalchemy.orm import Session
+
+from handful.core.classifier.answers import Outputs, score
+from handful.core.data.examples import canonical
+from handful.core.errors import InputError
+from handful.core.learning.regime import Regime
+from handful.core.learning.run import Run
+from handful.core.options import Options, plan_for
+from handful.core.trust.folds import folds
+from handful.core.trust.tested import Tested
+from handful.service.classifiers import Version, owner_of, recorded
+from handful.service.examples import embeddings
+from handful.service.jobs import AbandonedError, Attempt, Job, finish
+from handful.service.models import Models
+from handful.service.platform.database.transactions import Database
+from handful.service.reports.store import StoredReport
+from handful.service.reports.suspects import with_dismissals
+from handful.service.texts import samples
+from handful.service.versions import RandomSamples, history, precision
+
+FOLDS = 5
+
+
+def run_cross_validation(database: Database, models: Models, attempt: Attempt) -> None:
+    key = (attempt.claim.classifier_id, attempt.claim.version)
+    with database.read() as session:
+        if (version := session.get(Version, key)) is None:
+            raise AbandonedError
+        records = history.examples_of(session, version)
+        stored = embeddings.read(session, version.classifier_id, version.embedding_key)
+    known = {x.example.input: stored[x.id] for x in records if x.id in stored}
+    model = models.by_hash(version.checkpoint)
+    with database.read() as session:
+        texts = samples.learned_from(
+            session, version.classifier_id, version.embedding_key, model.feature_width
+        )
+    descriptions = {x["name"]: x["description"] for x in version.labels if x["description"]}
+    plan = plan_for(model, Options(**version.options), descriptions)
+    plan = replace(plan, labels=[x["name"] for x in version.labels if not x["examples"]])
+    wanted = canonical(x.example for x in records if not x.example.out_of_scope)
+    support = plan.support(model, wanted)
+    if not (splits := list(folds(support, FOLDS))):
+        raise InputError("No label has two examples, so none can be held out. Add examples.")
+
+    regime = _regime_of(version)
+    if regime is None:  # The same examples and seed show what its build did.
+        regime = models.build(
+            model, plan, wanted, known, lambda _: attempt.interrupt(), texts
+        ).regime
+    plan = plan.following(regime)
+
+    def within(fold: int, share: float) -> None:
+        attempt.report((fold + share) / len(splits))
+
+    chances = torch.zeros(len(wanted), len(support.labels))
+    for fold, (kept, held) in enumerate(splits):
+        attempt.save(partial(_count, fold, len(splits)))
+        rest = [wanted[row] for row in kept]
+        classifier = models.build(model, plan, rest, known, partial(within, fold), texts).classifier
+        encoder = plan.method.encoder(
+            model, classifier.adapters, Run(watch=lambda _: attempt.interrupt())
+        )
+        with torch.no_grad():
+            outputs = Outputs.of(classifier, encoder([support.texts[row] for row in held]))
+        # When multi-label, a fold may lack a rare label; its chances stay 0.
+        columns = torch.tensor([support.labels.index(label) for label in classifier.labels])
+        chances[torch.tensor(held)[:, None], columns] = score(classifier, outputs).chances.cpu()
+    rows = [row for _, held in splits for row in held]
+    fair = [row for row in rows if row not in support.picked]
+    checked = [place for place, row in enumerate(fair) if wanted[row].checked]
+    tested = Tested(chances[fair], support.truth(chances)[fair], plan.multi_label, checked=checked)
+    quality = tested.quality(support.labels)
+    report = StoredReport.of(
+        wanted, support, rows, chances[rows], quality, "cross_validation", records
+    )
+    # Shares go by position, and a label whose examples were all removed since has no column.
+    names = [x["name"] for x in version.labels]
+    content = tested.widened(support.labels, names).to_bytes()
+
+    def publish(session: Session, job: Job) -> None:
+        stored = session.get_one(Version, key)
+        columns: dict[str, Any] = report.columns() | {"tested": content}
+        columns["report"] = with_dismissals(columns["report"], stored)
+        for name, value in columns.items():
+            setattr(stored, name, value)
+        precision.choose(RandomSamples(session, owner_of(session, job)), stored)
+        job.done = len(splits)
+        finish(job, "succeeded")
+
+    attempt.save(publish, change=True)
+
+
+def _regime_of(version: Version) -> Regime | None:
+    """None for one that was sent, or stored before builds recorded theirs."""
+    if version.format == 1:  # It had the short schedule only.
+        return Regime()
+    return Regime(**stored) if (stored := recorded(version, "regime")) else None
+
+
+def _count(done: int, total: int, _: Session, job: Job) -> None:
+    job.done, job.total = done, total

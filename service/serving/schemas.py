@@ -1,0 +1,29 @@
+"""The inputs of a call that predicts."""
+
+from typing import Annotated, Any
+
+from pydantic import BeforeValidator, Field, field_validator
+
+from handful.service.platform.http.fields import ExampleId, Positive, Spelled, text_as_object
+from handful.service.platform.http.schemas import RequestBody
+
+
+class Input(RequestBody):
+    text: str
+    text_pair: str | None = None
+    id: Annotated[ExampleId, Spelled] | None = None
+    """Your own id, which the prediction and the log give as `input_id`."""
+
+
+AnyInput = Annotated[Input, BeforeValidator(text_as_object, json_schema_input_type=str | Input)]
+
+
+class Inputs(RequestBody):
+    inputs: list[AnyInput] = Field(fail_fast=True)
+    """One input or a list; each a string, or an object with `text` and `text_pair`."""
+    version: Positive | None = None
+
+    @field_validator("inputs", mode="before", json_schema_input_type=AnyInput | list[AnyInput])
+    @classmethod
+    def _as_list(cls, value: Any) -> Any:
+        return [value] if isinstance(value, str | dict) else value

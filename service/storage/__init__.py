@@ -1,1 +1,0 @@
-"""Tables and queries. What leaves a transaction for a caller is a record from `domain`."""

@@ -1,0 +1,117 @@
+"""Suggest which stored texts to label next."""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, replace
+
+from handful.core.data.tokens import Text
+from handful.core.errors import InputError
+from handful.core.learning.late_labels import Answered, offer_again
+from handful.core.trust.suggestions import Pick
+from handful.service.classifiers import (
+    Target,
+    find,
+    find_label,
+    find_version,
+    lock,
+    no_version,
+    rules_of,
+)
+from handful.service.examples import edits
+from handful.service.models import Models
+from handful.service.platform.database.transactions import Database
+from handful.service.serving import SCORES_SHOWN, LoadedVersions, predict_here, renamed
+from handful.service.suggestions.schemas import Suggest, Suggestion, Suggestions
+from handful.service.texts import (
+    PoolInputs,
+    Sampled,
+    count_texts,
+    draw,
+    still_reading,
+    texts_by_id,
+    todays_names,
+)
+
+NONE_LEFT = "Every stored text is labelled, skipped or in hand."
+
+
+@dataclass(frozen=True)
+class StoredSuggester:
+    database: Database
+    models: Models
+    versions: LoadedVersions
+
+    def suggest(self, target: Target, asked: Suggest) -> Suggestions:
+        """Texts are chosen by today's examples, even those whose build has not ended."""
+        with self.database.read() as session:
+            classifier = find(session, target)
+            version = find_version(session, classifier, asked.version)
+            rules = replace(rules_of(classifier, version), top_k=SCORES_SHOWN)
+            names = todays_names(session, version)
+            if asked.label is not None:
+                find_label(session, classifier, asked.label)
+            if not count_texts(session, classifier.id):
+                raise InputError(
+                    "inputs: required, since the classifier has no stored texts. Send some, or "
+                    f"store them with POST /v1/classifiers/{target.name}/texts."
+                )
+            held = PoolInputs.read(session, self.models, classifier)
+        if not held.ready:
+            raise still_reading(target.name)
+        rows = [*held.sample, *held.spare]
+        free, older = _open_rows(rows, held.labelled, set(asked.exclude))
+        picks: list[Pick] = []
+        if free or older:
+            pool = held.pool(self.models, rows)
+            again = offer_again(pool, older, {x for x in older if rows[x].drawn}, asked.label)
+            # They take half of a round, so that new texts keep coming.
+            picks = again[: max((asked.count + 1) // 2, asked.count - len(free))]
+            picks += pool.suggest(free, asked.count - len(picks), held.shares, asked.label)
+        if not picks:
+            if not held.whole:
+                raise still_reading(target.name)
+            return Suggestions(
+                classifier=target.name, version=version.number, suggestions=[], warnings=[NONE_LEFT]
+            )
+        picked = [rows[x.row].digest for x in picks if x.reason != "random"]
+        with self.database.write() as session:
+            lock(session, target)
+            edits.note_suggested(session, classifier.id, picked)
+            if drawn := [rows[x.row].rank for x in picks if x.reason == "random"]:
+                draw(session, classifier.id, max(drawn))
+
+        by_id = {rows[pick.row].id: pick for pick in picks}
+        with self.database.read() as session:
+            chosen = texts_by_id(session, list(by_id))
+        if (loaded := self.versions.get(classifier.id, version.number)) is None:
+            raise no_version(target.name, version.number)
+        inputs = [Text(x.text, x.text_pair) for x in chosen]
+        predictions = (
+            [renamed(x, names) for x in predict_here(loaded, inputs, rules)] if inputs else []
+        )
+        found = [
+            Suggestion(
+                index=index,
+                text=text.text,
+                text_pair=text.text_pair,
+                prediction=prediction,
+                id=text.public_id,
+                reason=(pick := by_id[text.id]).reason,
+                suggested=prediction.label if pick.label is None else pool.labels[pick.label],
+            )
+            for index, (text, prediction) in enumerate(zip(chosen, predictions, strict=True))
+        ]
+        return Suggestions(classifier=target.name, version=version.number, suggestions=found)
+
+
+def _open_rows(
+    rows: Sequence[Sampled], labelled: Mapping[int, Answered], in_hand: Collection[str]
+) -> tuple[list[int], dict[int, Answered]]:
+    """The first copy of each text that nobody has seen to, and of each whose answer is older than
+    a label."""
+    closed = {x.digest for x in rows if x.skipped or x.public_id in in_hand}
+    first: dict[int, int] = {}
+    for row, text in enumerate(rows):
+        if text.digest not in closed:
+            first.setdefault(text.digest, row)
+    older = {row: x for key, row in first.items() if (x := labelled.get(key)) and x.later}
+    return [row for key, row in first.items() if key not in labelled], older

@@ -1,0 +1,58 @@
+"""Stored texts: adding, predicting, labelling and erasing them."""
+
+from handful.service.texts import samples, text_changes, text_predictions, verdicts
+from handful.service.texts.actions import Texts
+from handful.service.texts.additions import Addition
+from handful.service.texts.answers import PersonAnswer, TextPrediction, brief, outcome
+from handful.service.texts.embedding import TEXTS_AT_ONCE, Embedder
+from handful.service.texts.jobs import run_texts
+from handful.service.texts.pools import PoolInputs, answered, new_pool, still_reading
+from handful.service.texts.samples import Sampled
+from handful.service.texts.schemas import (
+    AnyText,
+    NewText,
+    NewTexts,
+    check_new_texts,
+    without_blanks,
+)
+from handful.service.texts.store import added_since_draw, count_texts, draw, texts_by_id, texts_job
+from handful.service.texts.tables import Skip, UndoStep
+from handful.service.texts.text_predictions import TODAYS_NAMES, ServingVersion, todays_names
+from handful.service.texts.waiting import when_predicted
+
+__all__ = [
+    "TEXTS_AT_ONCE",
+    "TODAYS_NAMES",
+    "Addition",
+    "AnyText",
+    "Embedder",
+    "NewText",
+    "NewTexts",
+    "PersonAnswer",
+    "PoolInputs",
+    "Sampled",
+    "ServingVersion",
+    "Skip",
+    "TextPrediction",
+    "Texts",
+    "UndoStep",
+    "added_since_draw",
+    "answered",
+    "brief",
+    "check_new_texts",
+    "count_texts",
+    "draw",
+    "new_pool",
+    "outcome",
+    "run_texts",
+    "samples",
+    "still_reading",
+    "text_changes",
+    "text_predictions",
+    "texts_by_id",
+    "texts_job",
+    "todays_names",
+    "verdicts",
+    "when_predicted",
+    "without_blanks",
+]

@@ -1,0 +1,6 @@
+"""Group texts by what they are about."""
+
+from handful.service.topics.actions import Topics
+from handful.service.topics.jobs import run_topics
+
+__all__ = ["Topics", "run_topics"]

@@ -1,0 +1,42 @@
+"""Forms with files, which are parsed in a process of their own. It imports no torch."""
+
+from handful.service.uploads.batch_rows import KeptWorkbook, parse_batch
+from handful.service.uploads.forms import (
+    Upload,
+    VersionForm,
+    beside_hints,
+    form_schema,
+    read_upload,
+    validate,
+)
+from handful.service.uploads.parts import Spool, in_parts, pack, unpack
+from handful.service.uploads.previews import Preview, parse_preview
+from handful.service.uploads.readers import (
+    parse_examples,
+    parse_inputs,
+    parse_sample,
+    parse_texts,
+    sample_texts,
+)
+
+__all__ = [
+    "KeptWorkbook",
+    "Preview",
+    "Spool",
+    "Upload",
+    "VersionForm",
+    "beside_hints",
+    "form_schema",
+    "in_parts",
+    "pack",
+    "parse_batch",
+    "parse_examples",
+    "parse_inputs",
+    "parse_preview",
+    "parse_sample",
+    "parse_texts",
+    "read_upload",
+    "sample_texts",
+    "unpack",
+    "validate",
+]

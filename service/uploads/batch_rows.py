@@ -1,0 +1,112 @@
+"""Read a file to label. It runs in the parser's process."""
+
+from collections.abc import Iterator, Sequence
+from functools import partial
+from gzip import GzipFile
+from math import ceil
+from shutil import copyfileobj
+from tempfile import TemporaryFile
+from typing import IO, Any, TypedDict
+
+from pydantic import BaseModel
+
+from handful.core.data.tables.columns import choose_columns
+from handful.core.data.tables.results.cells import count_guarded
+from handful.core.data.tables.results.names import added_columns
+from handful.core.data.tables.results.survey import NotKeptError, Room, find_room
+from handful.core.data.tables.table import MAX_COLUMNS, Table
+from handful.core.errors import InputError
+from handful.service.platform.limits import check_count
+from handful.service.uploads.parts import BLOCK, in_parts, pack
+from handful.service.uploads.readers import Source
+
+GZIP = b"\x1f\x8b"
+
+
+class KeptWorkbook(BaseModel):
+    """An uploaded xlsx file that is stored as it came, beside its rows."""
+
+    room: Room
+    header_row: int | None
+    blocks: int
+
+
+class ParsedBatch(TypedDict):
+    parts: list[int]
+    """The number of rows in each."""
+    layout: dict[str, Any]
+    """The fields of the job's `Layout` that depend on the file."""
+
+
+def parse_batch(source: Source, multi_label: bool, scored: Sequence[str]) -> ParsedBatch:
+    """It emits parts of [text, text_pair, cells, number], and then the blocks of any workbook."""
+    with source.table(labelled=False) as table, TemporaryFile() as original:
+        names, delimiter = dict.fromkeys(table.columns), table.delimiter or ","
+        parts, guarded, numbers = list[int](), 0, list[int]()
+        for part in in_parts(_rows(source, table, names)):
+            parts.append(len(part))
+            numbers = [numbers[0] if numbers else part[0][3], part[-1][3]]
+            guarded += sum(count_guarded(cells, delimiter) for _, _, cells, _ in part)
+            source.emit(pack(part))
+        added = added_columns(list(names), multi_label, scored)
+        if workbook := _keep_workbook(table, source.file, original, added):
+            original.seek(0)
+            for block in iter(partial(original.read, BLOCK), b""):
+                source.emit(block)
+    layout = {
+        "columns": list(names),
+        "delimiter": delimiter,
+        "warnings": table.notes,
+        "blank_rows": numbers[1] - numbers[0] + 1 - sum(parts) if parts else 0,
+        "guarded_cells": guarded + count_guarded(names, delimiter),
+        "workbook": workbook.model_dump(mode="json") if workbook else None,
+    }
+    return {"parts": parts, "layout": layout}
+
+
+def _rows(source: Source, table: Table, names: dict[str, None]) -> Iterator[list[Any]]:
+    """`names` gains the columns that only later rows have. A gap in the numbers is blank rows."""
+    columns = choose_columns(table, source.hints, labelled=False)
+    for count, (number, row) in enumerate(table.rows, start=1):
+        check_count(
+            f"{table.name}: {table.unit}s", number, source.settings.max_batch_rows, "Split it."
+        )
+        text = columns.input(row, table.place(number))
+        names.update(dict.fromkeys(row))
+        if len(names) > MAX_COLUMNS:
+            raise InputError(f"{table.name} has more than {MAX_COLUMNS:,} columns. Remove some.")
+        place = number if table.unit == "row" else count  # Blank lines in JSON are no rows.
+        yield [text.text, text.text_pair, [row.get(name) for name in names], place]
+
+
+def _keep_workbook(
+    table: Table, upload: IO[bytes], spool: IO[bytes], added: Sequence[str]
+) -> KeptWorkbook | None:
+    """None unless the upload can come back as itself. What to expect goes into the table's notes.
+
+    Call it once the table is read, since the reader holds the upload to the limits on its size.
+    """
+    if table.sheet is None:
+        return None
+    upload.seek(0)
+    packed = upload.read(2) == GZIP
+    upload.seek(0)
+    copyfileobj(GzipFile(fileobj=upload, mode="rb") if packed else upload, spool)
+    blocks = ceil(spool.tell() / BLOCK)
+    try:
+        room = find_room(spool, table.sheet, len(added))
+    except NotKeptError as error:
+        table.notes.append(f"As xlsx the result holds only the table's values, since {error}.")
+        return None
+    if room.filtered:
+        table.notes.append(
+            "The new columns lie outside the sheet's filter or table. "
+            "Extend it over them before you sort."
+        )
+    if table.header_row is None:
+        scores = ", then the scores in the order of the classifier's labels" if added[3:] else ""
+        table.notes.append(
+            "The sheet has no header, so in the workbook the new columns have none. "
+            f"They are {', '.join(added[:3])}{scores}."
+        )
+    return KeptWorkbook(room=room, header_row=table.header_row, blocks=blocks)

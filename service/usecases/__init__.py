@@ -1,1 +1,0 @@
-"""What callers can ask for. A write is one transaction, and starts the job that it queued."""

@@ -1,0 +1,43 @@
+"""Versions' history, test sets, promotion, and the shares and thresholds that they follow."""
+
+from handful.service.versions import history, promotion, test_sets
+from handful.service.versions.actions import Versions
+from handful.service.versions.jobs import (
+    Scored,
+    Scorer,
+    StaleScoresError,
+    check_current,
+    run_scoring,
+)
+from handful.service.versions.shares import precision, refreshing, sample_scores
+from handful.service.versions.shares.samples import RandomSamples
+from handful.service.versions.shares.settings import (
+    change_answering,
+    choose_shares,
+    define_answering,
+    follow_evidence,
+    start_answering,
+)
+from handful.service.versions.test_set_actions import StoredTestSets
+
+__all__ = [
+    "RandomSamples",
+    "Scored",
+    "Scorer",
+    "StaleScoresError",
+    "StoredTestSets",
+    "Versions",
+    "change_answering",
+    "check_current",
+    "choose_shares",
+    "define_answering",
+    "follow_evidence",
+    "history",
+    "precision",
+    "promotion",
+    "refreshing",
+    "run_scoring",
+    "sample_scores",
+    "start_answering",
+    "test_sets",
+]

@@ -1,0 +1,1 @@
+"""Each version's label shares and threshold, and the random samples that they follow."""

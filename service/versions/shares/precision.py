@@ -1,0 +1,95 @@
+"""Each version's threshold for its target precision. Writers hold the classifier's lock."""
+
+from collections.abc import Mapping, Sequence
+
+from handful.core.classifier.answers import Rules
+from handful.core.classifier.evidence import ENOUGH
+from handful.core.trust.comparison import Answer
+from handful.core.trust.precision import Graded, threshold_for
+from handful.core.trust.tested import as_trial
+from handful.core.trust.trial import Trial
+from handful.service.classifiers import (
+    Precision,
+    PrecisionBasis,
+    Version,
+    settings_of,
+    shares_evidence,
+    shares_of,
+)
+from handful.service.versions.shares import sample_scores
+from handful.service.versions.shares.samples import RandomSamples
+
+
+def choose(drawn: RandomSamples, version: Version) -> None:
+    """After its settings, its shares or its evidence have changed."""
+    settings = settings_of(drawn.classifier, version.settings)
+    if (target := settings.target_precision) is None:
+        return
+    rules = Rules(None, settings.scope_threshold, shares=shares_of(version.shares))
+    multi_label, names = version.options["multi_label"], drawn.labels.names_of(version)
+
+    def graded(trial: Trial, truth: Sequence[Answer], rows: Sequence[int]) -> Graded:
+        return Graded.of(trial.take(rows), [truth[x] for x in rows], names, rules, multi_label)
+
+    def held_out(tested: bytes, *, checked: bool) -> Graded:
+        return Graded.of(*as_trial(tested, names, checked=checked), names, rules, multi_label)
+
+    sample, balanced = list[Graded](), None
+    if version.trial:
+        trial = Trial.from_bytes(version.trial)
+        tested = graded(trial, drawn.test_truth, (~trial.seen).nonzero()[:, 0].tolist())
+        if drawn.test_set_is_random:
+            sample.append(tested)
+        elif len(tested.truth) >= ENOUGH:
+            balanced = tested
+    if scores := sample_scores.read(version):
+        sample.append(graded(scores[1], *sample_scores.still_drawn(drawn, version, *scores)))
+    if version.tested:
+        sample.append(held_out(version.tested, checked=True))
+
+    shares = None if multi_label else _shares_today(names, rules)
+    if sum(len(x.truth) for x in sample) >= ENOUGH:
+        _keep(version, target, "random_samples", Graded.joined(sample), None, known=True)
+    elif balanced:
+        _keep(version, target, "test_set", balanced, shares, known=_knows_shares(drawn, version))
+    elif version.tested:
+        rows = held_out(version.tested, checked=False)
+        _keep(version, target, "examples", rows, shares, known=_knows_shares(drawn, version))
+    else:  # Format 1 kept no probabilities, but only its report's curve.
+        version.thresholds = version.report["quality"]["thresholds"]
+
+
+def _keep(
+    version: Version,
+    target: float,
+    basis: PrecisionBasis,
+    rows: Graded,
+    shares: Mapping[str, float] | None,
+    *,
+    known: bool,
+) -> None:
+    """`known` is whether the rows, under these shares, stand for the traffic."""
+    version.thresholds = []
+    if found := threshold_for(target, rows, rows.weights(shares) if shares else None):
+        supported = known and found.precision_at_least >= target
+        chosen = Precision(**dict(found), supported=supported, basis=basis, tested=len(rows.truth))
+        version.thresholds = [chosen.model_dump()]
+
+
+def _knows_shares(drawn: RandomSamples, version: Version) -> bool:
+    """Examples need not be like the traffic, so their counts are known to be its shares only if
+    the owner says so. Multi-label rows cannot be weighted to any others."""
+    if version.options["multi_label"]:
+        return settings_of(drawn.classifier, version.settings).label_shares == "examples"
+    evidence = shares_evidence(drawn.classifier, version)
+    measured = evidence.basis == "random_samples" and sum(evidence.counts.values()) >= ENOUGH
+    return measured or evidence.basis == "given"
+
+
+def _shares_today(names: Sequence[str], rules: Rules) -> dict[str, float]:
+    shares = dict.fromkeys(names, 0.0)
+    for name, share in zip(
+        names, rules.shares.values if rules.shares else [1] * len(names), strict=True
+    ):
+        shares[name] += share
+    return shares

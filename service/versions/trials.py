@@ -1,0 +1,60 @@
+"""Versions' answers on the test set, under today's rules and today's names for the labels."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from sqlalchemy.orm import Session
+
+from handful.core.trust.comparison import Answer, Comparison, Score, compare, score
+from handful.core.trust.trial import Trial
+from handful.service.classifiers import ClassifierRow, Labels, Version, rules_of
+from handful.service.versions.shares import precision
+from handful.service.versions.shares.samples import RandomSamples
+
+
+@dataclass(frozen=True, eq=False)
+class Trials:
+    """It reads versions as it goes, so use it within its transaction."""
+
+    drawn: RandomSamples
+
+    @classmethod
+    def read(cls, session: Session, classifier: ClassifierRow) -> "Trials":
+        return cls(RandomSamples(session, classifier))
+
+    @property
+    def truth(self) -> Sequence[Answer]:
+        return self.drawn.test_truth
+
+    @property
+    def labels(self) -> Labels:
+        return self.drawn.labels
+
+    def tests_a_label_of(self, version: Version) -> bool:
+        names = set(self.labels.names_of(version))
+        return any(x & names for x in self.truth if x)
+
+    def answers(self, version: Version) -> dict[int, Answer]:
+        """By row. Its own examples are left out, since it answers those from memory."""
+        if not self.truth or version.trial is None:
+            return {}
+        trial, rules = Trial.from_bytes(version.trial), rules_of(self.drawn.classifier, version)
+        found = trial.answers(self.labels.names_of(version), rules, version.options["multi_label"])
+        return {row: found[row] for row, seen in enumerate(trial.seen.tolist()) if not seen}
+
+    def score(self, version: Version) -> Score | None:
+        if not (found := self.answers(version)):
+            return None
+        return score([self.truth[row] for row in found], list(found.values()))
+
+    def compare(self, a: Mapping[int, Answer], b: Mapping[int, Answer]) -> Comparison | None:
+        """On the rows that both have, if there are any."""
+        if not (rows := sorted(a.keys() & b.keys())):
+            return None
+        return compare([self.truth[x] for x in rows], [a[x] for x in rows], [b[x] for x in rows])
+
+    def keep(self, version: Version, trial: Trial) -> None:
+        version.trial = trial.to_bytes()
+        precision.choose(self.drawn, version)
+        found = self.score(version)
+        version.merit = found.merit if found else None
