@@ -44,6 +44,7 @@ class Deployment(ExitStack):
         self.settings = {
             "data_dir": str(folder),
             "models": {"default": str(checkpoint)},
+            "threads": 1,  # Beside other tests' processes, two would spin waiting for each other.
             **settings,
         }
         if not settings.keys() & {"database_url", "data_dir"} and folder.is_dir():

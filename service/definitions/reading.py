@@ -24,8 +24,8 @@ BESIDE_ROWS = (*OptionFields.model_fields, "model", "descriptions", "label_share
 
 
 def _without_defaults(schema: dict[str, Any]) -> None:
-    for field in schema["properties"].values():
-        field.pop("default", None)
+    for name in OptionFields.model_fields:
+        schema["properties"][name].pop("default", None)
 
 
 class CreateForm(OptionFields, Hints):

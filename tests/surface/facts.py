@@ -57,6 +57,7 @@ def breaks(released, today):
         (subject, claim)
         for subject, claim in released
         if claim != "required" and not any((subject, x) in today for x in _as_good_as(claim))
+        if not (claim == "takes null" and "multipart/form-data" in subject)  # No form can say null.
     }
     # What a new call or a new object requires is nothing to an old program.
     called = {subject for subject, claim in released if claim in ("call", "takes object")}
