@@ -54,7 +54,9 @@ class Stage:
         environment = {"HOME": home} | HOST_VARIABLES | self.environment | variables
         return [
             *("unshare", "--pid", "--kill-child", "--mount-proc"),
-            *(f"--root={self.root}", f"--wd={self.workdir}", f"--setuid={uid}", f"--setgid={gid}"),
+            *(f"--root={self.root}", f"--wd={self.workdir}"),
+            # A change of user cancels --kill-child, unless the signal is asked for again.
+            *("setpriv", f"--reuid={uid}", f"--regid={gid}", "--clear-groups", "--pdeathsig=KILL"),
             *("env", "-i", *map("=".join, environment.items()), *words),
         ]
 
