@@ -117,7 +117,9 @@ def threshold_for(target: float, graded: Graded, weights: Vector | None = None) 
 
 def needed(target: float) -> float:
     """How many right answers show the target, with no wrong one."""
-    return math.log(RISK) / math.log(target) if 0 < target < 1 else 0
+    if target >= 1:
+        return math.inf
+    return math.log(RISK) / math.log(target) if target > 0 else 0
 
 
 def lower_bound(right: Vector, answers: Vector) -> Vector:

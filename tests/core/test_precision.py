@@ -35,6 +35,11 @@ def test_showing_95_percent_takes_45_right_answers(count, shown):
     assert (found.precision_at_least >= 0.95, found.answered) == (shown, 1)
 
 
+def test_a_perfect_target_is_missed_by_what_all_the_answers_show():
+    found = threshold_for(1, graded(np.linspace(0.6, 0.9, 45), [True] * 45))
+    assert 0.95 <= found.precision_at_least < 1
+
+
 def test_a_target_that_no_threshold_reaches_is_seldom_shown_however_many_are_tried():
     """The best of the 40 thresholds' own bounds would show it in about three runs of ten."""
     random = np.random.default_rng(0)
