@@ -92,6 +92,8 @@ def set_(
 
     --method, --model, --long-text and --clean build a new version. The others apply at once.
     """
+    if version not in (None, "latest") and not str(version).isdecimal():
+        raise InputError("--version takes a version's number, or `latest`.")
     logging = _given(share=log, texts=log_texts, keep_days=log_days)
     changes = _given(
         min_confidence=min_confidence,
@@ -114,6 +116,8 @@ def set_(
     with connect(url) as client:
         if logging:  # The server replaces the whole setting, so a new share would turn texts on.
             changes["log"] = (client.show(name).log or {}) | logging
+            if "share" not in changes["log"]:
+                raise InputError("The log is off. Add --log 1 to turn it on.")
         with display.building(name) as watch:
             classifier = client.update(name, watch=watch, **changes, **defaults)
         display.show_state(client, classifier, as_json)

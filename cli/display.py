@@ -127,7 +127,7 @@ def show_dry_run(found: "DryRun", as_json: bool) -> None:
 
 
 def show_accuracy(report: "Report", *, estimated: bool) -> None:
-    """One figure leads. The others follow only where they may differ from it."""
+    """One figure leads. The others follow only where they may say more."""
     if not report.accuracy:
         return
     x, name = (
@@ -137,10 +137,10 @@ def show_accuracy(report: "Report", *, estimated: bool) -> None:
     title = f"Estimated {name}" if estimated else name.capitalize()
     share = ".0%" if estimated else ".1%"
     typer.echo(f"{title} {x.value:{share}} (90% interval {x.low:{share}} to {x.high:{share}})")
-    if x != report.accuracy:
+    if x.value != report.accuracy.value:
         shares = "That is under the label shares. " * estimated
-        balanced = "The balanced accuracy, in which every label counts alike, is"
-        typer.echo(f"  {shares}{balanced} {report.accuracy.value:{share}}.")
+        alike = "The balanced accuracy, in which every label counts alike"
+        typer.echo(f"  {shares}{alike}, is {report.accuracy.value:{share}}.")
     if report.checked_accuracy:
         typer.echo(
             f"  Among the checked texts alone, the {name} is {report.checked_accuracy.value:.0%}."

@@ -168,7 +168,7 @@ def topics(
         return
     for group in job.groups or []:
         words = display.printable(", ".join(group.words))
-        typer.echo(f"{group.size:,} texts ({group.share:.0%}): {words}")
+        typer.echo(f"{group.size:,} texts ({group.share:.0%}){words and ': '}{words}")
         for x in group.typical[:TYPICAL_SHOWN]:
             shown = (x.id, x.text[:CHARACTERS_SHOWN])
             typer.echo("    " + display.printable("  ".join(filter(None, shown))))

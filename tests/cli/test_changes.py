@@ -30,6 +30,7 @@ def test_examples_are_added_from_arguments(run, server):
         (["add", "x", "a text"], "one of --as"),
         (["set", "x"], "Name a setting"),
         (["set", "x", "--log=1", "--reset=log"], "not both"),
+        (["set", "x", "--version=newest"], "number, or `latest`"),
     ],
 )
 def test_a_muddled_change_is_refused(run, arguments, words):
@@ -60,5 +61,8 @@ def test_settings_apply_at_once_and_are_reset(run, server):
 
 def test_options_build_a_new_version(run, server):
     create(server.client, definition("options", method="prototype"))
-    state = json.loads(run("set", "options", "--clean", "--json").stdout)
-    assert (state["status"], state["version"], state["clean"]) == ("ready", 2, True)
+    flags = ["--clean", "--method=grad2task", "--long-text=chunk", "--json"]
+    state = json.loads(run("set", "options", *flags).stdout)
+    fields = ("status", "version", "clean", "method", "long_text")
+    assert [state[x] for x in fields] == ["ready", 2, True, "grad2task", "chunk"]
+    assert "The log is off" in run("set", "options", "--log-days=7", status=1).stderr
