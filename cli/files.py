@@ -15,6 +15,7 @@ import typer
 
 from handful.cli import display
 from handful.core.errors import InputError
+from handful.core.messages import Message
 
 if TYPE_CHECKING:
     from handful.client import Client
@@ -85,7 +86,7 @@ def lines() -> list[str]:
     if sys.stdin.isatty():
         typer.echo("Type one text a line, and end with Ctrl-D.", err=True)
     content, name = io.BytesIO(sys.stdin.buffer.read()), "Standard input"
-    notes: list[str] = []
+    notes: list[Message] = []
     text = io.TextIOWrapper(content, sources.find_encoding(content, None, notes))
     display.warn(notes)
     return [line.rstrip("\n") for line in sources.lines(text, name)]

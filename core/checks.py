@@ -5,6 +5,7 @@ from dataclasses import replace
 from itertools import islice
 
 from handful.core.classifier.shares import LabelShares, check_shares
+from handful.core.codes import CoreCode
 from handful.core.data.support import check_labellings
 from handful.core.data.tokens import Text, Tokens
 from handful.core.errors import InputError
@@ -25,13 +26,13 @@ def check_labels(
     """`labellings` are the labels of each example in scope, and `labels` all the classifier's."""
     check_labellings(labellings, labels)
     if not all(name.strip() for name in labels):
-        raise InputError("labels: one is blank. Fill it in, or leave its examples out.")
+        raise InputError(CoreCode.label_blank(field="labels"))
     for label, description in descriptions.items():
         field = f"descriptions[{label[:60]!r}]"
         if label not in labels:
-            raise InputError(f"{field}: no example has this label. Add one, or remove it.")
+            raise InputError(CoreCode.description_label_unknown(field=field))
         if not isinstance(description, str):
-            raise InputError(f"{field}: give a string.")
+            raise InputError(CoreCode.description_invalid(field=field))
     check_shares(shares, labels, texts=stores_texts)
 
 
@@ -52,8 +53,7 @@ def checked_tokens(
         for tokens in tokenizer(part, limit, chunk=options.long_text == "chunk"):
             if tokens.truncated and options.long_text == "reject":
                 raise InputError(
-                    f"{field}[{start}]: longer than {limit} tokens, and long_text is 'reject'. "
-                    "Shorten it, or give the classifier a higher max_tokens."
+                    CoreCode.text_too_many_tokens(field=f"{field}[{start}]", limit=limit)
                 )
             start += 1
             yield tokens

@@ -13,6 +13,7 @@ from typing import Literal
 import psutil
 import torch
 
+from handful.core.codes import CoreCode
 from handful.core.errors import DeviceError
 
 logger = logging.getLogger(__name__)
@@ -35,11 +36,12 @@ def choose_device(name: str = "auto") -> torch.device:
             return torch.device("cpu")
     kind, _, index = name.partition(":")
     if name != "cpu" and not (kind == "cuda" and (name == kind or index.isdecimal())):
-        raise DeviceError(f"Unknown device {name!r}: use auto, cpu, cuda or cuda:N.")
+        raise DeviceError(CoreCode.device_unknown(device=name))
     if kind == "cuda" and int(index or 0) >= torch.cuda.device_count():
         raise DeviceError(
-            f"The device {name} was asked for, but PyTorch {torch.__version__} sees "
-            f"{torch.cuda.device_count()} usable CUDA cards. Check the driver, or use cpu."
+            CoreCode.device_missing(
+                device=name, torch=torch.__version__, cards=torch.cuda.device_count()
+            )
         )
     if kind == "cuda":
         with _TRYING_CARD:
@@ -58,9 +60,11 @@ def _try_card(name: str) -> None:
         float(torch.cholesky_solve(torch.cholesky_inverse(root), root).sum())
     except (AssertionError, RuntimeError) as error:  # A build without CUDA asserts.
         raise DeviceError(
-            f"The card {name} cannot run PyTorch {torch.__version__}: "
-            f"{str(error).strip().splitlines()[0].rstrip('.')}. A build for CUDA 13 needs NVIDIA "
-            "driver 580 and a Turing or later card. Upgrade, or set HANDFUL_DEVICE=cpu."
+            CoreCode.device_unsupported(
+                device=name,
+                torch=torch.__version__,
+                reason=str(error).strip().splitlines()[0].rstrip("."),
+            )
         ) from error
     # It compiles anew for each shape, and in bf16 has given gradients that were not finite.
     torch.backends.cuda.enable_cudnn_sdp(False)
@@ -84,10 +88,7 @@ def memory_errors() -> Iterator[None]:
     except RuntimeError as error:
         if not is_out_of_memory(error):
             raise
-        raise DeviceError(
-            "The GPU ran out of memory. Try again, or lower HANDFUL_CACHE_BYTES, or run fewer "
-            "processes on the card."
-        ) from error
+        raise DeviceError(CoreCode.device_out_of_memory()) from error
 
 
 def usable_cores(cgroup: Path = Path("/sys/fs/cgroup")) -> int:

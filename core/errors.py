@@ -10,9 +10,16 @@ HandfulError
 
 from pydantic import ValidationError
 
+from handful.core.messages import Message
+
 
 class HandfulError(Exception):
-    pass
+    """Its argument is a `Message` from a catalogue. Only errors that no API can report, such as
+    those of the command line and the trainer, take a plain string."""
+
+    @property
+    def message(self) -> Message:
+        return Message.of(self.args[0])
 
 
 class InputError(HandfulError):

@@ -15,6 +15,7 @@ from handful.core.classifier import codec
 from handful.core.classifier.answers import Outputs, Prediction, Rules, answer, score
 from handful.core.classifier.parts import Classifier
 from handful.core.classifier.shares import LabelShares, resolved
+from handful.core.codes import CoreCode
 from handful.core.data.examples import Tagged
 from handful.core.data.ranking import made_up_id, rank
 from handful.core.data.tokens import Text, Tokens, digest
@@ -162,12 +163,12 @@ def _options(given: Mapping[str, Any]) -> Options:
     try:
         return TypeAdapter(Options).validate_python(given)
     except ValidationError as error:
-        raise InputError(f"{explain(error)}.") from error
+        raise InputError(CoreCode.options_invalid(reason=explain(error))) from error
 
 
 def _tagged(row: Row, number: int) -> Tagged:
     if not row["text"].strip():
-        raise InputError(f"examples[{number}]: its text is blank. Fill it in, or leave it out.")
+        raise InputError(CoreCode.text_blank(field=f"examples[{number}]"))
     labels = [row["label"]] if "label" in row else sorted(set(row.get("labels", ())))
     out_of_scope, revision = bool(row.get("out_of_scope")), int(bool(row.get("correction")))
     pair, picked = row.get("text_pair") or None, bool(row.get("picked"))

@@ -9,6 +9,7 @@ from pathlib import Path
 import torch
 
 from handful.core.backbones.loading import load_backbone
+from handful.core.codes import CoreCode
 from handful.core.devices import choose_device, usable_cores, use_threads
 from handful.core.errors import InputError
 from handful.core.learning.checkpoint import MANIFEST, OPTIONAL, SHIPPED, Checkpoint
@@ -69,10 +70,7 @@ def checkpoint_named(model: ModelName) -> Checkpoint:
             return _untrained(BackboneSpec(name=str(folder)))
         if isinstance(model, str) and model.count("/") == 1 and model[0].isalnum():
             return _untrained(BackboneSpec(name=model))
-    raise InputError(
-        f"model: {model!r} is not default, multilingual, large, the folder of a checkpoint or an "
-        "encoder, or a Hugging Face repository such as sentence-transformers/all-mpnet-base-v2."
-    )
+    raise InputError(CoreCode.model_not_found(field="model", model=model))
 
 
 @cache

@@ -6,6 +6,7 @@ from typing import Literal
 
 from pydantic import NonNegativeInt, PositiveInt
 
+from handful.core.codes import CoreCode
 from handful.core.data.preparing import Preparation
 from handful.core.errors import InputError
 from handful.core.learning.methods import METHODS
@@ -55,7 +56,9 @@ def check_options(model: Model, options: Options) -> None:
 def method_for(model: Model, options: Options) -> Method:
     if options.method not in model.parts:
         offered = ", ".join(method for method in METHODS if method in model.parts)
-        raise InputError(f"method: this model was trained for {offered}, not {options.method}.")
+        raise InputError(
+            CoreCode.method_unsupported(field="method", offered=offered, method=options.method)
+        )
     method = METHODS[options.method]
     return method if options.steps is None else method.with_steps(options.steps)
 

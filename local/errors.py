@@ -16,4 +16,4 @@ def as_data_errors() -> Iterator[None]:
     except DataError:
         raise
     except (InputError, InvalidError) as error:
-        raise DataError(str(error)) from error
+        raise DataError(*error.args) from error

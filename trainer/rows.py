@@ -14,7 +14,7 @@ def read_rows(path: Path) -> Iterator[tuple[str, Row]]:
     """Each with its place, for messages. Column names are in lower case."""
     with open_path(path, Hints(header=True)) as table:
         for number, row in table.rows:
-            yield table.place(number), {name_key(key): value for key, value in row.items()}
+            yield str(table.place(number)), {name_key(key): value for key, value in row.items()}
 
 
 def to_example(place: str, row: Row) -> Example:

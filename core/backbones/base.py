@@ -9,6 +9,7 @@ import torch
 from torch import Tensor
 
 from handful.core.backbones.batch import Batch
+from handful.core.codes import CoreCode
 from handful.core.data.tokens import MIN_TOKENS, Text, Tokenizer, Tokens
 from handful.core.errors import BackboneError, InputError
 from handful.core.specs import BackboneSpec, Dropout, EncoderSpec
@@ -29,14 +30,15 @@ class CheckedTokenizer(Tokenizer):
         try:
             super().__init__(file, prefix)
         except Exception as error:  # tokenizers raises nothing narrower
-            raise BackboneError(f"{file} is not a readable tokenizer: {error}") from error
+            raise BackboneError(CoreCode.tokenizer_unreadable(file=file, reason=error)) from error
         self.max_tokens = max_tokens
 
     def check(self, max_tokens: int) -> None:
         if not MIN_TOKENS <= max_tokens <= self.max_tokens:
             raise InputError(
-                f"max_tokens: must be from {MIN_TOKENS} to {self.max_tokens} for this model, "
-                f"not {max_tokens}."
+                CoreCode.max_tokens_out_of_range(
+                    field="max_tokens", least=MIN_TOKENS, most=self.max_tokens, given=max_tokens
+                )
             )
 
     def __call__(
@@ -86,10 +88,7 @@ class Backbone(ABC):
 
     def tunable(self, lowest: int, *, pooler: bool) -> dict[str, list[str]]:
         """Its own weights from layer `lowest` up, and every norm, by block from bottom to top."""
-        raise BackboneError(
-            f"{self.spec.name} runs through transformers, where LEOPARD moves only adapters. "
-            "Use the residual form, or a BERT- or XLM-R-family backbone."
-        )
+        raise BackboneError(CoreCode.backbone_needs_residual_form(backbone=self.spec.name))
 
     @abstractmethod
     def norms(self) -> list[str]:

@@ -15,6 +15,7 @@ from torch.nn import functional as F
 from handful.core.backbones.adapters import adapter_name, layer_name
 from handful.core.backbones.base import Architecture, Backbone, CheckedTokenizer, Pass
 from handful.core.backbones.folders import Folder
+from handful.core.codes import CoreCode
 from handful.core.errors import BackboneError
 from handful.core.specs import EncoderSpec
 from handful.core.weights import Weights, linear
@@ -68,7 +69,7 @@ class Bert(Backbone):
 
     def check(self, spec: EncoderSpec) -> None:
         if spec.pooling == "pooler" and not self.has_pooler:
-            raise BackboneError(f"{self.spec.name} has no pooler; pool by cls or means.")
+            raise BackboneError(CoreCode.backbone_lacks_pooler(backbone=self.spec.name))
 
     def placed(self, device: torch.device, precision: torch.dtype) -> Weights:
         full = torch.promote_types(precision, torch.float32)

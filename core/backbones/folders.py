@@ -13,6 +13,7 @@ from typing import Any
 from huggingface_hub import hf_hub_download, try_to_load_from_cache
 from huggingface_hub.errors import HfHubHTTPError, RemoteEntryNotFoundError, RepositoryNotFoundError
 
+from handful.core.codes import CoreCode
 from handful.core.errors import BackboneError
 from handful.core.specs import BackboneSpec
 
@@ -39,9 +40,13 @@ def find_folder(spec: BackboneSpec) -> Folder:
     fingerprint = _fingerprint(path)
     if spec.fingerprint not in (None, fingerprint):
         raise BackboneError(
-            f"The files in {path} are not the {spec.name} that this checkpoint was trained "
-            f"on (fingerprint {fingerprint[:12]}, expected {str(spec.fingerprint)[:12]}). "
-            f"Replace them with {_download_command(spec, path)}"
+            CoreCode.backbone_mismatch(
+                folder=path,
+                backbone=spec.name,
+                found=fingerprint[:12],
+                expected=str(spec.fingerprint)[:12],
+                command=_download_command(spec, path),
+            )
         )
     # A checkpoint, which alone has a fingerprint, has settled its pooling and prefix.
     prefix, first_token = ("", False) if spec.fingerprint else _conventions(spec, find)
@@ -78,14 +83,16 @@ def _locate(spec: BackboneSpec) -> tuple[Path, str | None, Find]:
         if path.is_dir():
             find = partial(_in_folder, path)
             if missing := [name for name in FILES if not find(name)]:
-                raise BackboneError(f"The backbone folder {path} lacks {', '.join(missing)}.")
+                raise BackboneError(
+                    CoreCode.backbone_folder_incomplete(folder=path, missing=", ".join(missing))
+                )
             return path, spec.revision, find
     for name in FILES:
         if (file := _from_hub(spec, name)) is None:
             raise BackboneError(
-                f"The repository {spec.name} has no {name}, and Handful needs {', '.join(FILES)}. "
-                "Check the name, or load the model with transformers, "
-                "save it and its tokenizer with save_pretrained, and name that folder."
+                CoreCode.backbone_repository_incomplete(
+                    backbone=spec.name, missing=name, needed=", ".join(FILES)
+                )
             )
         path = file.parent
     return path, path.name, partial(_from_hub, spec)
@@ -105,20 +112,18 @@ def _from_hub(spec: BackboneSpec, name: str) -> Path | None:
     except RemoteEntryNotFoundError:
         return None
     except RepositoryNotFoundError as error:
-        raise BackboneError(
-            f"{spec.name} is neither a folder nor a repository that Hugging Face lets this machine "
-            "read. Check the name, and set HF_TOKEN if the model is private or gated."
-        ) from error
+        raise BackboneError(CoreCode.backbone_not_found(backbone=spec.name)) from error
     except Exception as error:  # The hub's client lets its HTTP library's errors through.
         # A mirror's 404 lacks the header by which the client knows that a file is absent.
         cause = error.__cause__
         if isinstance(cause, HfHubHTTPError) and cause.response.status_code == 404:
             return None
         raise BackboneError(
-            f"The backbone {spec.name} is not on this machine and could not be downloaded from "
-            f"Hugging Face ({type(error).__name__}). Connect and start again. Or, on a connected "
-            f"machine, run {_download_command(spec, Path('backbones', spec.name))}, copy the "
-            "folder `backbones` here and set HANDFUL_BACKBONE_DIR to it."
+            CoreCode.backbone_download_failed(
+                backbone=spec.name,
+                reason=type(error).__name__,
+                command=_download_command(spec, Path("backbones", spec.name)),
+            )
         ) from error
 
 

@@ -16,6 +16,7 @@ from transformers import AutoConfig, AutoModel, AutoModelForTextEncoding
 from handful.core.backbones.adapters import adapter_name
 from handful.core.backbones.base import Architecture, Backbone, CheckedTokenizer, Pass
 from handful.core.backbones.folders import Folder
+from handful.core.codes import CoreCode
 from handful.core.errors import BackboneError
 from handful.core.specs import EncoderSpec
 from handful.core.weights import Weights
@@ -72,10 +73,7 @@ class Hooked(Backbone):
 
     def check(self, spec: EncoderSpec) -> None:
         if spec.pooling == "pooler" or spec.dropout.attention:
-            raise BackboneError(
-                f"{self.spec.name} runs through transformers, whose pooler and attention Handful "
-                "does not reach. Pool by cls or means, and set dropout.attention to 0."
-            )
+            raise BackboneError(CoreCode.backbone_options_unsupported(backbone=self.spec.name))
 
     def placed(self, device: torch.device, precision: torch.dtype) -> Weights:
         full = torch.promote_types(precision, torch.float32)
@@ -152,8 +150,5 @@ def _adapter_sites(network: nn.Module, shape: Architecture) -> dict[str, list[st
             sites.setdefault(name, []).append(adapter_name(layer, place))
     counts = Counter(calls)
     if not sites or any(counts[name] != len(adapters) for name, adapters in sites.items()):
-        raise BackboneError(
-            f"{type(network).__name__} has no place for adapters: its layers must end attention "
-            "and the feed-forward block with a linear map each. Choose another backbone."
-        )
+        raise BackboneError(CoreCode.backbone_lacks_adapter_points(backbone=type(network).__name__))
     return sites

@@ -7,6 +7,7 @@ from safetensors import SafetensorError
 from handful.core.backbones.base import Backbone
 from handful.core.backbones.bert import Bert
 from handful.core.backbones.folders import find_folder
+from handful.core.codes import CoreCode
 from handful.core.errors import BackboneError
 from handful.core.specs import BackboneSpec
 
@@ -23,4 +24,6 @@ def load_backbone(spec: BackboneSpec) -> Backbone:
 
         return Hooked.load(folder)
     except (*UNREADABLE, SafetensorError) as error:
-        raise BackboneError(f"{spec.name} is not a readable encoder: {error!r}") from error
+        raise BackboneError(
+            CoreCode.backbone_unreadable(backbone=spec.name, reason=repr(error))
+        ) from error

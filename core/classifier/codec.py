@@ -23,6 +23,7 @@ from handful.core.classifier.parts import (
     Region,
     Scope,
 )
+from handful.core.codes import CoreCode
 from handful.core.data.embedded import Frame
 from handful.core.errors import CheckpointError
 
@@ -85,8 +86,9 @@ def from_bytes(content: bytes, device: torch.device | None = None) -> Classifier
         about = json.loads(tensors.pop(ABOUT).numpy().tobytes())
         if about["format_version"] not in range(1, FORMAT_VERSION + 1):
             raise CheckpointError(
-                f"The fitted weights have format {about['format_version']!r} and this Handful "
-                f"reads up to format {FORMAT_VERSION}. Upgrade Handful."
+                CoreCode.weights_format_unsupported(
+                    found=about["format_version"], supported=FORMAT_VERSION
+                )
             )
         memory = _take_memory(tensors)
         left = {name: x.to(device, torch.float32) for name, x in tensors.items()}
@@ -107,7 +109,7 @@ def from_bytes(content: bytes, device: torch.device | None = None) -> Classifier
             memory,
         )
     except (KeyError, ValueError, SafetensorError) as error:
-        raise CheckpointError(f"The fitted weights are damaged: {error!r}") from error
+        raise CheckpointError(CoreCode.weights_damaged(reason=repr(error))) from error
 
 
 def _take_head(left: dict[str, Tensor], *, residual: bool) -> Head:

@@ -7,6 +7,7 @@ from numbers import Real
 from typing import Literal
 
 from handful.core.classifier.evidence import automatic, unpicked
+from handful.core.codes import CoreCode
 from handful.core.errors import InputError
 
 LabelShares = Literal["auto", "even", "examples", "checked"] | Mapping[str, float]
@@ -62,17 +63,12 @@ def fault_in(given: object) -> str | None:
 def check_shares(given: LabelShares, labels: Collection[str], *, texts: bool = False) -> None:
     """`texts` says whether the classifier can store any."""
     if given == "checked" and not texts:
-        raise InputError(
-            'label_shares: "checked" needs stored texts, which only the service keeps. '
-            'Use "examples", or give each label a weight.'
-        )
+        raise InputError(CoreCode.shares_need_stored_texts(field="label_shares"))
     if fault := fault_in(given):
-        raise InputError(f"label_shares: {fault}.")
+        raise InputError(CoreCode.shares_invalid(field="label_shares", reason=fault))
     for name in () if isinstance(given, str) else given:
         if name not in labels:
-            raise InputError(
-                f"label_shares: no example has the label {str(name)[:60]!r}. Check its spelling."
-            )
+            raise InputError(CoreCode.shares_label_unknown(field="label_shares", label=str(name)))
 
 
 def completed(weights: Mapping[str, float], labels: Collection[str]) -> dict[str, float]:

@@ -9,6 +9,7 @@ from random import Random
 
 from torch import Tensor
 
+from handful.core.codes import CoreCode
 from handful.core.data.examples import AnyExample, canonical, mostly_paired
 from handful.core.data.preparing import Preparation
 from handful.core.data.tokens import Text, Tokenizer, Tokens
@@ -53,7 +54,7 @@ class Support:
         index = {label: i for i, label in enumerate(labels)}
         label_sets = [sorted({index[label] for label in x.labels}) for x in examples]
         if not multi_label and any(len(members) != 1 for members in label_sets):
-            raise InputError("examples: each needs exactly one label, unless multi_label is set.")
+            raise InputError(CoreCode.one_label_required(field="examples"))
         wordings = {
             index[label]: wording
             for label in labels
@@ -157,17 +158,14 @@ class Support:
 
 def check_label_count(count: int) -> None:
     if count < 2:
-        raise InputError(
-            f"examples: a classifier needs at least two labels, and this one would have {count}. "
-            "Name another label, such as 'other', or add examples of one."
-        )
+        raise InputError(CoreCode.too_few_labels(field="examples", count=count))
 
 
 def check_labellings(labellings: Collection[Sequence[str]], labels: Collection[str]) -> None:
     """Whether examples with these labels leave a classifier of `labels` anything to tell apart."""
     check_label_count(len(labels))
     if {frozenset(x) for x in labellings} == {frozenset(labels)}:
-        raise InputError("examples: all have the same labels. Add some that lack each label.")
+        raise InputError(CoreCode.labels_all_same(field="examples"))
 
 
 def interleave(classes: Sequence[Sequence[int]]) -> Iterator[int]:

@@ -10,6 +10,7 @@ from torch import Tensor
 
 from handful.core.classifier.memory import Memory
 from handful.core.classifier.parts import Classifier, Scope, rounded, tensors_of
+from handful.core.codes import CoreCode
 from handful.core.data.examples import AnyExample
 from handful.core.data.support import Support
 from handful.core.data.tokens import Text
@@ -98,7 +99,7 @@ def build(
 
 def check_finite(classifier: Classifier) -> None:
     if not all(tensor.isfinite().all() for tensor in tensors_of(classifier)):
-        raise CheckpointError("Adaptation diverged. Use fewer steps, or another method.")
+        raise CheckpointError(CoreCode.adaptation_diverged())
 
 
 def _learn(model: Model, plan: Plan, inputs: Inputs) -> tuple[HeldOut, Fit, Regime]:

@@ -12,6 +12,7 @@ from pydantic import ValidationError
 from safetensors import SafetensorError
 from torch import Tensor
 
+from handful.core.codes import CoreCode
 from handful.core.errors import CheckpointError, explain
 from handful.core.files import write_atomically
 from handful.core.specs import ModelSpec
@@ -51,8 +52,9 @@ class Checkpoint:
             return cls((folder / MANIFEST).read_bytes(), (folder / WEIGHTS).read_bytes())
         except OSError as error:
             raise CheckpointError(
-                f"{folder} is not a checkpoint: {error.strerror}: {error.filename}. Name the "
-                f"folder that holds {MANIFEST} and {WEIGHTS}."
+                CoreCode.checkpoint_not_found(
+                    folder=folder, reason=error.strerror, file=error.filename
+                )
             ) from error
 
     @classmethod
@@ -77,17 +79,20 @@ class Checkpoint:
             manifest = json.loads(self.manifest)
             if manifest["format_version"] != FORMAT_VERSION:
                 raise CheckpointError(
-                    f"The checkpoint has format {manifest['format_version']!r} and this Handful "
-                    f"reads format {FORMAT_VERSION}. Upgrade Handful."
+                    CoreCode.checkpoint_format_unsupported(
+                        found=manifest["format_version"], supported=FORMAT_VERSION
+                    )
                 )
             parts: dict[str, dict[str, Tensor]] = {method: {} for method in manifest["methods"]}
             for key, tensor in sorted(safetensors.torch.load(self.weights).items()):
                 method, name = key.split("/", 1)
                 if not tensor.isfinite().all():
-                    raise CheckpointError(f"The checkpoint's {key} holds NaN or infinity.")
+                    raise CheckpointError(CoreCode.checkpoint_not_finite(tensor=key))
                 parts[method][name] = tensor
             return ModelSpec.model_validate(manifest["model"]), parts
         except ValidationError as error:
-            raise CheckpointError(f"{MANIFEST} is not valid: {explain(error)}") from error
+            raise CheckpointError(
+                CoreCode.manifest_invalid(file=MANIFEST, reason=explain(error)[:500])
+            ) from error
         except (KeyError, TypeError, ValueError, SafetensorError) as error:
-            raise CheckpointError(f"The checkpoint is damaged: {error!r}") from error
+            raise CheckpointError(CoreCode.checkpoint_damaged(reason=repr(error))) from error

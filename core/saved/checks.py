@@ -15,6 +15,7 @@ from safetensors import SafetensorError
 from handful.core.classifier import codec
 from handful.core.classifier.memory import NO_LABEL, Memory
 from handful.core.classifier.parts import Classifier, tensors_of
+from handful.core.codes import CoreCode
 from handful.core.data.tokens import Text
 from handful.core.errors import CheckpointError
 from handful.core.learning.model import Model
@@ -68,7 +69,7 @@ def open_held_out(saved: Saved, max_rows: float = math.inf) -> Tested:
 
 
 def _damaged(file: str, fault: str) -> CheckpointError:
-    return CheckpointError(f"The saved classifier's {file} is damaged: {fault}. Save it again.")
+    return CheckpointError(CoreCode.saved_file_damaged(file=file, reason=fault))
 
 
 def _faults(classifier: Classifier, manifest: Manifest, model: Model) -> Iterator[str]:

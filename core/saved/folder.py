@@ -17,6 +17,7 @@ from zipfile import ZIP_DEFLATED, ZIP_STORED, BadZipFile, ZipFile
 
 from pydantic import ValidationError
 
+from handful.core.codes import CoreCode
 from handful.core.errors import CheckpointError, InputError, TooLargeError, explain
 from handful.core.files import write_atomically
 from handful.core.learning import checkpoint as checkpoints
@@ -46,14 +47,19 @@ class Saved:
             content = json.loads(files[MANIFEST]) if parsed is None else parsed
             if content["format_version"] not in range(1, FORMAT_VERSION + 1):
                 raise CheckpointError(
-                    f"The saved classifier has format {content['format_version']!r:.20} and this "
-                    f"Handful reads up to format {FORMAT_VERSION}. Upgrade Handful."
+                    CoreCode.saved_format_unsupported(
+                        found=repr(content["format_version"])[:20], supported=FORMAT_VERSION
+                    )
                 )
             return cls(Manifest.model_validate(content), files[WEIGHTS], files[HELD_OUT])
         except ValidationError as error:
-            raise CheckpointError(f"{MANIFEST} is not valid: {explain(error):.500}") from error
+            raise CheckpointError(
+                CoreCode.manifest_invalid(file=MANIFEST, reason=explain(error)[:500])
+            ) from error
         except (KeyError, TypeError, ValueError) as error:
-            raise CheckpointError(f"{MANIFEST} is damaged: {error!r:.200}") from error
+            raise CheckpointError(
+                CoreCode.manifest_damaged(file=MANIFEST, reason=repr(error)[:200])
+            ) from error
 
     def changed(self, **fields: Any) -> "Saved":
         """Only these fields are validated, since the examples may be many."""
@@ -62,7 +68,7 @@ class Saved:
             for name, value in fields.items():
                 setattr(manifest, name, value)
         except ValidationError as error:
-            raise InputError(f"{explain(error)}.") from error
+            raise InputError(CoreCode.options_invalid(reason=explain(error))) from error
         return replace(self, manifest=manifest)
 
     def files(self, checkpoint: Checkpoint) -> dict[str, bytes]:
@@ -74,8 +80,9 @@ class Saved:
         checkpoint = Checkpoint(*(files[name] for name in CHECKPOINT_FILES))
         if checkpoint.hash != self.manifest.checkpoint:
             raise CheckpointError(
-                f"The saved classifier was made on the checkpoint {self.manifest.checkpoint[:12]}, "
-                f"but its folder holds {checkpoint.hash[:12]}. Copy the whole folder again."
+                CoreCode.saved_checkpoint_mismatch(
+                    expected=self.manifest.checkpoint[:12], found=checkpoint.hash[:12]
+                )
             )
         return checkpoint
 
@@ -84,7 +91,7 @@ def write_folder(folder: Path, files: Files) -> None:
     """It replaces a saved classifier, but no other file."""
     taken = [name for name in files if (folder / name).exists()]
     if folder.is_file() or (taken and MANIFEST not in taken):
-        raise InputError(f"{folder} holds something else that this would replace. Name another.")
+        raise InputError(CoreCode.folder_in_use(folder=folder))
     for name, content in files.items():
         write_atomically(folder / name, content)
 
@@ -94,8 +101,7 @@ def read_folder(folder: Path) -> dict[str, bytes]:
         return {name: (folder / name).read_bytes() for name in (*OWN_FILES, *CHECKPOINT_FILES)}
     except OSError as error:
         raise CheckpointError(
-            f"{folder} is not a saved classifier: {error.strerror}: {error.filename}. "
-            "Name the folder that `save` wrote."
+            CoreCode.saved_not_found(folder=folder, reason=error.strerror, file=error.filename)
         ) from error
 
 
@@ -108,10 +114,7 @@ def as_archive(files: Files) -> bytes:
 
 def read_archive(file: IO[bytes], max_bytes: int) -> dict[str, bytes]:
     """Only `OWN_FILES`, each of at most `max_bytes`, whatever the archive says of their sizes."""
-    too_large = TooLargeError(
-        f"file: a saved classifier's files may each have {max_bytes:,} bytes. Keep fewer "
-        "examples, or raise HANDFUL_MAX_BODY_BYTES."
-    )
+    too_large = TooLargeError(CoreCode.saved_too_large(field="file", limit=max_bytes))
     if file.seek(0, 2) > max_bytes * (len(OWN_FILES) + 1):  # Its directory is read whole.
         raise too_large
     files = {}
@@ -132,7 +135,6 @@ def read_archive(file: IO[bytes], max_bytes: int) -> dict[str, bytes]:
                     raise too_large
     except NO_ARCHIVE as error:
         raise InputError(
-            "file: not a zip archive of a saved classifier. "
-            f"It must hold one folder with {', '.join(OWN_FILES)}."
+            CoreCode.saved_archive_invalid(field="file", files=", ".join(OWN_FILES))
         ) from error
     return files

@@ -7,13 +7,14 @@ from itertools import islice
 
 from torch import Tensor
 
+from handful.core.codes import CoreCode
 from handful.core.data.cleaning import looks_like_mail
 from handful.core.data.examples import AnyExample, spelling_key
 from handful.core.data.preparing import Preparation
 from handful.core.data.support import Support
-from handful.core.data.tables.cells import listed
 from handful.core.data.tables.spellings import lookalikes
 from handful.core.data.tokens import Tokenizer
+from handful.core.messages import Message
 
 MAX_WARNINGS = 20
 # A held-out example is suspect when its label is this unlikely and another this likely.
@@ -49,17 +50,14 @@ def warnings_for(
     tokenizer: Tokenizer,
     max_tokens: int,
     prepare: Preparation,
-) -> list[str]:
+) -> list[Message]:
     return list(islice(_warnings(examples, support, tokenizer, max_tokens, prepare), MAX_WARNINGS))
 
 
-def untaught_warnings(support: Support) -> list[str]:
+def untaught_warnings(support: Support) -> list[Message]:
     if not (untaught := support.untaught):
         return []
-    return [
-        f"These labels have no example: {listed(untaught)}. Until each has one, no text is "
-        "turned away as out of scope, unless it is marked so or cannot be read."
-    ]
+    return [CoreCode.labels_without_examples(labels=untaught)]
 
 
 def _warnings(
@@ -68,23 +66,14 @@ def _warnings(
     tokenizer: Tokenizer,
     max_tokens: int,
     prepare: Preparation,
-) -> Iterator[str]:
+) -> Iterator[Message]:
     if foreign(tokenizer, [example.text for example in examples]):
-        yield (
-            "The examples are not in a language that this model knows, so accuracy will be poor. "
-            'Set "model": "multilingual", which reads about 50 languages.'
-        )
+        yield CoreCode.language_unknown()
     if not prepare.clean and looks_like_mail([example.text for example in examples]):
-        yield (
-            "The examples look like mail, whose markup, quoted replies and signatures can outweigh "
-            'the message. Set "clean": true to read only the message.'
-        )
+        yield CoreCode.looks_like_mail()
     texts = support.texts
     if cut := sum(text.truncated for text in texts):
-        yield (
-            f"{cut} of {len(texts)} examples were cut to {max_tokens} tokens. "
-            "If their ends matter, raise max_tokens or set long_text to 'chunk'."
-        )
+        yield CoreCode.examples_truncated(count=cut, total=len(texts), limit=max_tokens)
     yield from lookalikes(support.labels)
 
 

@@ -9,6 +9,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
+from handful.core.codes import CoreCode
 from handful.core.errors import InputError
 
 LEAST_TEXTS, USUAL_MOST, MOST_GROUPS = 4, 20, 100
@@ -95,7 +96,7 @@ def _clusters(points: Tensor, count: int) -> list[list[int]]:
 
 def _leading(features: Tensor) -> Tensor:
     if (distinct := len(features.unique(dim=0))) < LEAST_TEXTS:
-        raise InputError(f"Topics need {LEAST_TEXTS} different texts, and there are {distinct}.")
+        raise InputError(CoreCode.too_few_distinct_texts(least=LEAST_TEXTS, count=distinct))
     centred = features[:, features.any(0)].float().cpu()
     centred = centred - centred.mean(0)
     directions = torch.linalg.eigh(centred.T @ centred).eigenvectors[:, -DIRECTIONS:]

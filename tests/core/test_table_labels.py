@@ -173,7 +173,7 @@ def test_lists_of_one_label_are_multi_label_with_a_way_out():
     )
     found = read(content)
     assert noted(found, "multi_label=false")
-    assert noted(found, "line 4 counts as having no label")
+    assert noted(found, "counts against every label: line 4")
     assert [x[1] for x in pairs(content, multi_label=False)] == ["a", "b", "a"]
 
 

@@ -2,15 +2,19 @@
 
 import re
 from collections.abc import Sequence
+from typing import Literal
 
-from handful.core.data.tables.cells import LeftOut, is_error, listed, lookup, tidy
+from handful.core.data.tables.cells import LeftOut, is_error, lookup, tidy
+from handful.core.data.tables.codes import FileCode
 from handful.core.data.tables.hints import is_bookkeeping, name_key, singular
 from handful.core.data.tables.labels import is_ticked
 from handful.core.data.tables.table import Table
 from handful.core.errors import InputError
 
-# Usual words, which are bookkeeping only beside a column that gives the tool away.
-BESIDE = {
+Kind = Literal["text", "label"]
+
+# Ordinary words that name a tool's own columns, but only in a file that has the key's column.
+TOOL_COLUMNS = {
     "responseid": ("status", "progress", "finished"),
     "_input_hash": ("answer", "options", "meta", "config"),
 }
@@ -24,7 +28,7 @@ class Candidates:
             x for x in table.sample if not isinstance(x, LeftOut) and not is_ticked(x.get(flag))
         ]
         self.rows = usable or table.sample
-        """Without those that need no label."""
+        """The sample, without the rows that are skipped or out of scope."""
         self._values: dict[str, list[str]] = {}
 
     def values(self, column: str) -> list[str]:
@@ -45,7 +49,7 @@ class Candidates:
 
     def meaningful(self, columns: Sequence[str]) -> list[str]:
         keys = set(map(name_key, self.table.columns))
-        noise = {name for sign, names in BESIDE.items() if sign in keys for name in names}
+        noise = {name for sign, names in TOOL_COLUMNS.items() if sign in keys for name in names}
         if "answer" in columns and {*self.values("answer")} <= {"accept", "reject", "ignore"}:
             noise.add("answer")
         return [x for x in columns if not is_bookkeeping(x) and name_key(x) not in noise]
@@ -64,18 +68,15 @@ class Candidates:
         found = (name if name in among else by_key.get(name_key(name)) for name in names)
         return list(dict.fromkeys(filter(None, found)))
 
-    def only(self, option: str, columns: Sequence[str]) -> str | None:
+    def only(self, kind: Kind, columns: Sequence[str]) -> str | None:
         if len(columns) > 1:
-            kind = option.removesuffix("_column")
             raise InputError(
-                f"{self.table.name}: the {kind} could be in any of {listed(columns)}. Set {option}."
+                FileCode.column_ambiguous(file=self.table.name, kind=kind, columns=columns)
             )
         return columns[0] if columns else None
 
-    def pass_over(self, columns: Sequence[str], option: str) -> None:
-        self.table.notes.append(
-            f"Passed over for being mostly empty: {listed(columns)}. If wrongly, set {option}."
-        )
+    def pass_over(self, columns: Sequence[str], kind: Kind) -> None:
+        self.table.notes.append(FileCode.columns_passed_over(columns=columns, kind=kind))
 
     def _given(self, option: str, name: str) -> str:
         columns = self.table.columns
@@ -86,7 +87,9 @@ class Candidates:
         if name.isdecimal() and len(name) < 6 and 1 <= int(name) <= len(columns):
             return columns[int(name) - 1]
         raise InputError(
-            f"{option}: {self.table.name} has no column {name[:40]!r}, only {listed(columns)}."
+            FileCode.column_unknown(
+                field=option, file=self.table.name, column=name, columns=columns
+            )
         )
 
 

@@ -5,8 +5,11 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from handful.core.data.tables.codes import FileCode
 from handful.core.data.tables.hints import name_key
 from handful.core.errors import InputError
+from handful.core.messages import Message
+from handful.core.messages import listed as listed
 
 Row = Mapping[str, Any]
 Rows = Iterator[tuple[int, Row]]
@@ -31,9 +34,9 @@ ERROR = re.compile(
 
 @dataclass
 class Findings:
-    """What the readers learn about a file on their way to its rows."""
+    """What the format readers find out about a file, apart from its rows."""
 
-    notes: list[str] = field(default_factory=list)
+    notes: list[Message] = field(default_factory=list)
     sheet: str | None = None
     sheets: list[str] = field(default_factory=list)
     header_row: int | None = None
@@ -41,9 +44,9 @@ class Findings:
 
 
 class LeftOut(dict[str, Any]):
-    """A row that its own file says is no example."""
+    """A row that its annotation tool marks as unusable."""
 
-    def __init__(self, row: Row, reason: str) -> None:
+    def __init__(self, row: Row, reason: FileCode) -> None:
         super().__init__(row)
         self.reason = reason
 
@@ -92,15 +95,35 @@ def lookup(row: Row, column: str) -> Any:
 
 def check_width(name: str, columns: int) -> None:
     if columns > MAX_COLUMNS:
-        raise InputError(f"{name} has more than {MAX_COLUMNS:,} columns. Remove some.")
+        raise InputError(FileCode.too_many_columns(file=name, limit=MAX_COLUMNS))
 
 
-def listed(names: Sequence[str]) -> str:
-    return ", ".join(repr(name[:40]) for name in names[:10]) + ("…" if names[10:] else "")
+@dataclass(frozen=True, slots=True)
+class Place:
+    """Such as `tickets.csv, row 5`."""
+
+    file: str
+    unit: str
+    number: int
+
+    def __str__(self) -> str:
+        return f"{self.file}, {self.unit} {self.number}"
 
 
-def numbered(unit: str, numbers: Sequence[int]) -> str:
+@dataclass(frozen=True)
+class Numbered:
     """Such as `rows 5, 6`."""
-    shown = ", ".join(map(str, numbers[:MAX_LISTED]))
-    more = f" and {len(numbers) - MAX_LISTED:,} more" if numbers[MAX_LISTED:] else ""
-    return f"{unit}{'s' if numbers[1:] else ''} {shown}{more}"
+
+    unit: str
+    numbers: list[int]
+    """The first few."""
+    count: int
+
+    def __str__(self) -> str:
+        shown = ", ".join(map(str, self.numbers))
+        more = f" and {self.count - MAX_LISTED:,} more" if self.count > MAX_LISTED else ""
+        return f"{self.unit}{'s' if self.count > 1 else ''} {shown}{more}"
+
+
+def numbered(unit: str, numbers: list[int]) -> Numbered:
+    return Numbered(unit, numbers[:MAX_LISTED], len(numbers))

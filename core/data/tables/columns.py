@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from handful.core.data.tables.candidates import Candidates, called
-from handful.core.data.tables.cells import Row, is_error, listed, lookup, spell, tidy
+from handful.core.data.tables.cells import Place, Row, is_error, lookup, spell, tidy
+from handful.core.data.tables.codes import FileCode
 from handful.core.data.tables.hints import (
     LABEL_NAMES,
     NO_PAIR,
@@ -28,17 +29,15 @@ class Columns:
     pair: str | None
     labels: LabelColumns = field(default_factory=LabelColumns)
 
-    def input(self, row: Row, place: str) -> Text:
+    def input(self, row: Row, place: Place) -> Text:
         text = "\n".join(filter(None, (cell(row, column, place) for column in self.text)))
         return Text(text, cell(row, self.pair, place) or None if self.pair else None)
 
 
-def cell(row: Row, column: str, place: str) -> str:
+def cell(row: Row, column: str, place: Place | str) -> str:
     value = lookup(row, column)
     if isinstance(value, list | dict):
-        raise InputError(
-            f"{place}: {column[:40]} must be one text or number, not a list or object."
-        )
+        raise InputError(FileCode.cell_not_text(place=place, column=column[:40]))
     if is_error(value):
         return ""
     return (tidy(value) and spell(value).strip()).replace("\r\n", "\n").replace("\r", "\n")
@@ -50,39 +49,41 @@ def choose_columns(
     """Those that the caller names, or else those that the classifier was taught from, or else a
     guess. Anything that was guessed goes into the table's notes."""
     if not table.sample:
-        raise InputError(f"{table.name} has no rows.")
-    among, remembered = Candidates(table), table.remembered
-    text = among.given("text_column", hints.text_column)
+        raise InputError(FileCode.file_empty(file=table.name))
+    candidates, remembered = Candidates(table), table.remembered
+    text = candidates.given("text_column", hints.text_column)
     unpaired = hints.pair_column == NO_PAIR and NO_PAIR not in table.columns
-    asked = [] if unpaired else among.given("pair_column", [hints.pair_column or ""])
+    asked = [] if unpaired else candidates.given("pair_column", [hints.pair_column or ""])
     pair = next(iter(asked), None)
-    labels = given_labels(among, hints.label_columns)
+    labels = given_labels(candidates, hints.label_columns)
 
     def free() -> list[str]:
         return [x for x in table.columns if x not in (*text, pair, *labels.names)]
 
-    text = text or recall_text(among, free())
+    text = text or recall_text(candidates, free())
     if labelled and not labels.names:
-        labels = _recall_labels(among, free())
+        labels = _recall_labels(candidates, free())
     text_known, labels_known = bool(text), bool(labels.names)
     if not (pair or unpaired):
-        recalled = among.recalled([remembered.pair] if remembered.pair else [], free())
+        recalled = candidates.recalled([remembered.pair] if remembered.pair else [], free())
         unpaired = not recalled and remembered.pair == NO_PAIR
         pair = None if unpaired else next(iter(recalled), None) or _guess_pair(table, free())
     if not text:
         guessing = labelled and not labels.names
         reserved = [*table.annotated, *called(free(), LABEL_NAMES)] if guessing else []
-        text = guess_text(among, [x for x in free() if x not in reserved], reserved, labelled)
+        text = guess_text(candidates, [x for x in free() if x not in reserved], reserved, labelled)
     if labelled and not labels.names:
-        labels = guess_labels(among, free(), text, multi_label)
+        labels = guess_labels(candidates, free(), text, multi_label)
     guessed = not text_known and [name_key(x) for x in text] != ["text"]
     usual = [singular(name_key(x)) for x in labels.names] in ([], ["label"])
     if guessed or not (usual or labels_known):
-        shown = [x for x in labels.names if among.values(x)] or labels.names
-        source = f", and labels from {listed(shown)}" if shown else ""
-        options = "text_column and label_column" if shown else "text_column"
-        table.notes.append(f"Texts were read from {listed(text)}{source}. Choose with {options}.")
-    if table.unit != "row" or table.header_row:  # A column's place means nothing in another file.
+        shown = [x for x in labels.names if candidates.values(x)] or labels.names
+        table.notes.append(
+            FileCode.columns_guessed(text_columns=text, label_columns=shown)
+            if shown
+            else FileCode.text_columns_guessed(text_columns=text)
+        )
+    if table.unit != "row" or table.header_row:  # Only named columns are remembered.
         table.read = ReadColumns(
             text=text,
             pair=NO_PAIR if unpaired else pair if pair in table.columns else None,
@@ -92,11 +93,11 @@ def choose_columns(
     return Columns(text, pair, labels)
 
 
-def _recall_labels(among: Candidates, free: Sequence[str]) -> LabelColumns:
-    names = among.table.remembered.labels
-    found = among.recalled(names, free)
-    whole = len(found) == len(names) and any(map(among.values, found))
-    return given_labels(among, found if whole else [])
+def _recall_labels(candidates: Candidates, free: Sequence[str]) -> LabelColumns:
+    names = candidates.table.remembered.labels
+    found = candidates.recalled(names, free)
+    whole = len(found) == len(names) and any(map(candidates.values, found))
+    return given_labels(candidates, found if whole else [])
 
 
 def _guess_pair(table: Table, free: Sequence[str]) -> str | None:

@@ -6,10 +6,12 @@ from itertools import chain, dropwhile, islice, repeat
 from typing import Any
 
 from handful.core.data.tables.cells import SAMPLE, Cells, Findings, Rows, numbered, tidy
+from handful.core.data.tables.codes import FileCode
 from handful.core.data.tables.formats import surveys
 from handful.core.data.tables.headers import Grid, column_names, find_header
 from handful.core.data.tables.hints import Hints
 from handful.core.errors import InputError
+from handful.core.messages import Message
 
 
 def records(
@@ -27,9 +29,9 @@ def records(
         rows = dropwhile(lambda row: row[0] < wanted, rows)
     start = list(islice(rows, SAMPLE))
     if wanted and hints.header is False:
-        raise InputError("header_row: it cannot go with header set to false. Leave one out.")
+        raise InputError(FileCode.header_options_conflict(field="header_row"))
     if wanted and (not start or start[0][0] != wanted):
-        raise InputError(f"header_row: row {wanted} of {name} is blank. Rows count from 1.")
+        raise InputError(FileCode.header_row_blank(field="header_row", row=wanted, file=name))
     if not start:
         return
     texts = [(number, _trimmed(cells)) for number, cells in start]
@@ -47,26 +49,25 @@ def records(
     for number, cells in chain(start[body:], rows):
         if len(cells) > len(columns) and (width := len(_trimmed(cells))) > len(columns):
             if strict and width > allowed:
-                several = "" if header or not labelled else " If they are labels, set multi_label."
+                fault = FileCode.row_too_wide(
+                    file=name, row=number, count=width, expected=len(columns), delimiter=delimiter
+                )
                 raise InputError(
-                    f"{name}, row {number}: {width} cells in a table of {len(columns)} columns. "
-                    f"Put texts that hold {delimiter!r} in double quotes, "
-                    f"or set delimiter.{several}"
+                    fault if header or not labelled else FileCode.cells_may_be_labels(cause=fault)
                 )
             columns = column_names(header, width)
         if delimiter and not strict and len(cells) > 2 and _spaced(cells) and not spaced:
             raise InputError(
-                f"{name}, row {number}: its text seems to be cut at {delimiter!r}. "
-                "Put it in double quotes."
+                FileCode.text_cut_at_delimiter(file=name, row=number, delimiter=delimiter)
             )
         if labelled and header and tidy(cells[0]) == header[0] and _trimmed(cells) == header:
-            found.notes.append(f"Row {number} repeats the column names, and was left out.")
+            found.notes.append(FileCode.header_repeated(row=number))
             continue
         yield number, dict(zip(columns, chain(cells, repeat("")), strict=False))
 
 
 def _layout(
-    grid: Grid, name: str, hints: Hints, labelled: bool, notes: list[str]
+    grid: Grid, name: str, hints: Hints, labelled: bool, notes: list[Message]
 ) -> tuple[int, int]:
     """The indexes of the table's first row and of its first row of data."""
     if hints.header_row or (hints.header is not False and surveys.further_headers(grid)):
@@ -74,11 +75,11 @@ def _layout(
     else:
         first, named = find_header(grid, name, hints, labelled, notes)
     if first:
-        notes.append(f"Rows above row {grid[first][0]} were taken for a title, and left out.")
+        notes.append(FileCode.title_skipped(row=grid[first][0]))
     further = surveys.further_headers(grid[first:]) if named else 0
     if further:
         rows = numbered("row", [number for number, _ in grid[first + 1 : first + 1 + further]])
-        notes.append(f"The survey's further headers were left out: {rows}.")
+        notes.append(FileCode.survey_headers_skipped(rows=rows))
     return first, first + named + further
 
 
@@ -86,16 +87,17 @@ def _spaced(cells: Sequence[str]) -> bool:
     return len(cells) > 1 and cells[1].startswith(" ")
 
 
-def _check_commas(body: Grid, name: str, delimiter: str, named: int, notes: list[str]) -> None:
+def _check_commas(body: Grid, name: str, delimiter: str, named: int, notes: list[Message]) -> None:
     """An unquoted delimiter in a text pushes its label into the next column, if that is free."""
     for width, _ in Counter(len(cells) for _, cells in body).most_common(1):
         labels = {cells[-1] for _, cells in body if len(cells) == width}
         for number, cells in body:
             if len(cells) > width and cells[-1] in labels and cells[width - 1] not in labels:
-                fault = f"Put texts that hold {delimiter!r} in double quotes."
                 if len(cells) > named:
-                    raise InputError(f"{name}, row {number}: it has a cell too many. {fault}")
-                notes.append(f"Row {number} seems to have a cell too many. {fault}")
+                    raise InputError(
+                        FileCode.extra_cell(file=name, row=number, delimiter=delimiter)
+                    )
+                notes.append(FileCode.extra_cell_suspected(row=number, delimiter=delimiter))
 
 
 def _trimmed(cells: Sequence[Any]) -> list[str]:

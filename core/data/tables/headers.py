@@ -7,6 +7,7 @@ from statistics import fmean, median
 
 from handful.core.data.examples import spelling_key
 from handful.core.data.tables.cells import is_code, is_figure
+from handful.core.data.tables.codes import FileCode
 from handful.core.data.tables.hints import (
     TEXT_NAMES,
     Hints,
@@ -16,6 +17,7 @@ from handful.core.data.tables.hints import (
     singular,
 )
 from handful.core.errors import InputError
+from handful.core.messages import Message
 
 Grid = Sequence[tuple[int, Sequence[str]]]
 """The first rows that are not blank, each with its number."""
@@ -24,7 +26,7 @@ SEARCHED = 20
 
 
 def find_header(
-    grid: Grid, name: str, hints: Hints, labelled: bool, notes: list[str]
+    grid: Grid, name: str, hints: Hints, labelled: bool, notes: list[Message]
 ) -> tuple[int, bool]:
     """The index of the table's first row, and whether that is a header."""
     filled = [sum(map(bool, cells)) for _, cells in grid]
@@ -32,7 +34,7 @@ def find_header(
     if hints.header is not False:
         for index in reversed(range(1, min(len(grid) - 1, SEARCHED))):
             if _follows_a_preamble(grid, index, hints):
-                return _last_tier(grid, index), True
+                return _lowest_header_row(grid, index), True
         for index, (number, cells) in enumerate(grid[:SEARCHED]):
             repeatable = sum(is_known(cell, hints) for cell in cells) > 1  # In joined files.
             below = [row for _, row in grid[index + 1 :] if row != cells or not repeatable]
@@ -42,7 +44,7 @@ def find_header(
                 for column, cell in enumerate(cells)
             )
             first = all(count <= 1 for count in filled[:index]) if wide else not index
-            # A text beside a label such as "feedback" that comes only once.
+            # Not a header, but data whose label is a usual column name, such as "feedback".
             texts = [i for i, cell in enumerate(cells) if _names_text(cell)]
             prose = any(len(cell.split()) > 3 for cell in cells)
             terse = all(len(x.split()) < 3 for i in texts for x in _column(below, i))
@@ -50,18 +52,18 @@ def find_header(
                 continue
             if names > 1 or (names and first and (filled[index] > 1 or not wide)):
                 if labelled and names == 1 and hints.header is None:
-                    notes.append(_assumed(number, header=True))
-                return _last_tier(grid, index), True
+                    notes.append(FileCode.header_assumed(row=number))
+                return _lowest_header_row(grid, index), True
     start = next((i for i, count in enumerate(filled) if count > 1), 0) if wide else 0
     if hints.header is not None:
         return start, hints.header
     header = _looks_like_header([cells for _, cells in grid[start:]], labelled)
     if header is None:
-        raise InputError(
-            f"{name}, row {grid[start][0]}: this could be column names, or the only example of "
-            "its label. Set header to true or false, or set header_row."
-        )
-    notes.append(_assumed(grid[start][0], header=header))
+        raise InputError(FileCode.header_ambiguous(file=name, row=grid[start][0]))
+    row = grid[start][0]
+    notes.append(
+        FileCode.header_assumed(row=row) if header else FileCode.no_header_assumed(row=row)
+    )
     return start, header
 
 
@@ -96,7 +98,7 @@ def _follows_a_preamble(grid: Grid, index: int, hints: Hints) -> bool:
             return False
     below = [row for _, row in grid[index + 1 :]]
     columns = [set(_column(below, column)) for column in range(len(cells))]
-    for row in (cells, *doubtful):  # What comes again further down is data.
+    for row in (cells, *doubtful):  # A row whose values recur below is data.
         if any(x and spelling_key(x) in column for x, column in zip(row, columns, strict=False)):
             return False
     if _is_filter(cells) or median(sum(map(bool, row)) for row in below) < 2:
@@ -104,7 +106,7 @@ def _follows_a_preamble(grid: Grid, index: int, hints: Hints) -> bool:
     return bool(known or _looks_like_header([cells, *below], labelled=False))
 
 
-def _last_tier(grid: Grid, index: int) -> int:
+def _lowest_header_row(grid: Grid, index: int) -> int:
     """Under merged headings, the lower row names the columns."""
     if index + 2 < len(grid):
         upper, lower = grid[index][1], grid[index + 1][1]
@@ -156,8 +158,3 @@ def _looks_like_header(rows: Sequence[Sequence[str]], labelled: bool) -> bool | 
 
 def _column(rows: Sequence[Sequence[str]], index: int) -> list[str]:
     return [spelling_key(row[index]) if index < len(row) else "" for row in rows]
-
-
-def _assumed(number: int, *, header: bool) -> str:
-    kind = "column names" if header else "data, not column names"
-    return f"Row {number} was read as {kind}. If wrongly, set header to {str(not header).lower()}."

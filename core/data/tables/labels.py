@@ -8,9 +8,11 @@ from typing import Any
 
 from handful.core.data.examples import spelling_key
 from handful.core.data.tables import lists
-from handful.core.data.tables.cells import tidy
+from handful.core.data.tables.cells import Place, tidy
+from handful.core.data.tables.codes import FileCode
 from handful.core.data.tables.formats.fasttext import PREFIX
 from handful.core.errors import InputError
+from handful.core.messages import Message
 
 YES = {
     *("true", "t", "yes", "y", "x", "×", "checked", "selected", "on"),
@@ -36,7 +38,6 @@ NO = {
     ),
 }
 SEPARATORS = {"space": " ", "tab": "\t", "newline": "\n"}
-SPANS = "marks spans of its text, and a classifier labels whole texts. Export a classification."
 
 
 @dataclass(frozen=True)
@@ -66,10 +67,10 @@ def is_ticked(value: object) -> bool:
 
 def read_labels(
     rows: Sequence[Sequence[Any]],
-    places: Sequence[str],
+    places: Sequence[Place],
     multi_label: bool | None,
     separator: str | None,
-    notes: list[str],
+    notes: list[Message],
 ) -> Labels:
     """`rows` has each row's cells."""
     texts = {x for row in rows for cell in row if isinstance(cell, str) and (x := tidy(cell))}
@@ -91,10 +92,7 @@ def read_labels(
         for row, place in zip(cells, places, strict=True)
     ]
     if all(len(row) < 2 for row in cells) and _are_vectors(found, places):
-        notes.append(
-            "Lists of 0 and 1 were read as one place for each label. "
-            "The labels are the places' numbers, from 0."
-        )
+        notes.append(FileCode.label_vectors_read())
         found = [[str(i) for i, x in enumerate(row) if tick(x)] for row in found]
     return Labels([tuple(dict.fromkeys(row)) for row in found], listed)
 
@@ -111,7 +109,7 @@ def _is_tools(cell: list[Any]) -> bool:
     )
 
 
-def _names(value: Any, place: str) -> Iterator[str]:
+def _names(value: Any, place: Place) -> Iterator[str]:
     match value:
         case (
             [int(), int(), str()]
@@ -119,7 +117,7 @@ def _names(value: Any, place: str) -> Iterator[str]:
             | {"start": _, "end": _}
             | {"start_offset": _}
         ):
-            raise InputError(f"{place} {SPANS}")
+            raise InputError(FileCode.label_marks_spans(place=place))
         case {"taxonomy": list(paths)}:
             yield from (" > ".join(map(tidy, x)) if isinstance(x, list) else tidy(x) for x in paths)
         case {"label": name, "value": bool() | int() | float() as weight}:
@@ -133,24 +131,23 @@ def _names(value: Any, place: str) -> Iterator[str]:
         case {"label": inner} | {"name": inner}:
             yield from _names(inner, place)
         case dict():
-            raise InputError(
-                f"{place}: the label is an object with no name in it. "
-                "Give a text or a list of texts."
-            )
+            raise InputError(FileCode.label_unnamed(place=place))
         case list() | tuple():
             if (
                 value[1:]
                 and all(isinstance(x, int | float) for x in value)
                 and any(0 < x < 1 for x in value)
             ):
-                raise InputError(f"{place}: the label is a list of scores. Give names, or 0 and 1.")
+                raise InputError(FileCode.label_is_scores(place=place))
             for x in value:
                 yield from _names(x, place)
         case _ if value == value and (name := tidy(value).removeprefix(PREFIX)):  # Not NaN.
             yield name
 
 
-def _splits(cells: set[str], separator: str | None, notes: list[str]) -> dict[str, tuple[str, ...]]:
+def _splits(
+    cells: set[str], separator: str | None, notes: list[Message]
+) -> dict[str, tuple[str, ...]]:
     """One separator serves the whole column, so that a comma in a name survives beside `;`."""
     if separator:
         pattern = r"\s+" if separator == " " else re.escape(separator)
@@ -162,7 +159,7 @@ def _splits(cells: set[str], separator: str | None, notes: list[str]) -> dict[st
         for x in cells
     ):
         return {x: tuple(x.split()) for x in cells}
-    # doccano's. A part must come again, since `C#` and `issue#12` are names.
+    # doccano joins labels with `#`. A part must recur, since `C#` and `issue#12` are names.
     parts = Counter(part for cell in cells for part in set(cell.split("#")))
     if any(
         re.search(r"[^\s,]#[^\s,]", x)
@@ -170,16 +167,14 @@ def _splits(cells: set[str], separator: str | None, notes: list[str]) -> dict[st
         and any(parts[y] > 1 for y in x.split("#"))
         for x in cells
     ):
-        notes.append("Labels were split at '#'. If wrongly, set label_separator.")
+        notes.append(FileCode.labels_split_at_hash())
         return {x: tuple(re.split(r"#(?=[^#])", x)) for x in cells}
     split = {x: _split(x, ",") for x in cells}
     seen = Counter(part.strip() for parts_of in split.values() for part in set(parts_of))
     if alone := sorted(
         x for x, found in split.items() if found[1:] and all(seen[y.strip()] == 1 for y in found)
     ):
-        notes.append(
-            f"{alone[0][:60]!r} was split at its commas. If it is one label, set label_separator."
-        )
+        notes.append(FileCode.label_split_at_commas(label=alone[0]))
     return split
 
 
@@ -189,7 +184,7 @@ def _split(cell: str, separators: str) -> tuple[str, ...]:
     return tuple(re.sub(r'^"(.*)"$', r"\1", x.strip()) for x in parts)
 
 
-def _are_vectors(rows: Sequence[Sequence[str]], places: Sequence[str]) -> bool:
+def _are_vectors(rows: Sequence[Sequence[str]], places: Sequence[Place]) -> bool:
     if not all(x in ("0", "1", "true", "false") for row in rows for x in row):
         return False
     lengths = Counter(len(row) for row in rows if row)
@@ -197,7 +192,6 @@ def _are_vectors(rows: Sequence[Sequence[str]], places: Sequence[str]) -> bool:
         usual = lengths.most_common(1)[0][0]
         odd = next(i for i, row in enumerate(rows) if row and len(row) != usual)
         raise InputError(
-            f"{places[odd]}: its list of 0 and 1 has {len(rows[odd])} places, "
-            f"and the others have {usual}."
+            FileCode.label_vector_length(place=places[odd], length=len(rows[odd]), expected=usual)
         )
     return len(lengths) == 1 and min(lengths) > 1

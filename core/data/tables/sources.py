@@ -10,7 +10,9 @@ from typing import IO
 
 import chardet
 
+from handful.core.data.tables.codes import FileCode
 from handful.core.errors import InputError, TooLargeError
+from handful.core.messages import Message
 
 BLOCK = 2**20
 MAX_LINE = 2**22
@@ -27,13 +29,13 @@ def copy_unpacked(file: IO[bytes], plain: IO[bytes], name: str, max_bytes: int |
         while block := source.read(BLOCK):
             plain.write(block)
             if max_bytes is not None and plain.tell() > max_bytes:
-                raise TooLargeError(f"{name} unpacks to more than {max_bytes:,} bytes. Split it.")
+                raise TooLargeError(FileCode.file_too_large(file=name, limit=max_bytes))
     except (gzip.BadGzipFile, EOFError, zlib.error) as error:
-        raise InputError(f"{name} is a damaged gzip file: {error}.") from error
+        raise InputError(FileCode.gzip_damaged(file=name, reason=error)) from error
     plain.seek(0)
 
 
-def find_encoding(file: IO[bytes], given: str | None, notes: list[str]) -> str:
+def find_encoding(file: IO[bytes], given: str | None, notes: list[Message]) -> str:
     if given:
         try:
             # Punycode and the like are codecs too, but no file is saved in them.
@@ -41,14 +43,14 @@ def find_encoding(file: IO[bytes], given: str | None, notes: list[str]) -> str:
                 raise LookupError
             b"\0\0\0\0".decode(given)
         except (LookupError, ValueError) as error:
-            raise InputError(f"encoding: {given!r} is not one, as cp1252 or utf-8 are.") from error
+            raise InputError(FileCode.encoding_unknown(field="encoding", encoding=given)) from error
         return given
     # A long file's first accent may come late, so blocks of ASCII take no room in the sample.
     blocks = iter(partial(file.read, SAMPLED_BLOCK), b"")
     sample = next(blocks, b"")
     sample += b"".join(islice((x for x in blocks if not x.isascii()), SAMPLED_BLOCKS))
     guess = chardet.detect(sample, prefer_superset=True, compat_names=False)["encoding"] or "utf-8"
-    note = f"The file is not UTF-8, and was read as {guess}. If wrongly, set encoding."
+    note = FileCode.encoding_guessed(encoding=guess)
     if not guess.startswith("utf") and not sample.isascii() and note not in notes:
         notes.append(note)
     return guess
@@ -61,16 +63,12 @@ def lines(text: IO[str], name: str, longest: int = MAX_LINE) -> Iterator[str]:
     try:
         while line := text.readline(longest):
             if len(line) == longest:
-                raise InputError(f"{name} has a line of more than {longest:,} characters.")
+                raise InputError(FileCode.line_too_long(file=name, limit=longest))
             if (blank := blank + (not line.strip(' \t\r\n,;|"'))) > MAX_BLANK_LINES:
-                raise TooLargeError(
-                    f"{name} has over {MAX_BLANK_LINES:,} blank lines. Remove them."
-                )
+                raise TooLargeError(FileCode.too_many_blank_lines(file=name, limit=MAX_BLANK_LINES))
             yield line.lstrip("\ufeff").removesuffix("\x1a")
     except UnicodeError as error:
-        raise InputError(
-            f"{name} is not text in one encoding. Set encoding, or save it as UTF-8."
-        ) from error
+        raise InputError(FileCode.encoding_mixed(file=name)) from error
 
 
 def read_whole(text: IO[str], name: str, most: int) -> str:
@@ -78,6 +76,4 @@ def read_whole(text: IO[str], name: str, most: int) -> str:
     try:
         return text.read(most).lstrip("\ufeff")
     except UnicodeError as error:
-        raise InputError(
-            f"{name} is not text in one encoding. Set encoding, or save it as UTF-8."
-        ) from error
+        raise InputError(FileCode.encoding_mixed(file=name)) from error

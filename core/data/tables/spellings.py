@@ -6,9 +6,11 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
 
 from handful.core.data.examples import spelling_key
+from handful.core.data.tables.codes import FileCode
+from handful.core.messages import Message
 
 
-def commonest(labels: Iterable[str], notes: list[str]) -> dict[str, str]:
+def commonest(labels: Iterable[str], notes: list[Message]) -> dict[str, str]:
     """Each label's commonest spelling."""
     counts = Counter(labels)
     # Spreadsheets write 1 as 1.0, but beside 1.5 it may be a version number.
@@ -22,46 +24,42 @@ def commonest(labels: Iterable[str], notes: list[str]) -> dict[str, str]:
     chosen = {}
     for key, group in groups.items():
         chosen[key] = max(group, key=lambda x: (group[x], unicodedata.is_normalized("NFKC", x), x))
-        if others := [repr(x[:60]) for x in group if x != chosen[key]][:5]:
-            notes.append(f"The label {chosen[key][:60]!r} was merged with {', '.join(others)}.")
+        if others := [x for x in group if x != chosen[key]]:
+            notes.append(FileCode.labels_merged(label=chosen[key], others=others))
     for label, spelling in plain.items():
         if spelling != label and spelling in counts and not spelling.lstrip("-").isdecimal():
-            notes.append(f"The label {spelling[:60]!r} was merged with {label[:60]!r}.")
+            notes.append(FileCode.labels_merged(label=spelling, others=[label]))
     return {label: chosen[spelling_key(spelling)] for label, spelling in plain.items()}
 
 
-def joined(labels: Collection[str], multi_label: bool) -> Iterator[str]:
+def joined(labels: Collection[str], multi_label: bool) -> Iterator[Message]:
     """A warning about the first label that is made of others."""
     for label in sorted(labels):
         for separator in ("" if multi_label else ";|,\n") + "#/+& ":
             parts = [part.strip() for part in label.split(separator)]
-            # Names often hold the weaker separators, so there every part must be a label.
+            # Single labels often hold `/+& `, so with those every part must be a label too.
             enough = any if separator in ";|,\n#" else all
             if parts[1:] and all(parts) and enough(part in labels for part in parts):
-                name = "space" if separator == " " else repr(separator)
-                remedy = (
-                    "multi_label"
-                    if enough is any and not multi_label
-                    else f"label_separator to {name}"
-                )
-                yield f"{label[:60]!r} was read as one label. If it is several, set {remedy}."
+                if enough is any and not multi_label:
+                    yield FileCode.label_may_be_several(label=label)
+                else:
+                    name = "space" if separator == " " else repr(separator)
+                    yield FileCode.label_may_need_separator(label=label, separator=name)
                 return
 
 
-def lookalikes(labels: Iterable[str]) -> Iterator[str]:
+def lookalikes(labels: Iterable[str]) -> Iterator[Message]:
     """Warnings only, since `glass` and `glasses` may well be two labels."""
     seen: dict[str, str] = {}
     for label in sorted(labels, key=lambda x: (len(x), x)):
-        if (key := _skeleton(label)) and (first := seen.setdefault(key, label)) != label:
-            same = spelling_key(first) == spelling_key(label)
-            yield (
-                f"The labels {first!r} and {label!r} differ only in "
-                f"{'case or spacing' if same else 'punctuation or a plural'}, and were kept apart. "
-                "If they mean the same, merge them."
-            )
+        if (key := _loose_key(label)) and (first := seen.setdefault(key, label)) != label:
+            if spelling_key(first) == spelling_key(label):
+                yield FileCode.labels_differ_in_case(label=first, other=label)
+            else:
+                yield FileCode.labels_alike(label=first, other=label)
 
 
-def _skeleton(label: str) -> str:
+def _loose_key(label: str) -> str:
     """A number keeps its sign and point, and `C#` its mark."""
     tokens = re.findall(r"(?<!\w)-?\d+(?:[.,-]\d+)*|[^\W_]+|\S", spelling_key(label))
     kept = [x for x in tokens if x[1:] or x == "#" or not unicodedata.category(x).startswith("P")]
@@ -69,7 +67,7 @@ def _skeleton(label: str) -> str:
 
 
 def _stem(word: str) -> str:
-    """Alike for a word and its English plural, though no word itself."""
+    """A stem that a word shares with its English plural."""
     if len(word) < 4 or not word.isalpha():
         return word
     word = re.sub(r"(?<!s)s$", "", word)

@@ -15,6 +15,7 @@ from handful.core.data.tables.cells import (
     MAX_COLUMNS,
     SAMPLE,
     Findings,
+    Place,
     Row,
     Rows,
     check_width,
@@ -22,6 +23,7 @@ from handful.core.data.tables.cells import (
     spell,
     tidy,
 )
+from handful.core.data.tables.codes import FileCode
 from handful.core.data.tables.formats import (
     archives,
     delimited,
@@ -37,6 +39,7 @@ from handful.core.data.tables.formats import (
 )
 from handful.core.data.tables.hints import NOTHING_READ, Hints, ReadColumns, is_known, name_key
 from handful.core.errors import InputError
+from handful.core.messages import Message
 
 __all__ = [
     "MAX_COLUMNS",
@@ -64,7 +67,7 @@ class Table:
     """Those that are not blank, each with the number that its editor shows."""
     unit: str
     """What that number counts: `row`, `line`, `item` or `file`."""
-    notes: list[str]
+    notes: list[Message]
     """What was assumed or left out."""
     delimiter: str | None = None
     beside: Mapping[str, Any] = field(default_factory=dict)
@@ -78,7 +81,7 @@ class Table:
     annotated: Sequence[str] = ()
     """The columns that an annotation tool says hold its labels."""
     remembered: ReadColumns = NOTHING_READ
-    """Of the classifier that it is read for."""
+    """The columns that the classifier was taught from, if the file is read for one."""
     read: ReadColumns | None = None
     """The columns that have been chosen, for a classifier to remember. None if they are unnamed."""
 
@@ -94,8 +97,8 @@ class Table:
         self.columns = list(names.values())
         check_width(self.name, len(self.columns))
 
-    def place(self, number: int) -> str:
-        return f"{self.name}, {self.unit} {number}"
+    def place(self, number: int) -> Place:
+        return Place(self.name, self.unit, number)
 
 
 def is_table(path: Path) -> bool:
@@ -108,7 +111,7 @@ def open_path(path: Path, hints: Hints = NO_HINTS) -> Iterator[Table]:
         with path.open("rb") as file, open_table(file, str(path), hints) as table:
             yield table
     except OSError as error:
-        raise InputError(f"{path} cannot be read: {error.strerror}.") from error
+        raise InputError(FileCode.file_unreadable(file=path, reason=error.strerror)) from error
 
 
 @contextmanager
@@ -171,7 +174,7 @@ class _Reader:
         if "[Content_Types].xml" in archive.namelist():
             return self._workbook(xlsx.sheets(file))
         if nested:
-            raise InputError(f"{name} holds another archive. Unpack that, and send what it holds.")
+            raise InputError(FileCode.archive_nested(file=name))
         if (member := archives.one_table(archive, name, hints.sheet, self.found.notes)) is None:
             rows = archives.texts(archive, name, hints.encoding, self.labelled, self.found.notes)
             return self._table(rows, "file")
@@ -200,11 +203,9 @@ class _Reader:
                 return self._objects(documents.json_lines(text, name), "line", {})
             return self._document(documents.parse_whole(text, name))
         if start and "\0" in start[0]:
-            raise InputError(f"{name} is not text. Save it as CSV, xlsx or JSON Lines.")
+            raise InputError(FileCode.file_not_text(file=name))
         if len(start) > 1 and start[0].startswith(("```", "//", "#")) and start[1].startswith('{"'):
-            raise InputError(
-                f"{name}: its first line is not JSON, as the rest is. Remove that line."
-            )
+            raise InputError(FileCode.json_preamble(file=name))
         filled = (x for x in sources.lines(text, name) if x.strip() and not x.startswith("# "))
         first = [
             line[: delimited.SAMPLED_CHARACTERS // FIRST_LINES]
@@ -238,9 +239,7 @@ class _Reader:
         unsure = not hinted and not any(_names_columns(x, hints.remembered) for x in first[:5])
         if self.lines_if_unsure and unsure:
             if delimiter:
-                notes.append(
-                    "Each line was read as one text. For a table, set header or text_column."
-                )
+                notes.append(FileCode.lines_read_as_texts())
             texts = enumerate((line.rstrip("\r\n") for line in lines()), start=1)
             return self._table(((n, {"text": x}) for n, x in texts if x.strip()), "row")
         grid = delimited.cells(lines, name, delimiter, hints.quote, notes)

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from statistics import fmean
 
 from handful.core.data.tables.candidates import Candidates, called
-from handful.core.data.tables.cells import SAMPLE, is_code, listed
+from handful.core.data.tables.cells import SAMPLE, is_code
+from handful.core.data.tables.codes import FileCode
 from handful.core.data.tables.hints import LEAD_NAMES, TEXT_NAMES, name_key
 from handful.core.errors import InputError
 
@@ -20,62 +21,64 @@ PERSON = re.compile(
 )
 
 
-def recall_text(among: Candidates, free: Sequence[str]) -> list[str]:
+def recall_text(candidates: Candidates, free: Sequence[str]) -> list[str]:
     """The columns that the classifier was taught from, if the table has them."""
-    names = among.table.remembered.text
-    found = among.recalled(names, free)
+    names = candidates.table.remembered.text
+    found = candidates.recalled(names, free)
     if len(found) < len(names) and all(name_key(x) in LEAD_NAMES for x in found):
-        return []  # The body goes by another name here, and a guess joins the subject to it.
-    if found and not any(map(among.values, found)):
-        raise _empty(among, found[-1])
+        return []  # Only the subject was found. Guessing will find the body, and join the two.
+    if found and not any(map(candidates.values, found)):
+        raise _empty(candidates, found[-1])
     return found
 
 
 def guess_text(
-    among: Candidates, free: Sequence[str], reserved: Sequence[str], labelled: bool
+    candidates: Candidates, free: Sequence[str], reserved: Sequence[str], labelled: bool
 ) -> list[str]:
-    table = among.table
-    empty = [x for x in called(free, TEXT_NAMES) if not among.values(x)]
-    free = [x for x in among.meaningful(free) if among.values(x)]
-    named = called([x for x in free if name_key(x) == "text" or not among.nested(x)], TEXT_NAMES)
+    table = candidates.table
+    empty = [x for x in called(free, TEXT_NAMES) if not candidates.values(x)]
+    free = [x for x in candidates.meaningful(free) if candidates.values(x)]
+    named = called(
+        [x for x in free if name_key(x) == "text" or not candidates.nested(x)], TEXT_NAMES
+    )
     if "issue_key" in map(name_key, table.columns):  # Jira's comments come after the issue.
         named = [x for x in named if name_key(x) == "description"]
     lead = called(free, LEAD_NAMES)[:1]
-    prose = [x for x in free if not among.sparse(x) and _is_prose(among, x)]
-    full = [x for x in named if not among.sparse(x)]
+    prose = [x for x in free if not candidates.sparse(x) and _is_prose(candidates, x)]
+    full = [x for x in named if not candidates.sparse(x)]
     if not full and named and prose and not lead:
-        among.pass_over(named, "text_column")
-    elif body := among.only("text_column", full or named):
+        candidates.pass_over(named, "text")
+    elif body := candidates.only("text", full or named):
         return [body] if name_key(body) == "text" else [*lead, body]
     if empty and not named and (name_key(empty[0]) == "text" or not (prose or lead)):
-        raise _empty(among, empty[0])
+        raise _empty(candidates, empty[0])
     if lead and (empty or "issue_key" in map(name_key, table.columns)):
         return lead
-    filled = [x for x in table.columns if x not in reserved and among.values(x)]
-    if not (worded := prose or [x for x in free if _may_be_text(among, x, labelled)]):
+    filled = [x for x in table.columns if x not in reserved and candidates.values(x)]
+    if not (worded := prose or [x for x in free if _may_be_text(candidates, x, labelled)]):
         if not filled:
-            raise InputError(f"{table.name} has no texts; its columns are {listed(table.columns)}.")
-        raise InputError(
-            f"{table.name} has no texts, only numbers, dates, ids or the like in {listed(filled)}. "
-            "Add a column of texts, or set text_column."
-        )
-    return [_longest(among, worded)]
+            raise InputError(FileCode.texts_missing(file=table.name, columns=table.columns))
+        raise InputError(FileCode.text_column_missing(file=table.name, columns=filled))
+    return [_longest(candidates, worded)]
 
 
-def _empty(among: Candidates, column: str) -> InputError:
-    table = among.table
-    where = f" in its first {SAMPLE} {table.unit}s" if len(table.sample) == SAMPLE else ""
+def _empty(candidates: Candidates, column: str) -> InputError:
+    table = candidates.table
+    if len(table.sample) < SAMPLE:
+        return InputError(FileCode.text_column_empty(file=table.name, column=column))
     return InputError(
-        f"{table.name}: the column {column[:40]!r} is empty{where}. Fill it, or set text_column."
+        FileCode.text_column_starts_empty(
+            file=table.name, column=column, count=SAMPLE, unit=table.unit
+        )
     )
 
 
-def _may_be_text(among: Candidates, column: str, labelled: bool) -> bool:
-    """Of a column that is no prose and has no usual name."""
-    values, alone = among.values(column), not among.table.columns[1:]
-    if alone and values[1:] and not among.table.header_row:
+def _may_be_text(candidates: Candidates, column: str, labelled: bool) -> bool:
+    """Whether a column that is not prose, and has no usual name, may still hold the texts."""
+    values, alone = candidates.values(column), not candidates.table.columns[1:]
+    if alone and values[1:] and not candidates.table.header_row:
         values = values[1:]  # The first may be a name that was not recognised as one.
-    if among.nested(column) and not alone:
+    if candidates.nested(column) and not alone:
         return False
     if all(map(is_code, values)):
         return False
@@ -87,20 +90,24 @@ def _may_be_text(among: Candidates, column: str, labelled: bool) -> bool:
     return not (personal or (groups and short))
 
 
-def _is_prose(among: Candidates, column: str) -> bool:
-    values = among.values(column)
-    if among.nested(column) or all(map(is_code, values)) or len(set(values)) <= len(values) / 2:
+def _is_prose(candidates: Candidates, column: str) -> bool:
+    values = candidates.values(column)
+    if (
+        candidates.nested(column)
+        or all(map(is_code, values))
+        or len(set(values)) <= len(values) / 2
+    ):
         return False
     unspaced = fmean(sum(x >= UNSPACED for x in value[:100]) for value in values)
     return fmean(len(x.split()) for x in values) >= PROSE_WORDS or unspaced >= PROSE_CHARACTERS
 
 
-def _longest(among: Candidates, columns: Sequence[str]) -> str:
-    table = among.table
-    words = {x: sum(len(value.split()) for value in among.values(x)) for x in columns}
+def _longest(candidates: Candidates, columns: Sequence[str]) -> str:
+    table = candidates.table
+    words = {x: sum(len(value.split()) for value in candidates.values(x)) for x in columns}
     if max(words.values()) < 2 * len(table.sample):  # Single words, or a script without spaces.
-        words = {x: sum(map(len, among.values(x))) for x in columns}
+        words = {x: sum(map(len, candidates.values(x))) for x in columns}
     close = [x for x in columns if 1.5 * words[x] > max(words.values())]
     # Of two columns alike in length, the one that repeats itself holds the labels.
-    distinct = [x for x in close if len(set(among.values(x))) > 0.8 * len(table.sample)]
-    return among.only("text_column", distinct or close) or columns[0]
+    distinct = [x for x in close if len(set(candidates.values(x))) > 0.8 * len(table.sample)]
+    return candidates.only("text", distinct or close) or columns[0]

@@ -1,20 +1,18 @@
 """Read a table's unlabelled texts, each with its other columns."""
 
 import math
-import re
 from collections.abc import Iterator
 from typing import Any
 
 from handful.core.data.tables.cells import numbered
+from handful.core.data.tables.codes import FileCode
 from handful.core.data.tables.columns import Columns, choose_columns
 from handful.core.data.tables.examples import cut_note
 from handful.core.data.tables.hints import Hints, name_key
 from handful.core.data.tables.results.cells import as_text
 from handful.core.data.tables.table import Table
 from handful.core.data.tokens import Text
-
-# JSON can hold these, and no database's text can.
-UNSTORABLE = re.compile(r"[\x00\ud800-\udfff]")
+from handful.core.messages import storable
 
 
 def read_texts(table: Table, hints: Hints, longest: int) -> Iterator[tuple[Text, dict[str, Any]]]:
@@ -36,20 +34,16 @@ def _texts(table: Table, columns: Columns, longest: int) -> Iterator[tuple[Text,
             continue
         if max(len(found.text), len(found.text_pair or "")) > longest:
             cut.append(number)
-        text, pair = (_storable(x[:longest]) for x in (found.text, found.text_pair or ""))
+        text, pair = (storable(x[:longest]) for x in (found.text, found.text_pair or ""))
         cells = ((names.setdefault(same(key), key), value) for key, value in row.items())
-        yield Text(text, pair or None), {_storable(x): _cell(y) for x, y in cells if x is not None}
+        yield Text(text, pair or None), {storable(x): _cell(y) for x, y in cells if x is not None}
     if blank:
-        table.notes.append(f"Skipped for having no text: {numbered(table.unit, blank)}.")
+        table.notes.append(FileCode.skipped_no_text(rows=numbered(table.unit, blank)))
     if cut:
         table.notes.append(cut_note(table.unit, cut, longest))
-
-
-def _storable(text: str) -> str:
-    return UNSTORABLE.sub("\ufffd", text)
 
 
 def _cell(value: Any) -> Any:
     if isinstance(value, float):
         return value if math.isfinite(value) else None
-    return value if value is None or isinstance(value, int) else _storable(as_text(value))
+    return value if value is None or isinstance(value, int) else storable(as_text(value))

@@ -8,6 +8,7 @@ from torch import Tensor
 
 from handful.core.backbones.encoder import Encoder
 from handful.core.classifier.parts import Adapters, Calibration, Head, rounded
+from handful.core.codes import CoreCode
 from handful.core.data.embedded import Embedded
 from handful.core.data.support import Support
 from handful.core.errors import InputError
@@ -66,7 +67,7 @@ class Method(ABC):
         return token_count(support.texts) if self.adapts else 0
 
     def with_steps(self, steps: int) -> "Method":
-        raise InputError(f"steps: only leopard takes steps, and the method is {self.name}.")
+        raise InputError(CoreCode.steps_unsupported(field="steps", method=self.name))
 
     @torch.no_grad()
     def fit(

@@ -14,6 +14,7 @@ from handful.core.backbones.adapters import adapter_names, bottleneck
 from handful.core.backbones.batch import Batch
 from handful.core.backbones.encoder import Encoder
 from handful.core.classifier.parts import Adapters
+from handful.core.codes import CoreCode
 from handful.core.data.support import Support
 from handful.core.errors import InputError
 from handful.core.learning.heads import embed, prototype_head
@@ -37,7 +38,7 @@ class Grad2Task(Method):
 
     def new_weights(self, model: Model, generator: torch.Generator) -> dict[str, Tensor]:
         if not model.spec.encoder.adapter_width:
-            raise InputError("Grad2Task needs adapters: set model.encoder.adapter_width.")
+            raise InputError(CoreCode.adapters_required())
         return self.new_task_network(model, generator) | self.new_modulators(model, generator)
 
     def new_task_network(self, model: Model, generator: torch.Generator) -> dict[str, Tensor]:

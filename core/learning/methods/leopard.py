@@ -11,6 +11,7 @@ import torch
 from torch import Tensor
 
 from handful.core.classifier.parts import Adapters, Linear, mapped
+from handful.core.codes import CoreCode
 from handful.core.data.embedded import Frame
 from handful.core.data.support import Support
 from handful.core.errors import InputError
@@ -48,7 +49,9 @@ class Leopard(Method):
 
     def with_steps(self, steps: int) -> "Leopard":
         if not 0 <= steps <= MAX_STEPS:
-            raise InputError(f"steps: must be from 0 to {MAX_STEPS}, not {steps}.")
+            raise InputError(
+                CoreCode.steps_out_of_range(field="steps", most=MAX_STEPS, given=steps)
+            )
         return type(self)(steps)
 
     def new_weights(self, model: Model, generator: torch.Generator) -> dict[str, Tensor]:
@@ -56,7 +59,7 @@ class Leopard(Method):
         weights = {}
         if spec.form == "residual":
             if model.spec.head.metric != "whitened":
-                raise InputError("LEOPARD's residual form needs the whitened metric.")
+                raise InputError(CoreCode.whitening_required())
             weights = {name: model.parts[BASE][name] for name in new_metric(model.spec.head)}
         for network, extra in (("g", 1), ("h", 0)):
             weights |= new_linear(f"{network}.0", width, spec.hidden_width, generator)

@@ -16,6 +16,7 @@ from handful.core.backbones.encoder import Encoder
 from handful.core.classifier.answers import Rules
 from handful.core.classifier.codec import answering_weights, memory_arrays, scripts
 from handful.core.classifier.parts import Classifier
+from handful.core.codes import CoreCode
 from handful.core.data import cleaning, tokens
 from handful.core.data.preparing import Preparation
 from handful.core.errors import InputError
@@ -44,9 +45,7 @@ def write_bundle(
     model = Model.of(model.spec, model.backbone).with_parts(model.parts)  # On the CPU, in fp32.
     encoder = METHODS[classifier.method].encoder(model, classifier.adapters)
     if reason := _refusal(model, encoder):
-        raise InputError(
-            f"This classifier's model cannot be exported: {reason}. Use the default model."
-        )
+        raise InputError(CoreCode.export_unsupported(reason=reason))
     bert, spec, weights = cast(Bert, model.backbone), encoder.spec, encoder.weights
     graph = Graph(bert, spec, weights).model()
     fixed = {WORDS: weights[WORDS].numpy()} | {

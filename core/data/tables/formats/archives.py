@@ -13,8 +13,10 @@ from typing import IO
 from zipfile import ZIP_DEFLATED, ZIP_STORED, BadZipFile, ZipFile, ZipInfo
 
 from handful.core.data.tables import sources
-from handful.core.data.tables.cells import Rows, listed
+from handful.core.data.tables.cells import Rows
+from handful.core.data.tables.codes import FileCode
 from handful.core.errors import InputError, TooLargeError
+from handful.core.messages import Message
 
 MAGIC = (b"PK\x03\x04", b"PK\x05\x06")
 # Real workbooks shrink about tenfold.
@@ -33,29 +35,31 @@ def open_archive(file: IO[bytes], name: str, max_bytes: int | None) -> ZipFile:
     # Counted in the bytes, since opening an archive already makes an object for each entry.
     blocks = iter(partial(file.read, sources.BLOCK), b"")
     if sum(block.count(b"PK\x01\x02") for block in blocks) > MAX_FILES:
-        raise TooLargeError(f"{name} holds more than {MAX_FILES:,} files. Keep a sample of them.")
+        raise TooLargeError(FileCode.too_many_files(file=name, limit=MAX_FILES))
     size = file.tell()
     with _damage_named(name):
         archive = ZipFile(file)
     members = archive.infolist()  # zipfile never gives more of one than it declares.
     unpacked = sum(member.file_size for member in members)
     if max_bytes is not None and unpacked > max_bytes:
-        raise TooLargeError(f"{name} unpacks to more than {max_bytes:,} bytes. Split it.")
+        raise TooLargeError(FileCode.file_too_large(file=name, limit=max_bytes))
     if max_bytes is not None and unpacked > max(ANY_RATIO_BELOW, MAX_RATIO * size):
-        raise TooLargeError(f"{name} unpacks to over {MAX_RATIO} times its size. Save it as CSV.")
+        raise TooLargeError(FileCode.archive_too_compressed(file=name, limit=MAX_RATIO))
     if any(member.flag_bits & ENCRYPTED for member in members):
-        raise InputError(f"{name} is an encrypted archive. Pack it without a password.")
+        raise InputError(FileCode.archive_encrypted(file=name))
     # zipfile bounds the memory of no other method.
     if any(member.compress_type not in (ZIP_STORED, ZIP_DEFLATED) for member in members):
-        raise InputError(f"{name} is packed by an unusual method. Pack it with Deflate.")
+        raise InputError(FileCode.archive_method_unsupported(file=name))
     return archive
 
 
-def one_table(archive: ZipFile, name: str, wanted: str | None, notes: list[str]) -> ZipInfo | None:
+def one_table(
+    archive: ZipFile, name: str, wanted: str | None, notes: list[Message]
+) -> ZipInfo | None:
     """None if the archive holds a file for each text."""
     files = _files(archive)
     if not files:
-        raise InputError(f"{name} is an archive with no table or text in it.")
+        raise InputError(FileCode.archive_empty(file=name))
     if wanted and (called := [x for x in files if is_called(x, wanted)]):
         return called[0]
     tables = [x for x in files if TABLE.search(x.filename)]
@@ -66,12 +70,10 @@ def one_table(archive: ZipFile, name: str, wanted: str | None, notes: list[str])
     ):
         return None
     if len(tables := tables or files) > 1:
-        names = listed([x.filename for x in tables])
-        raise InputError(f"{name} holds several files: {names}. Choose one with sheet.")
+        names = [x.filename for x in tables]
+        raise InputError(FileCode.archive_ambiguous(file=name, files=names))
     if len(files) > 1:
-        notes.append(
-            f"Of the archive's {len(files)} files, only {tables[0].filename[:80]!r} was read."
-        )
+        notes.append(FileCode.archive_file_chosen(count=len(files), chosen=tables[0].filename))
     return tables[0]
 
 
@@ -89,11 +91,11 @@ def unpacked(archive: ZipFile, member: ZipInfo, name: str) -> Iterator[IO[bytes]
 
 
 def texts(
-    archive: ZipFile, name: str, encoding: str | None, labelled: bool, notes: list[str]
+    archive: ZipFile, name: str, encoding: str | None, labelled: bool, notes: list[Message]
 ) -> Rows:
     files = _files(archive)
     if others := [x.filename for x in files if not _is_text(x)]:
-        notes.append(f"Files that are not plain text were left out: {listed(others)}.")
+        notes.append(FileCode.archive_files_skipped(files=others))
     files = list(filter(_is_text, files))
     paths = _paths(files, notes)
     folders = [path.split("/")[:-1] for path in paths]
@@ -103,13 +105,10 @@ def texts(
     while outer < depth - 1 and len({x[outer] for x in folders if x[outer:]}) == 1:
         outer += 1
     if {x[outer].lower() for x in folders if x[outer:]} <= SPLITS and depth > outer + 1:
-        notes.append("The folders of all splits, such as train and test, were read together.")
+        notes.append(FileCode.archive_splits_joined())
         outer += 1
     if labelled and len({x[outer] for x in folders if x[outer:]}) < 2:
-        raise InputError(
-            f"{name} holds texts, but not in a folder for each label: {listed(paths)}. "
-            "Move them there, or choose one file as a table with sheet."
-        )
+        raise InputError(FileCode.archive_unlabelled(file=name, files=paths))
     for number, (member, path, folder) in enumerate(
         zip(files, paths, folders, strict=True), start=1
     ):
@@ -135,7 +134,7 @@ def _is_text(member: ZipInfo) -> bool:
     return TEXT.fullmatch(PurePosixPath(member.filename).suffix) is not None
 
 
-def _paths(files: list[ZipInfo], notes: list[str]) -> list[str]:
+def _paths(files: list[ZipInfo], notes: list[Message]) -> list[str]:
     """Many programs do not mark their names' encoding, and zipfile then takes it for DOS's."""
     raw = [x.filename.encode("utf-8" if x.flag_bits & UTF8_NAME else "cp437") for x in files]
     encoding = sources.find_encoding(io.BytesIO(b"\n".join(raw)), None, notes)
@@ -147,6 +146,4 @@ def _damage_named(name: str) -> Iterator[None]:
     try:
         yield
     except DAMAGE as error:
-        raise InputError(
-            f"{name} is not a readable xlsx, ods or zip file: it is damaged or cut short."
-        ) from error
+        raise InputError(FileCode.archive_damaged(file=name)) from error

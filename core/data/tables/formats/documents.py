@@ -6,7 +6,8 @@ from typing import IO, Any
 
 from pydantic_core import from_json
 
-from handful.core.data.tables.cells import Rows, check_width
+from handful.core.data.tables.cells import Place, Rows, check_width
+from handful.core.data.tables.codes import FileCode
 from handful.core.data.tables.formats import rasa, spacy
 from handful.core.data.tables.hints import LABEL_NAMES, TEXT_NAMES, name_key, singular
 from handful.core.data.tables.sources import MAX_LINE, lines, read_whole
@@ -33,13 +34,14 @@ def is_json_lines(start: Sequence[str], labelled: bool) -> bool:
 def json_lines(text: IO[str], name: str) -> Rows:
     for number, line in enumerate(lines(text, name), start=1):
         if line.strip():
-            yield number, _row(_parse(line, f"{name}, line {number}"), f"{name}, line {number}")
+            place = Place(name, "line", number)
+            yield number, _row(_parse(line, place), place)
 
 
 def parse_whole(text: IO[str], name: str) -> Any:
     content = read_whole(text, name, MAX_CHARACTERS + 1)
     if len(content) > MAX_CHARACTERS or sum(map(content.count, ",[{")) > MAX_VALUES:
-        raise TooLargeError(f"{name} is too large for one JSON document. Save it as JSON Lines.")
+        raise TooLargeError(FileCode.json_too_large(file=name))
     return _parse(content, name)
 
 
@@ -48,7 +50,7 @@ def document(whole: Any, name: str, labelled: bool) -> tuple[Rows, dict[str, Any
         (whole, {}) if isinstance(whole, list) else _rows_in(whole, labelled) or ([whole], {})
     )
     rows = enumerate(spacy.paragraphs(rasa.examples(items, name)), start=1)
-    return ((number, _row(row, f"{name}, item {number}")) for number, row in rows), beside
+    return ((number, _row(row, Place(name, "item", number))) for number, row in rows), beside
 
 
 def _rows_in(outer: dict[str, Any], labelled: bool) -> Found | None:
@@ -95,21 +97,19 @@ def _repeats(values: Sequence[str]) -> bool:
     return len(set(values)) <= 0.75 * len(values)
 
 
-def _parse(content: str, place: str) -> Any:
+def _parse(content: str, place: Place | str) -> Any:
     try:
         return from_json(content, cache_strings="keys")
     except ValueError as error:
-        raise InputError(f"{place}: not valid JSON ({error}).") from error
+        raise InputError(FileCode.json_invalid(place=place, reason=error)) from error
 
 
-def _row(value: Any, place: str) -> dict[str, Any]:
+def _row(value: Any, place: Place) -> dict[str, Any]:
     if isinstance(value, str):
         return {"text": value}
     if not isinstance(value := spacy.from_pair(value), dict):
-        raise InputError(
-            f"{place}: each row must be a JSON object, such as one with text and label."
-        )
-    check_width(place, len(value))
+        raise InputError(FileCode.row_not_object(place=place))
+    check_width(str(place), len(value))
     # pandas writes a missing value as NaN.
     return {
         k: None if isinstance(x, float) and not math.isfinite(x) else x for k, x in value.items()

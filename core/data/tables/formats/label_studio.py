@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from handful.core.data.tables.cells import LeftOut, Row, Rows, check_width
+from handful.core.data.tables.codes import FileCode
 from handful.core.errors import InputError
 
 KINDS = ("choices", "taxonomy", "rating")
@@ -22,9 +23,7 @@ def flattened(rows: Rows, name: str, labelled: bool, controls: list[str]) -> Row
             try:
                 flat = _task(row, controls)
             except (AttributeError, KeyError, TypeError) as error:
-                raise InputError(
-                    f"{name}, item {number}: its annotations are not as Label Studio writes them."
-                ) from error
+                raise InputError(FileCode.label_studio_invalid(file=name, item=number)) from error
             check_width(name, len(controls))
             yield number, flat
 
@@ -36,7 +35,7 @@ def _task(task: Row, controls: list[str]) -> Row:
     data = {"id": task.get("id"), **task["data"]}
     kept = [x for x in annotations if not (x.get("was_cancelled") or x.get("skipped"))]
     if not kept:
-        return LeftOut(data, "having no annotation, or only a cancelled one")
+        return LeftOut(data, FileCode.skipped_unannotated)
     answers = [
         _answer(x.get("result") or []) for x in [x for x in kept if x.get("ground_truth")] or kept
     ]
@@ -45,9 +44,9 @@ def _task(task: Row, controls: list[str]) -> Row:
     ]
     (best, votes), *_ = Counter(json.dumps(x, sort_keys=True) for x in answers).most_common(1)
     if 2 * votes <= len(answers):
-        return LeftOut(data, "having annotators who disagree")
+        return LeftOut(data, FileCode.skipped_disputed)
     if not any(answers) and any(x.get("result") for x in kept):
-        return LeftOut(data, "marking spans or regions, and no choice")
+        return LeftOut(data, FileCode.skipped_spans)
     return {**data, **dict.fromkeys(controls), **json.loads(best)}
 
 

@@ -6,6 +6,7 @@ from typing import IO, Any
 
 import yaml
 
+from handful.core.data.tables.codes import FileCode
 from handful.core.data.tables.sources import read_whole
 from handful.core.errors import InputError, TooLargeError
 
@@ -32,12 +33,12 @@ def parse_yaml(text: IO[str], name: str) -> Any:
         whole = yaml.load(content, LOADER)
     except yaml.YAMLError as error:
         raise InputError(
-            f"{name} is not valid YAML: {' '.join(str(error).split())[:300]}."
+            FileCode.yaml_invalid(file=name, reason=" ".join(str(error).split())[:300])
         ) from error
     if not isinstance(whole, dict | list) or (
         isinstance(whole, dict) and "nlu" not in whole and {"version", "stories"} & whole.keys()
     ):
-        raise InputError(f"{name} is YAML with no examples. Of a Rasa project, send data/nlu.yml.")
+        raise InputError(FileCode.yaml_without_examples(file=name))
     return whole
 
 
@@ -64,7 +65,7 @@ def examples(given: Iterable[Any], name: str) -> Iterator[Any]:
         for example in group:
             text = example.get("text") if isinstance(example, dict) else example
             if not isinstance(text, str):
-                raise InputError(f"{name}: an example of {str(label)[:40]!r} is no text. Quote it.")
+                raise InputError(FileCode.yaml_example_not_text(file=name, label=str(label)))
             yield {"text": ENTITY.sub(r"\1", text).strip(), "label": label}
 
 
@@ -91,7 +92,4 @@ def _check_size(content: str, name: str) -> None:
             or values > MAX_VALUES
             or len(opened) > MAX_DEPTH
         ):
-            raise TooLargeError(
-                f"{name} is too large or too deep for YAML, with its aliases written out. "
-                "Save it as CSV."
-            )
+            raise TooLargeError(FileCode.yaml_too_large(file=name))

@@ -4,10 +4,11 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from handful.core.data.tables.cells import Row
+from handful.core.data.tables.codes import FileCode
 
 VERDICTS = {
-    "reject": "being rejected by the annotator",
-    "ignore": "being passed over by the annotator",
+    "reject": FileCode.skipped_rejected,
+    "ignore": FileCode.skipped_ignored,
 }
 
 
@@ -32,7 +33,7 @@ def paragraphs(items: Iterable[Any]) -> Iterator[Any]:
                 yield item
 
 
-def objection(row: Row) -> str | None:
+def objection(row: Row) -> FileCode | None:
     """Why a row is no example. A rejected label is one that does not apply."""
     answer = row.get("answer")
     return VERDICTS.get(answer) if isinstance(answer, str) else None

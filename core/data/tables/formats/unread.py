@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from typing import NoReturn
 
+from handful.core.data.tables.codes import FileCode
 from handful.core.errors import InputError
 
 SAVE, UNPACK = "Save it as CSV, xlsx or JSON Lines.", "Unpack it, or pack it with zip or gzip."
@@ -45,7 +46,7 @@ LINES = {
 
 
 def refuse(name: str, kind: str, remedy: str = SAVE) -> NoReturn:
-    raise InputError(f"{name} is {kind}, which is not read. {remedy}")
+    raise InputError(FileCode.format_unsupported(file=name, kind=kind, remedy=remedy))
 
 
 def refuse_by_start(start: bytes, name: str, labelled: bool) -> None:

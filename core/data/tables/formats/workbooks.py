@@ -7,8 +7,10 @@ from datetime import date, datetime, time, timedelta
 from itertools import islice
 from typing import Any
 
-from handful.core.data.tables.cells import MAX_COLUMNS, Findings, check_width, listed, tidy
+from handful.core.data.tables.cells import MAX_COLUMNS, Findings, check_width, tidy
+from handful.core.data.tables.codes import FileCode
 from handful.core.errors import InputError, TooLargeError
+from handful.core.messages import Message
 
 Sparse = Iterator[tuple[int, dict[int, Any]]]
 """Rows by their number from 1, and in each the cells that hold a value, by column from 0."""
@@ -42,14 +44,13 @@ def cells(
             for number, row in rows:
                 width = _width(row, name, found.notes)
                 if (count := count + width) > MAX_CELLS or number > MAX_ROWS:
-                    raise TooLargeError(f"{name} spans more than {MAX_CELLS:,} cells. Split it.")
+                    raise TooLargeError(FileCode.too_many_cells(file=name, limit=MAX_CELLS))
                 yield number, [row.get(column, "") for column in range(width)]
     except InputError:
         raise
     except Exception as error:  # A damaged workbook can fail anywhere in zipfile, XML or a library.
         raise InputError(
-            f"{name} is not a readable xlsx, xls or ods workbook ({type(error).__name__}). "
-            "Save it as xlsx or CSV."
+            FileCode.workbook_damaged(file=name, reason=type(error).__name__)
         ) from error
 
 
@@ -63,13 +64,13 @@ def shown(value: Any, number_format: str = "") -> Any:
     return value
 
 
-def _width(row: dict[int, Any], name: str, notes: list[str]) -> int:
+def _width(row: dict[int, Any], name: str, notes: list[Message]) -> int:
     if (width := max(row, default=-1) + 1) <= MAX_COLUMNS:
         return width
     filled = [column for column, value in row.items() if tidy(value)]
     if max(filled, default=0) >= MAX_COLUMNS:
         check_width(name, len(filled))
-        if (note := f"Stray cells beyond column {MAX_COLUMNS:,} were left out.") not in notes:
+        if (note := FileCode.stray_cells_skipped(limit=MAX_COLUMNS)) not in notes:
             notes.append(note)
     return max((column for column in filled if column < MAX_COLUMNS), default=-1) + 1
 
@@ -89,13 +90,15 @@ def _filled_down(rows: Sparse, merges: Iterable[Merge]) -> Sparse:
         yield number, row
 
 
-def _choose(sheets: Sequence[Sheet], name: str, wanted: str | None, notes: list[str]) -> Sheet:
-    titles = listed([sheet.title for sheet in sheets])
+def _choose(sheets: Sequence[Sheet], name: str, wanted: str | None, notes: list[Message]) -> Sheet:
+    titles = [sheet.title for sheet in sheets]
     if wanted is not None:
         for sheet in sheets:
             if sheet.title.strip().casefold() == wanted.strip().casefold():
                 return sheet
-        raise InputError(f"sheet: {name} has no sheet {wanted[:40]!r}, only {titles}.")
+        raise InputError(
+            FileCode.sheet_unknown(field="sheet", file=name, sheet=wanted, sheets=titles)
+        )
 
     def filled(sheet: Sheet) -> int:
         return sum(len(row) for _, row in islice(sheet.rows(), 50))
@@ -103,8 +106,8 @@ def _choose(sheets: Sequence[Sheet], name: str, wanted: str | None, notes: list[
     sizes = (
         {x: size for x in sheets[:20] if x.visible and (size := filled(x))} if sheets[1:] else {}
     )
-    # The first, unless it is only a cover beside a far fuller one.
+    # The first sheet, unless another has three times as many cells, as beside a cover sheet.
     chosen = next((x for x, size in sizes.items() if 3 * size > max(sizes.values())), sheets[0])
     if len(sizes) > 1:
-        notes.append(f"Of the sheets {titles}, only {chosen.title!r} was read. Choose with sheet.")
+        notes.append(FileCode.sheet_chosen(sheets=titles, sheet=chosen.title))
     return chosen

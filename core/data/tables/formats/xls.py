@@ -9,13 +9,14 @@ from typing import IO, Any
 import xlrd
 from xlrd.biffh import XLRDError
 
+from handful.core.data.tables.codes import FileCode
 from handful.core.data.tables.formats.unread import refuse
 from handful.core.data.tables.formats.workbooks import Merge, Sheet, Sparse, shown
 from handful.core.errors import InputError, TooLargeError
 
 MAGIC = b"\xd0\xcf\x11\xe0"
 MAX_BYTES = 2**25  # It is parsed whole.
-# Other things come in the same container, and the names of its streams tell them apart.
+# Other Office files use the same container, and the names of its streams tell them apart.
 OTHERS = {
     "EncryptedPackage": ("an encrypted workbook", "Save it without a password."),
     "WordDocument": ("a Word document",),
@@ -26,9 +27,7 @@ OTHERS = {
 @contextmanager
 def sheets(file: IO[bytes], name: str) -> Iterator[list[Sheet]]:
     if len(content := file.read(MAX_BYTES + 1)) > MAX_BYTES:
-        raise TooLargeError(
-            f"{name} is over {MAX_BYTES:,} bytes, too large for xls. Save it as xlsx."
-        )
+        raise TooLargeError(FileCode.xls_too_large(file=name, limit=MAX_BYTES))
     try:
         book: Any = xlrd.open_workbook(
             file_contents=content,
@@ -41,9 +40,9 @@ def sheets(file: IO[bytes], name: str) -> Iterator[list[Sheet]]:
         for stream, described in OTHERS.items():
             if stream.encode("utf-16-le") in content:
                 refuse(name, *described)
-        raise InputError(f"{name} is not a readable xls workbook: {error}.") from error
+        raise InputError(FileCode.xls_damaged(file=name, reason=error)) from error
     with book:
-        # Its own list, since asking a sheet would load it.
+        # xlrd's private list, since asking a sheet for its visibility would load the sheet.
         hidden = book._sheet_visibility
         yield [
             Sheet(
@@ -76,7 +75,7 @@ def _value(book: Any, cell: Any) -> Any:
         return xlrd.error_text_from_code.get(cell.value, "#N/A")
     if cell.ctype == xlrd.XL_CELL_BOOLEAN:
         return bool(cell.value)
-    if cell.ctype == xlrd.XL_CELL_DATE and 0 <= cell.value < 2_900_000:  # The year 9999 ends them.
+    if cell.ctype == xlrd.XL_CELL_DATE and 0 <= cell.value < 2_900_000:  # Up to the year 9999.
         moment = xlrd.xldate_as_datetime(cell.value, book.datemode)
         return shown(moment if cell.value >= 1 else moment.time())
     if cell.ctype == xlrd.XL_CELL_NUMBER and cell.value.is_integer():

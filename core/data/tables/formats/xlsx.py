@@ -57,7 +57,7 @@ def _value(sheet: Any, cell: dict[str, Any]) -> Any:
 
 
 def _merges(sheet: Any) -> Iterator[Merge]:
-    """They follow the rows, and a search of the bytes is far quicker than a second parse."""
+    """Merged ranges come after the rows. Searching the bytes is quicker than parsing again."""
     with sheet._get_source() as source:
         rest = b""
         while block := source.read(BLOCK):

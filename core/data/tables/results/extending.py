@@ -59,7 +59,7 @@ class _Pipe(io.RawIOBase):
 
 
 class _Sheet(XMLGenerator):
-    """Writes the XML that it is told of, with the new cells in their rows."""
+    """Copies a sheet's XML from SAX events, and inserts the new cells into their rows."""
 
     def __init__(self, room: Room, width: int, rows: Numbered, header_row: int | None) -> None:
         self._text = io.StringIO()
@@ -142,7 +142,7 @@ class _Sheet(XMLGenerator):
         return column
 
     def _unhides(self, name: str, attributes: AttributesImpl) -> bool:
-        """A tidy sheet may hide every column beyond its own. Such a range is written in pieces."""
+        """A sheet may hide all columns beyond its data. That range is split around the new ones."""
         if attributes.get("hidden") not in ("1", "true"):
             return False
         low, high = int(attributes.get("min", "0")), int(attributes.get("max", "0"))

@@ -14,7 +14,7 @@ def added_columns(own: Sequence[str], multi_label: bool, scored: Sequence[str]) 
 
     theirs = set(map(key, own))
     names: dict[str, str] = {}
-    # Behind the prefix, no label can start a formula.
+    # The prefix also keeps a label from being read as a formula.
     scores = [f"score_{label}" for label in scored]
     for name in ("labels" if multi_label else "label", "confidence", "abstain", *scores):
         while key(name) in theirs:

@@ -1,4 +1,4 @@
-"""Find a sheet in an xlsx archive, and where it has room for more columns."""
+"""Find a sheet in an xlsx archive, and the free columns in which its results can go."""
 
 import posixpath
 import re
@@ -17,7 +17,7 @@ from openpyxl.utils import column_index_from_string, get_column_letter
 from openpyxl.xml.constants import XLSX
 
 MAX_ROWS, MAX_COLUMNS = 2**20, 2**14
-NEAR = 64
+MAX_GAP = 64
 """Formatted blanks push the new columns at most this far from the sheet's content."""
 COLUMN_WIDTH = 609_600  # The default, in a drawing's units.
 RANGES = ("mergeCell", "hyperlink", "autoFilter", "table", "comment", "f")
@@ -29,7 +29,7 @@ DAMAGE = (
 
 
 class NotKeptError(Exception):
-    """Why a workbook cannot come back as itself."""
+    """Why the results cannot be added to the uploaded workbook itself."""
 
 
 @dataclass(frozen=True)
@@ -59,7 +59,7 @@ class Position:
 
 def find_room(file: IO[bytes], sheet: str, width: int) -> Room:
     """Reads the whole archive, so that a fault shows now and not in the middle of a download."""
-    survey = _Survey()
+    found = _UsedColumns()
     if not is_zipfile(file):
         raise NotKeptError(OTHER_FORMAT)
     try:
@@ -73,16 +73,16 @@ def find_room(file: IO[bytes], sheet: str, width: int) -> Room:
             kinds = ("drawing", "table", "comments")
             for name in (part, *(x for _, kind, x in _related(archive, part) if kind in kinds)):
                 with archive.open(name) as content:
-                    sax.parse(content, survey)
+                    sax.parse(content, found)
     except DAMAGE as error:
         raise NotKeptError("a part of the workbook is damaged") from error
-    starts = range(survey.used + 1, min(survey.used + NEAR, MAX_COLUMNS - width + 1) + 1)
+    starts = range(found.used + 1, min(found.used + MAX_GAP, MAX_COLUMNS - width + 1) + 1)
     if not starts:
         raise NotKeptError(f"the sheet has no room for {width:,} more columns")
-    free = (x for x in starts if survey.formatted.isdisjoint(range(x, x + width)))
+    free = (x for x in starts if found.formatted.isdisjoint(range(x, x + width)))
     column = next(free, starts[0])
-    last = get_column_letter(max(column + width - 1, *survey.formatted, 1))
-    return Room(part, column, f"A1:{last}{survey.position.row}", survey.filtered)
+    last = get_column_letter(max(column + width - 1, *found.formatted, 1))
+    return Room(part, column, f"A1:{last}{found.position.row}", found.filtered)
 
 
 def local(name: str) -> str:
@@ -109,7 +109,7 @@ def _sheet_part(archive: ZipFile, sheet: str) -> str:
     return {key: x for key, _, x in _related(archive, book)}[link]
 
 
-class _Survey(ContentHandler):
+class _UsedColumns(ContentHandler):
     """Notes the last column with a value, a merged cell, a table, a comment or a drawing."""
 
     def __init__(self) -> None:
