@@ -19,6 +19,7 @@ from .monitoring import LoggedPrediction, Statistics
 from .replies import (
     Changes,
     Classifier,
+    Coded,
     Counts,
     DryRun,
     Example,
@@ -45,6 +46,7 @@ __all__ = [
     "Classifier",
     "Client",
     "ClientError",
+    "Coded",
     "Comparison",
     "ConflictError",
     "Counts",

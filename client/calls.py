@@ -1,4 +1,4 @@
-"""What all of the client's methods stand on: requests, pages, jobs and downloads."""
+"""What the client's methods share: requests, pages, jobs and downloads."""
 
 from asyncio import CancelledError
 from collections.abc import AsyncIterator, Callable, Mapping
@@ -14,14 +14,14 @@ from .arguments import (
     check_writable,
     path_of,
 )
-from .errors import BuildError, ClientError, RefusedError
+from .errors import ClientError, RefusedError
 from .replies import (
     Classifier,
     Job,
     Reply,
 )
 from .transport import Transport
-from .waiting import Watcher, finished
+from .waiting import Watcher, build_error, finished
 
 Parsed = TypeVar("Parsed", bound=Reply)
 Result = TypeVar("Result")
@@ -53,12 +53,12 @@ class Calls:
         """A classifier's `job` names its newest build. The old version serves on."""
         return Job(**await self._json("DELETE", f"/v1/jobs/{quote(job_id, safe='')}"))
 
-    async def _aside(self, work: Callable[..., Result], *arguments: Any) -> Result:
+    async def _offload(self, work: Callable[..., Result], *arguments: Any) -> Result:
         """For whatever touches a file or reads all of a caller's rows."""
-        return await self._transport.aside(lambda: work(*arguments))
+        return await self._transport.offload(lambda: work(*arguments))
 
     async def _open(self, file: File) -> BinaryIO:
-        return await self._aside(lambda: Path(file).open("rb"))
+        return await self._offload(lambda: Path(file).open("rb"))
 
     async def _json(self, verb: str, path: str, **request: Any) -> Any:
         response = await self._transport.send(verb, path, **request)
@@ -78,7 +78,7 @@ class Calls:
 
     async def _built(self, classifier: Classifier, watch: Watcher | None) -> Classifier:
         if classifier.status == "failed":
-            raise BuildError(classifier.error)
+            raise build_error(classifier)
         if classifier.status == "ready":
             return classifier
         await self._finished(classifier.job, watch)
@@ -104,12 +104,12 @@ class Calls:
 
     async def _download(self, path: str, target: File, **query: Any) -> None:
         """A broken download leaves any earlier file as it was."""
-        await self._aside(check_writable, target)
+        await self._offload(check_writable, target)
         partial = Path(target).with_name(f".{Path(target).name}.{uuid4().hex[:8]}")
         try:
-            with partial.open("wb") as file:  # Not aside: a cancelled call could leave it behind.
+            with partial.open("wb") as file:  # Not offloaded: a cancellation could leak the file.
                 await self._transport.send("GET", path, into=file, params=query)
-            await self._aside(partial.replace, target)
+            await self._offload(partial.replace, target)
         finally:
             partial.unlink(missing_ok=True)
 

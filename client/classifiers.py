@@ -76,12 +76,12 @@ class ClassifierCalls(Calls):
         self, name: str, examples: Iterable[NewExample] | Table | File, options: Mapping[str, Any]
     ) -> AsyncIterator[dict[str, Any]]:
         """A request's body, whose file is open within the block."""
-        fields = {"name": name, **await self._aside(as_options, options)}
+        fields = {"name": name, **await self._offload(as_options, options)}
         if isinstance(examples, str | os.PathLike):
             with await self._open(examples) as file:
                 yield {"files": {"file": file}, "data": as_form(fields)}
         else:
-            rows = await self._aside(read_examples, examples)
+            rows = await self._offload(read_examples, examples)
             if any(len(x["labels"]) > 1 for x in rows if "labels" in x):
                 fields.setdefault("multi_label", True)
             yield {"json": {"examples": rows, **fields}}
@@ -92,7 +92,7 @@ class ClassifierCalls(Calls):
         """Any number of inputs, all by one version. `options` are such as `top_k` and `explain`."""
         found: list[Prediction] = []
         options = as_options(options)
-        for part in await self._aside(lambda: list(in_parts(compact(read_inputs(inputs))))):
+        for part in await self._offload(lambda: list(in_parts(compact(read_inputs(inputs))))):
             reply = await self._json(
                 "POST", path_of(name, "predict"), json={"inputs": part, **options}
             )
@@ -104,9 +104,9 @@ class ClassifierCalls(Calls):
         self, /, name: str, inputs: Input | Iterable[Input] | Table, **options: Any
     ) -> "pandas.DataFrame":
         """As `predict`, with a row for each input, under the inputs' own index if they have one."""
-        await self._aside(as_frame, [])  # Without pandas, fail before the work.
+        await self._offload(as_frame, [])  # Without pandas, fail before the work.
         found = await self.predict(name, inputs, **options)
-        return await self._aside(lambda: as_frame([x.model_dump() for x in found], inputs))
+        return await self._offload(lambda: as_frame([x.model_dump() for x in found], inputs))
 
     def classifiers(self) -> AsyncIterator[Classifier]:
         return self._pages(Classifier, "/v1/classifiers")
@@ -114,9 +114,10 @@ class ClassifierCalls(Calls):
     async def update(
         self, /, name: str, *, watch: Watcher | None = None, **changes: Any
     ) -> Classifier:
-        """Set thresholds, `label_shares`, `log`, `promote`, `model`, `clean` or `version`."""
+        """Set thresholds, `label_shares`, `log`, `promote` or `version`. A change of `model`,
+        `method`, `long_text` or `clean` makes a new version, which it waits for."""
         changes = as_options(changes)
-        if changes.keys() & {"model", "clean"}:
+        if changes.keys() & {"model", "method", "long_text", "clean"}:
             return await self._change("PATCH", path_of(name), watch, json=changes)
         return Classifier(**await self._json("PATCH", path_of(name), json=changes))
 
@@ -147,7 +148,7 @@ class ClassifierCalls(Calls):
         self, name: str, examples: Iterable[NewExample] | Table, *, watch: Watcher | None = None
     ) -> Classifier:
         # With ids, a repeated request replaces what the first one added.
-        body = await self._aside(
+        body = await self._offload(
             lambda: [{"id": uuid4().hex, **x} for x in read_examples(examples)]
         )
         return await self._change("POST", path_of(name, "examples"), watch, json={"examples": body})
@@ -214,7 +215,7 @@ class ClassifierCalls(Calls):
         """Without `inputs`, of the stored texts, for which `options` are `label` and `exclude`."""
         body = as_options({"count": count, **options})
         if inputs is not None:
-            body["inputs"] = await self._aside(lambda: compact(read_inputs(inputs)))
+            body["inputs"] = await self._offload(lambda: compact(read_inputs(inputs)))
         reply = await self._json("POST", path_of(name, "suggestions"), json=body)
         return list(map(Suggestion.model_validate, reply["suggestions"]))
 
@@ -232,7 +233,7 @@ class ClassifierCalls(Calls):
         """`result`'s suffix chooses xlsx or JSON Lines over CSV. The server's copies are then
         deleted, as they are if the wait is interrupted. Without `guard`, CSV keeps even the cells
         that a spreadsheet would run as formulas."""
-        await self._aside(check_writable, result)
+        await self._offload(check_writable, result)
         return await self._save_result(
             await self._start_batch(name, source, options), result, guard, watch
         )

@@ -11,9 +11,19 @@ ClientError
     └── UnavailableError  429 and 5xx, after retries
 """
 
+from collections.abc import Mapping
+from typing import Any
+
 
 class ClientError(Exception):
-    pass
+    """`code` and `params` are the server's, for a program to act on. An error that the client
+    finds by itself has no code."""
+
+    def __init__(
+        self, *args: object, code: str | None = None, params: Mapping[str, Any] | None = None
+    ) -> None:
+        super().__init__(*args)
+        self.code, self.params = code, dict(params or {})
 
 
 class UnreachableError(ClientError):
@@ -25,8 +35,10 @@ class BuildError(ClientError):
 
 
 class RefusedError(ClientError):
-    def __init__(self, detail: str, status: int = 0, request_id: str | None = None) -> None:
-        super().__init__(detail)
+    def __init__(
+        self, detail: str, status: int = 0, request_id: str | None = None, **coded: Any
+    ) -> None:
+        super().__init__(detail, **coded)
         self.status, self.request_id = status, request_id
 
 

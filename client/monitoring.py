@@ -113,7 +113,7 @@ class MonitoringCalls(Calls):
     ) -> None:
         """Each has a `prediction`, one of `label`, `labels`, `out_of_scope` and `undo`, and
         perhaps `learn`, whose build it waits for."""
-        given = await self._aside(read_verdicts, feedback, "feedback", *FEEDBACK_FIELDS)
+        given = await self._offload(read_verdicts, feedback, "feedback", *FEEDBACK_FIELDS)
         job = None
         for start in range(0, len(given), FEEDBACK_AT_ONCE):
             body = {"feedback": given[start : start + FEEDBACK_AT_ONCE]}

@@ -10,6 +10,24 @@ class Reply(BaseModel):
     model_config = ConfigDict(extra="allow", frozen=True)
 
 
+class Coded(Reply):
+    """An error or a warning, as a program can act on it."""
+
+    code: str
+    params: dict[str, Any]
+    message: str
+
+
+class Warned(Reply):
+    warnings: list[str]
+    coded_warnings: list[Coded] = []
+
+
+class Fallible(Reply):
+    error: str | None
+    coded_error: Coded | None = None
+
+
 class Label(Reply):
     name: str
     examples: int
@@ -19,13 +37,13 @@ class Label(Reply):
 class Waiting(Reply):
     version: int
     reason: str
+    coded_reason: Coded | None = None
 
 
-class Classifier(Reply):
+class Classifier(Warned, Fallible):
     id: str
     name: str
     status: str
-    error: str | None
     version: int | None
     pinned: bool
     promote: str = "always"
@@ -35,7 +53,6 @@ class Classifier(Reply):
     model: str
     multi_label: bool
     labels: list[Label]
-    warnings: list[str]
     min_confidence: float | None
     min_in_scope: float
     label_shares: str | dict[str, float] = "even"
@@ -169,7 +186,7 @@ class Topic(Reply):
     typical: list[Typical]
 
 
-class Job(Reply):
+class Job(Warned, Fallible):
     id: str
     kind: str
     status: str
@@ -178,11 +195,9 @@ class Job(Reply):
     progress: float | None = None
     seconds_left: float | None
     superseded_by: str | None = None
-    warnings: list[str]
     guarded_cells: int | None = None
     keeps_workbook: bool = False
     groups: list[Topic] | None = None
-    error: str | None
 
 
 class Estimate(Reply):
@@ -221,6 +236,7 @@ class Report(Reply):
     suspects: list[Suspect] = []
     """The examples that are probably mislabelled."""
     advice: list[str] = []
+    coded_advice: list[Coded] = []
 
 
 class Share(Reply):
@@ -249,4 +265,5 @@ class Segment(Counted):
 class Counts(Counted):
     version: int | None
     note: str | None
+    coded_notes: list[Coded] = []
     segments: list[Segment]

@@ -29,16 +29,16 @@ class SavedCalls(Calls):
         """Serve a saved classifier with the answers that it gave. The server must have its
         checkpoint, unless `rebuild_on` names a model to build it on from its examples.
         `replace` and `prune` are as for `create`."""
-        files = {"file": ("saved.zip", await self._aside(_packed, Path(folder)))}
+        files = {"file": ("saved.zip", await self._offload(_packed, Path(folder)))}
         form = as_form({"replace": replace, "prune": prune, "rebuild_on": rebuild_on})
         return await self._change("PUT", path_of(name, "saved"), watch, files=files, data=form)
 
     async def fetch(self, name: str, folder: File, *, version: int | None = None) -> None:
         """Save a version as a folder, for `HandfulClassifier.load` or `send`."""
-        await self._aside(_check_free, Path(folder))
+        await self._offload(_check_free, Path(folder))
         query = as_form({"version": version})
         response = await self._transport.send("GET", path_of(name, "saved"), params=query)
-        await self._aside(_unpack, response.content, Path(folder))
+        await self._offload(_unpack, response.content, Path(folder))
 
 
 def _packed(folder: Path) -> bytes:

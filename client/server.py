@@ -5,7 +5,7 @@ from typing import Any
 from .arguments import File, as_form
 from .calls import Calls
 from .errors import UnavailableError, UnreachableError
-from .replies import Label, Reply
+from .replies import Fallible, Label, Reply, Warned
 
 
 class Caller(Reply):
@@ -26,7 +26,9 @@ class Model(Reply):
     runtime: str
 
 
-class Preview(Reply):
+class Preview(Warned, Fallible):
+    """Its `error` says why no classifier could be made from the file as it is."""
+
     columns: list[str]
     rows: list[list[str]]
     text_columns: list[str]
@@ -36,9 +38,6 @@ class Preview(Reply):
     examples: int
     labels: list[Label]
     looks_like_mail: bool = False
-    warnings: list[str]
-    error: str | None
-    """Why no classifier could be made from it as it is."""
 
 
 class ServerCalls(Calls):

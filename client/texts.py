@@ -51,21 +51,25 @@ class TextCalls(Calls):
             with await self._open(texts) as file:
                 replies = [await send(files={"file": file}, data=as_form(options))]
         else:
-            rows = await self._aside(lambda: compact(read_texts(texts)))
+            rows = await self._offload(lambda: compact(read_texts(texts)))
             parts = list(in_parts(rows, TEXTS_AT_ONCE, CHARACTERS_AT_ONCE))
             # The server would take a copy of an earlier part's row for one that is stored already.
             if len(parts) > 1 and not keep_repeats:
                 if (await self.show(name)).texts:
-                    parts = await self._aside(_copies_together, parts)
+                    parts = await self._offload(_copies_together, parts)
                 else:
                     keep_repeats = True
             replies = [await send(json={"texts": part, **options}) for part in parts]
         if not replies:
             raise InvalidError("texts: there are none. Pass at least one.")
         built = await self._built(replies[-1], watch)
-        warnings = dict.fromkeys(x for reply in (*replies, built) for x in reply.warnings)
+        sources = (*replies, built)
+        warnings = {
+            "warnings": list(dict.fromkeys(x for reply in sources for x in reply.warnings)),
+            "coded_warnings": [*{x.message: x for y in sources for x in y.coded_warnings}.values()],
+        }
         totals = {key: sum(getattr(x, key) for x in replies) for key in ("added", "repeats")}
-        return TextsAdded(**dict(built) | totals | {"warnings": list(warnings)})
+        return TextsAdded(**dict(built) | totals | warnings)
 
     async def texts(
         self, /, name: str, *, watch: Watcher | None = None, **filters: Any
@@ -87,7 +91,7 @@ class TextCalls(Calls):
     ) -> Classifier:
         """Each has an `id`, and one of `label`, `labels`, `out_of_scope`, `skip` and `undo`,
         which goes back one step. With `overwrite` false, an example keeps its labels."""
-        body = {"texts": await self._aside(read_verdicts, verdicts, "verdicts", *VERDICT_FIELDS)}
+        body = {"texts": await self._offload(read_verdicts, verdicts, "verdicts", *VERDICT_FIELDS)}
         path = path_of(name, "texts", "labels")
         return await self._change("POST", path, watch, json=body, repeatable=False)
 
@@ -120,7 +124,7 @@ class TextCalls(Calls):
         **options: Any,
     ) -> Job:
         """Save the stored texts with their columns and answers, as `label_file` saves a file."""
-        await self._aside(check_writable, result)
+        await self._offload(check_writable, result)
         path = path_of(name, "texts", "batches")
         job = Job(**await self._json("POST", path, json=options, repeatable=False))
         return await self._save_result(job, result, guard, watch)
@@ -158,7 +162,7 @@ class TextCalls(Calls):
     ) -> Job:
         """Group texts, or a file's, with no classifier. The job's `groups` are the result."""
         if not isinstance(texts, str | os.PathLike):
-            rows = await self._aside(lambda: compact(read_inputs(texts, "texts")))
+            rows = await self._offload(lambda: compact(read_inputs(texts, "texts")))
             return await self._grouped("/v1/topics", watch, json={"texts": rows, **options})
         with await self._open(texts) as file:
             return await self._grouped(

@@ -11,7 +11,7 @@ from typing import Any, BinaryIO, TypeVar
 
 import httpx
 
-from .errors import UnreachableError, refusal
+from .errors import RefusedError, UnreachableError, refusal
 from .values import plain
 
 Result = TypeVar("Result")
@@ -49,8 +49,8 @@ class Transport(ABC):
         """One try. The response is closed, and its body is read unless it went `into` the file."""
 
     @abstractmethod
-    async def aside(self, work: Callable[[], Result]) -> Result:
-        """Do what would hold up an event loop."""
+    async def offload(self, work: Callable[[], Result]) -> Result:
+        """Run blocking work, in a thread if there is an event loop."""
 
     @abstractmethod
     async def sleep(self, seconds: float) -> None: ...
@@ -69,7 +69,7 @@ class Transport(ABC):
         **request: Any,
     ) -> httpx.Response:
         """A successful response, whose body is written `into` a file if one is given."""
-        built = await self.aside(lambda: self._build(verb, path, request))
+        built = await self.offload(lambda: self._build(verb, path, request))
         attempt, retries = 0, self._retries if retries is None else retries
         while True:
             pause, last = FIRST_PAUSE * 2**attempt, attempt == retries
@@ -87,9 +87,7 @@ class Transport(ABC):
                 # These two say that nothing was done; after a 5xx, something may have been.
                 undone = status == 429 or (status == 409 and after)
                 if last or not (undone or (repeatable and status in (502, 503, 504))):
-                    raise refusal(status)(
-                        _detail(response), status, response.headers.get("X-Request-ID")
-                    )
+                    raise _refused(response)
                 pause = max(pause, int(after) if after.isdecimal() else 0)
             await self.sleep(min(pause, LONGEST_PAUSE) * random.uniform(1, 1.25))
             attempt += 1
@@ -122,7 +120,7 @@ class BlockingTransport(Transport):
                 response.read()
         return response
 
-    async def aside(self, work: Callable[[], Result]) -> Result:
+    async def offload(self, work: Callable[[], Result]) -> Result:
         return work()
 
     async def sleep(self, seconds: float) -> None:
@@ -141,7 +139,7 @@ class AsyncTransport(Transport):
     def _build(self, verb: str, path: str, request: dict[str, Any]) -> httpx.Request:
         built = super()._build(verb, path, request)
         if "files" in request and isinstance(built.stream, httpx.SyncByteStream):
-            built.stream = _ReadAside(built.stream)
+            built.stream = _ThreadedStream(built.stream)
         return built
 
     async def _exchange(self, request: httpx.Request, into: BinaryIO | None) -> httpx.Response:
@@ -153,7 +151,7 @@ class AsyncTransport(Transport):
                 await response.aread()
         return response
 
-    async def aside(self, work: Callable[[], Result]) -> Result:
+    async def offload(self, work: Callable[[], Result]) -> Result:
         return await asyncio.to_thread(work)
 
     async def sleep(self, seconds: float) -> None:
@@ -163,7 +161,7 @@ class AsyncTransport(Transport):
         await self._http.aclose()
 
 
-class _ReadAside(httpx.AsyncByteStream):
+class _ThreadedStream(httpx.AsyncByteStream):
     """httpx would read an upload's file on the event loop."""
 
     def __init__(self, chunks: Iterable[bytes]) -> None:
@@ -175,8 +173,12 @@ class _ReadAside(httpx.AsyncByteStream):
             yield chunk
 
 
-def _detail(response: httpx.Response) -> str:
+def _refused(response: httpx.Response) -> RefusedError:
+    status, request_id = response.status_code, response.headers.get("X-Request-ID")
     try:
-        return str(response.json()["detail"])
-    except (ValueError, KeyError, TypeError):
-        return f"The server answered {response.status_code} {response.reason_phrase}."
+        problem = response.json()
+        detail = str(problem["detail"])
+    except (ValueError, KeyError, TypeError):  # A proxy's answer, perhaps.
+        problem, detail = {}, f"The server answered {status} {response.reason_phrase}."
+    coded = {name: problem.get(name) for name in ("code", "params")}
+    return refusal(status)(detail, status, request_id, **coded)

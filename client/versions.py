@@ -10,7 +10,18 @@ from .arguments import File, NewExample, Table, as_form, path_of
 from .calls import Calls
 from .errors import ConflictError
 from .frames import read_examples
-from .replies import Classifier, Estimate, Example, Job, Label, Mistake, Reply, Report
+from .replies import (
+    Classifier,
+    Coded,
+    Estimate,
+    Example,
+    Job,
+    Label,
+    Mistake,
+    Reply,
+    Report,
+    Warned,
+)
 from .values import label_name
 from .waiting import Watcher
 
@@ -30,15 +41,15 @@ class Version(Reply):
     kept: bool
     held: str | None
     """Why it is not served."""
+    coded_held: Coded | None = None
     test: Score | None
     labels: list[Label]
     created_at: datetime
 
 
-class StoredTestSet(Reply):
+class StoredTestSet(Warned):
     count: int
     overlap: int
-    warnings: list[str]
     job: str | None
 
 
@@ -178,9 +189,11 @@ class VersionCalls(Calls):
             with await self._open(examples) as file:
                 yield {"files": {"file": file}, "data": as_form(fields)}
         else:
-            rows = await self._aside(read_examples, examples)
+            rows = await self._offload(read_examples, examples)
             yield {"json": {"examples": rows, **as_form(fields)}}
 
 
 def _summary(reply: Mapping[str, Any]) -> StoredTestSet:
-    return StoredTestSet(**{name: reply[name] for name in StoredTestSet.model_fields})
+    return StoredTestSet(
+        **{name: reply[name] for name in StoredTestSet.model_fields.keys() & reply}
+    )

@@ -5,11 +5,16 @@ from collections.abc import Awaitable, Callable
 from inspect import isawaitable
 
 from .errors import BuildError, UnavailableError, UnreachableError
-from .replies import Job
+from .replies import Fallible, Job
 
 Watcher = Callable[[Job], object]
 """Is shown a job each time that it is looked at, about once a second. `AsyncClient`'s may be a
 coroutine function."""
+
+
+def build_error(failed: Fallible) -> BuildError:
+    coded = failed.coded_error.model_dump(include={"code", "params"}) if failed.coded_error else {}
+    return BuildError(failed.error, **coded)
 
 
 async def finished(
@@ -18,7 +23,7 @@ async def finished(
     patience: float,
     sleep: Callable[[float], Awaitable[None]],
 ) -> Job:
-    """A job outlasts a restart of its server, so this sits out `patience` seconds of silence."""
+    """A job survives a restart of its server, so failures are ignored for `patience` seconds."""
     pause, heard_at = 0.05, time.monotonic()
     while True:
         try:
@@ -30,7 +35,7 @@ async def finished(
             if watch and isawaitable(shown := watch(job)):
                 await shown
             if job.error:
-                raise BuildError(job.error)
+                raise build_error(job)
             if job.status == "succeeded":
                 return job
             heard_at = time.monotonic()
