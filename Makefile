@@ -35,6 +35,8 @@ lint: .venv/installed-dev node_modules/.installed
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 	node_modules/.bin/biome check --error-on-warnings
+	mkdir -p build && $(BIN)/python .ci/page_schemas.py >build/openapi.json
+	node_modules/.bin/json2ts --unreachableDefinitions --no-additionalProperties build/openapi.json build/openapi.d.ts
 	node_modules/.bin/tsc
 
 benchmark: .venv/installed-dev .peers/installed

@@ -1,11 +1,14 @@
 """The ASGI application, and its OpenAPI description."""
 
 from importlib.metadata import version
+from itertools import chain
 from typing import Any
 
 from fastapi import FastAPI
 from starlette.middleware import Middleware
 
+from handful.core.codes import CoreCode
+from handful.core.data.tables.codes import FileCode
 from handful.service import operations, page
 from handful.service.access import OPEN_PATHS, Access, MirroredKeys
 from handful.service.access import routes as access
@@ -19,6 +22,7 @@ from handful.service.jobs import routes as jobs
 from handful.service.models import routes as models
 from handful.service.monitoring import routes as monitoring
 from handful.service.other_clients import routes as other_clients
+from handful.service.platform.codes import ErrorCode, WarningCode
 from handful.service.platform.http import problems
 from handful.service.platform.http.admission import Admission
 from handful.service.platform.http.observation import Observation
@@ -56,6 +60,7 @@ ROUTERS = (
     operations.open_router,
     page.router,
 )
+CATALOGUES = ErrorCode, WarningCode, CoreCode, FileCode
 
 
 class Application(FastAPI):
@@ -65,7 +70,8 @@ class Application(FastAPI):
         return super().openapi()
 
 
-def create_app(service: Service) -> FastAPI:
+def create_api() -> FastAPI:
+    """The routes alone, which is enough for their description."""
     app = Application(
         title="Handful",
         summary="Text classifiers from a handful of examples",
@@ -77,15 +83,20 @@ def create_app(service: Service) -> FastAPI:
         swagger_ui_oauth2_redirect_url=None,
         generate_unique_id_function=lambda route: route.name,
         exception_handlers=dict.fromkeys(problems.EXPECTED, problems.handle),
-        middleware=[
-            Middleware(Observation, service.metrics),
-            Middleware(Access, service[MirroredKeys], service.coordinator, service.settings),
-            Middleware(Admission, service.settings),
-        ],
     )
-    app.state.service = service
     for router in ROUTERS:
         app.include_router(router)
+    return app
+
+
+def create_app(service: Service) -> FastAPI:
+    app = create_api()
+    app.user_middleware = [
+        Middleware(Observation, service.metrics),
+        Middleware(Access, service[MirroredKeys], service.coordinator, service.settings),
+        Middleware(Admission, service.settings),
+    ]
+    app.state.service = service
     return app
 
 
@@ -94,7 +105,11 @@ def _describe_access_and_errors(document: dict[str, Any]) -> None:
     components = document["components"]
     components["securitySchemes"] = {"key": {"type": "http", "scheme": "bearer"}}
     components["schemas"]["Problem"] = Problem.model_json_schema()
-    rehearsal = Rehearsal.model_json_schema(ref_template="#/components/schemas/{model}")
+    codes = [{"const": x.name, "description": x.value} for x in chain(*CATALOGUES)]
+    components["schemas"]["Code"] = {"description": "Each with its sentence.", "oneOf": codes}
+    rehearsal = Rehearsal.model_json_schema(
+        ref_template="#/components/schemas/{model}", mode="serialization"
+    )
     components["schemas"] |= rehearsal.pop("$defs") | {"Rehearsal": rehearsal}
     del components["schemas"]["HTTPValidationError"], components["schemas"]["ValidationError"]
     for path, operations_by_verb in document["paths"].items():

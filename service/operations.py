@@ -8,6 +8,7 @@ from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 
 from handful.service.jobs import Jobs
 from handful.service.monitoring import Statistics
+from handful.service.platform.codes import ErrorCode
 from handful.service.platform.database.mirror import Mirror
 from handful.service.platform.errors import UnavailableError
 from handful.service.platform.http.bodies import new_router
@@ -56,9 +57,9 @@ def readiness(
 ) -> Health:
     """200 when the database answers and has room, and the model encodes."""
     if draining.is_set():
-        raise UnavailableError("This replica is shutting down.")
+        raise UnavailableError(ErrorCode.shutting_down())
     mirror.poll()
     mirror.database.check_room()
     if not predictor.works():
-        raise UnavailableError("The model cannot encode a text. See the log, and check the device.")
+        raise UnavailableError(ErrorCode.model_failing())
     return Health()

@@ -1,5 +1,7 @@
 """The web page's files, and Swagger UI's. They hold no data: that comes through the API."""
 
+import hashlib
+import re
 from pathlib import Path
 
 from fastapi import APIRouter, Response
@@ -23,16 +25,20 @@ FILES = {
     for file in folder.rglob("*")
     if file.suffix in MEDIA_TYPES
 }
+STAMP = hashlib.sha256(b"".join(FILES[x].read_bytes() for x in sorted(FILES))).hexdigest()[:12]
+"""The page asks for its files under it, so a browser can cache them until one changes."""
 POLICY = (
     "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; "
     "base-uri 'none'; form-action 'none'; frame-ancestors 'none'; "
     "require-trusted-types-for 'script'"
 )
+HEADERS = {"Content-Security-Policy": POLICY, "Referrer-Policy": "same-origin"}
 
 
 @router.get("/")
 def home() -> Response:
-    return static_file("index.html")
+    html = FILES["index.html"].read_bytes().replace(b'"static/', f'"static/{STAMP}/'.encode())
+    return Response(html, headers=HEADERS, media_type="text/html")
 
 
 @router.get("/docs")
@@ -49,7 +55,10 @@ def swagger() -> Response:
 
 @router.get("/static/{name:path}")
 def static_file(name: str) -> Response:
-    if (file := FILES.get(name)) is None:
+    # During an upgrade, the page may have come from a replica with another stamp.
+    if (file := FILES.get(re.sub(r"^[0-9a-f]{12}/", "", name))) is None:
         raise HTTPException(404)
-    headers = {"Content-Security-Policy": POLICY, "Referrer-Policy": "same-origin"}
-    return Response(file.read_bytes(), headers=headers, media_type=MEDIA_TYPES[file.suffix])
+    cached = {"Cache-Control": "max-age=31536000, immutable"} if name.startswith(STAMP) else {}
+    return Response(
+        file.read_bytes(), headers=HEADERS | cached, media_type=MEDIA_TYPES[file.suffix]
+    )

@@ -13,7 +13,7 @@ from fastapi.testclient import TestClient
 from sqlalchemy import func, select
 
 from handful.service.access.keys import create_key
-from handful.service.app import create_app
+from handful.service.app import CATALOGUES, create_app
 from handful.service.platform.database.tables import Table
 from handful.service.platform.database.transactions import SQLITE_FILE
 from handful.service.platform.metrics import Metrics
@@ -162,4 +162,5 @@ def assert_problem(response, status, words=""):
     assert response.headers["content-type"] == "application/problem+json"
     assert response.json()["status"] == status
     assert words in response.json()["detail"]
+    assert any(response.json()["code"] in x.__members__ for x in CATALOGUES)
     assert len(response.content) < 1500

@@ -11,6 +11,7 @@ from sqlalchemy.orm import Session
 from handful.core.errors import InputError
 from handful.service.access.tables import Key, TenantRow
 from handful.service.platform.callers import Caller, Scope
+from handful.service.platform.codes import ErrorCode
 from handful.service.platform.database.mirror import Mirror, MirroredTable
 from handful.service.platform.database.tables import now
 from handful.service.platform.database.transactions import (
@@ -28,9 +29,7 @@ def digest_of(key: str) -> str:
 def create_key(database: Database, tenant: str, scope: Scope, key: str | None = None) -> str:
     """Returns the key, which cannot be read again. A known `key` stays as it is, even revoked."""
     if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9._-]{0,63}", tenant):
-        raise InputError(
-            "tenant: use 1 to 64 of A-Z a-z 0-9 . _ -, starting with a letter or digit."
-        )
+        raise InputError(ErrorCode.tenant_invalid(field="tenant"))
     key_id = secrets.token_hex(6)
     key = key or f"handful_{key_id}_{secrets.token_hex(24)}"
     with database.change(urgent=True) as session:
@@ -49,7 +48,7 @@ def revoke_key(database: Database, id_or_key: str) -> str:
     with database.change(urgent=True) as session:
         named = (Key.id == id_or_key) | (Key.digest == digest_of(id_or_key))
         if (key := session.scalar(select(Key).where(named))) is None:
-            raise NotFoundError("There is no such key. `handful keys list` shows their ids.")
+            raise NotFoundError(ErrorCode.key_not_found())
         key.revoked_at = key.revoked_at or now()
         return key.id
 

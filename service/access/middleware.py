@@ -11,6 +11,7 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 
 from handful.service.access.keys import MirroredKeys, digest_of
 from handful.service.platform.callers import ANYONE, Caller
+from handful.service.platform.codes import ErrorCode
 from handful.service.platform.coordinator import Coordinator
 from handful.service.platform.errors import ForbiddenError, OverloadedError, UnauthenticatedError
 from handful.service.platform.settings import Settings
@@ -46,13 +47,13 @@ class Access:
             return self._anyone(headers)
         scheme, _, key = headers.get("authorization", "").partition(" ")
         if scheme.lower() != "bearer" or not key.strip():
-            raise UnauthenticatedError("Send a key, as the header `Authorization: Bearer KEY`.")
+            raise UnauthenticatedError(ErrorCode.key_required())
         if (caller := self._keys.callers.get(digest_of(key.strip()))) is None:
-            raise UnauthenticatedError("The key is unknown or revoked. Ask for a new one.")
+            raise UnauthenticatedError(ErrorCode.key_unknown())
         minute, second = divmod(int(time.time()), 60)
         limit = self._settings.requests_per_minute
         if self._coordinator.count_request(str(caller.key_id), minute) > limit:
-            raise OverloadedError(f"This key may make {limit:,} requests a minute.", 60 - second)
+            raise OverloadedError(ErrorCode.rate_limited(limit=limit), 60 - second)
         return caller
 
 
@@ -67,14 +68,11 @@ def _refuse_other_sites(headers: Headers, allowed_hosts: list[str]) -> None:
         name = urlsplit(f"//{host}").hostname or ""
     # A site can point its own name at this machine, but cannot be served from our address.
     if not _is_address(name) and name not in ("localhost", *map(str.lower, allowed_hosts)):
-        raise ForbiddenError(
-            "Host: a server without keys answers only to localhost and IP addresses. Create a "
-            "key, or add the name to HANDFUL_ALLOWED_HOSTS."
-        )
+        raise ForbiddenError(ErrorCode.host_forbidden(field="Host"))
     origin = headers.get("origin")
     foreign = origin is not None and origin.lower() not in (f"http://{host}", f"https://{host}")
     if foreign or headers.get("sec-fetch-site") in ("cross-site", "same-site"):
-        raise ForbiddenError("Origin: pages of other sites may not call a server without keys.")
+        raise ForbiddenError(ErrorCode.origin_forbidden(field="Origin"))
 
 
 def _is_address(name: str) -> bool:

@@ -5,6 +5,7 @@ from sqlalchemy.orm import Session
 
 from handful.service.classifiers import owner_of
 from handful.service.jobs import Job, finish
+from handful.service.platform.codes import ErrorCode
 
 # A shorter time says too little about the rest.
 MEASURED_SECONDS = 0.5
@@ -33,4 +34,4 @@ def supersede_if_stale(session: Session, job: Job) -> None:
     ):
         session.execute(update(Job).where(earlier).values(successor=newest.id))
         job.successor = newest.id
-        finish(job, "cancelled", "A newer build superseded it.")
+        finish(job, "cancelled", ErrorCode.build_superseded())

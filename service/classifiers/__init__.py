@@ -64,7 +64,6 @@ from handful.service.classifiers.target import (
     not_ready,
 )
 from handful.service.classifiers.waiting import STILL_ADAPTING, WhenBuilt, when_built
-from handful.service.classifiers.warnings import rebuild_advice
 
 __all__ = [
     "ESTIMATED",
@@ -115,7 +114,6 @@ __all__ = [
     "owner_of",
     "queue_build",
     "read_upload_for",
-    "rebuild_advice",
     "record",
     "recorded",
     "remembering",

@@ -8,6 +8,7 @@ from handful.service.classifiers.schemas import ClassifierReply
 from handful.service.classifiers.store import find
 from handful.service.classifiers.target import Target
 from handful.service.jobs import find_job
+from handful.service.platform.codes import ErrorCode
 from handful.service.platform.database.mirror import Mirror
 from handful.service.platform.database.transactions import Database
 from handful.service.platform.errors import NotFoundError
@@ -35,7 +36,7 @@ class Classifiers:
             with self.database.read() as session:
                 job, _ = find_job(session, target.tenant, job_id)
         except NotFoundError:
-            raise NotFoundError(f"{target.name!r} was deleted while it was adapting.") from None
+            raise NotFoundError(ErrorCode.classifier_deleted(classifier=target.name)) from None
         return None if job.finished_at is None else self.show(target)
 
     def page(self, tenant: str, cursor: str | None, limit: int) -> Page[ClassifierReply]:

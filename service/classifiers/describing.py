@@ -7,7 +7,8 @@ from sqlalchemy import func, select, tuple_
 from sqlalchemy.orm import Session
 
 from handful.core.classifier.shares import LabelShares, completed
-from handful.service.classifiers.answering import WEIGHTS, precision_from, settings_of
+from handful.core.messages import Message
+from handful.service.classifiers.answering import WEIGHTS, Precision, precision_from, settings_of
 from handful.service.classifiers.content_tables import (
     LABELLED,
     ExampleLabel,
@@ -21,12 +22,8 @@ from handful.service.classifiers.shares import shares_setting, shares_today
 from handful.service.classifiers.store import THRESHOLDS, find_version, log_setting
 from handful.service.classifiers.tables import ClassifierRow, Version
 from handful.service.classifiers.target import entity_tag
-from handful.service.classifiers.warnings import (
-    NO_TEST_SET_WARNING,
-    rebuild_advice,
-    unsupported_target,
-)
 from handful.service.jobs import Job
+from handful.service.platform.codes import WarningCode
 from handful.service.platform.database.tables import HIDDEN, now
 from handful.service.platform.http.schemas import Page
 
@@ -86,13 +83,13 @@ def _describe_all(session: Session, classifiers: Sequence[ClassifierRow]) -> lis
         own, thresholds = serving.get(classifier.id, (None, None))
         settings = settings_of(classifier, own)
         precision = precision_from(settings, thresholds)
-        warnings = [*([] if classifier.edited else classifier.notes), *(warnings or [])]
+        warnings = [*([] if classifier.edited else classifier.notes), *warnings]
         if classifier.promote == "unless_worse" and not classifier.test_set:
-            warnings.append(NO_TEST_SET_WARNING)
+            warnings.append(WarningCode.promotion_needs_test_set())
         if (classifier.id, classifier.serving_version) in outdated:
-            warnings.append(rebuild_advice(classifier.model))
+            warnings.append(WarningCode.version_outdated(model=classifier.model))
         if settings.target_precision is not None and not (precision and precision.supported):
-            warnings.append(unsupported_target(settings.target_precision, precision))
+            warnings.append(_unsupported_target(settings.target_precision, precision))
         number = classifier.latest_version or 0
         reason = why_unserved(classifier, number, held.get(classifier.id))
         records.append(
@@ -104,7 +101,7 @@ def _describe_all(session: Session, classifiers: Sequence[ClassifierRow]) -> lis
                 version=classifier.serving_version,
                 pinned=classifier.pinned_version is not None,
                 promote=classifier.promote,
-                waiting=Waiting(number, reason) if reason else None,
+                waiting=Waiting(version=number, reason=reason) if reason else None,
                 model=classifier.model,
                 checkpoint=classifier.checkpoint,
                 labels=sorted(labels[classifier.id].values(), key=lambda label: label.name),
@@ -140,14 +137,27 @@ def _shares_shown(
     return completed(weights, sorted(weights))
 
 
-def why_unserved(classifier: ClassifierRow, number: int, held: str | None) -> str | None:
+def why_unserved(classifier: ClassifierRow, number: int, held: Message | None) -> Message | None:
     """None for the version that serves, and for those that a newer one has simply replaced."""
     if number == (serving := classifier.serving_version):
         return None
     if held or number != classifier.latest_version:
         return held
-    return (
-        f"Version {serving} {'is pinned' if classifier.pinned_version else 'was chosen instead'}."
+    if classifier.pinned_version:
+        return WarningCode.other_version_pinned(version=serving)
+    return WarningCode.other_version_chosen(version=serving)
+
+
+def _unsupported_target(target: float, nearest: Precision | None) -> Message:
+    if nearest is None:
+        return WarningCode.target_untested(target=target)
+    basis = "texts drawn at random" if nearest.basis == "random_samples" else "examples"
+    if nearest.tested is None:
+        return WarningCode.target_by_hindsight(target=target, basis=basis)
+    if (precision := nearest.precision_at_least) >= target:
+        return WarningCode.target_needs_shares(target=target, basis=basis)
+    return WarningCode.target_unreached(
+        target=target, basis=basis, precision=precision, answered=nearest.answered
     )
 
 

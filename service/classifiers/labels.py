@@ -11,6 +11,7 @@ from sqlalchemy.orm import Session
 from handful.core.data.examples import respelled, spelling_key
 from handful.service.classifiers.content_tables import ExampleLabel, FormerLabel, Label
 from handful.service.classifiers.tables import ClassifierRow, Version
+from handful.service.platform.codes import ErrorCode
 from handful.service.platform.errors import NotFoundError
 
 
@@ -73,9 +74,7 @@ def labels_of(session: Session, classifier_id: str) -> list[Label]:
 def find_label(session: Session, classifier: ClassifierRow, name: str) -> Label:
     query = select(Label).filter_by(classifier_id=classifier.id, name=name)
     if (label := session.scalar(query)) is None:
-        raise NotFoundError(
-            f"There is no label {name[:60]!r}. GET /v1/classifiers/{classifier.name} lists them."
-        )
+        raise NotFoundError(ErrorCode.label_not_found(label=name, classifier=classifier.name))
     return label
 
 

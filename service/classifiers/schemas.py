@@ -1,16 +1,24 @@
 """How a classifier and its options are shown."""
 
-from dataclasses import dataclass
 from datetime import datetime
 from typing import Annotated, Literal
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, computed_field
 
+from handful.core.messages import Message
 from handful.core.options import LongText, MethodName, Options
 from handful.service.classifiers.answering import Precision
 from handful.service.classifiers.tables import Policy
 from handful.service.platform.http.fields import Count, Positive
-from handful.service.platform.http.schemas import LabelCount, Reply, RequestBody, when_set
+from handful.service.platform.http.schemas import (
+    Coded,
+    Fallible,
+    LabelCount,
+    Reply,
+    RequestBody,
+    Warned,
+    when_set,
+)
 
 
 class OptionFields(BaseModel):
@@ -46,37 +54,36 @@ class LogSetting(RequestBody):
     keep_days: Annotated[float, Field(gt=0, le=3_650)] = 30
 
 
-@dataclass(frozen=True)
-class Waiting:
+class Waiting(Reply):
     """The newest version, while another serves."""
 
     version: int
-    reason: str
+    reason: Message
+
+    @computed_field
+    def coded_reason(self) -> Coded:
+        return Coded.of(self.reason)
 
 
 class DescribedLabel(LabelCount):
     description: str | None = when_set()
 
 
-class Build(OptionFields, Reply):
+class Build(OptionFields, Warned):
     """What a classifier and its versions have in common."""
-
-    model_config = ConfigDict(json_schema_serialization_defaults_required=True)
 
     model: str
     checkpoint: str
     """The hash that `model` meant when it was chosen."""
     max_tokens: int
-    warnings: list[str]
     created_at: datetime
 
 
-class ClassifierReply(Build):
+class ClassifierReply(Build, Fallible):
     id: str
     name: str
     status: Literal["adapting", "ready", "failed"]
     """Of the newest build. An older version serves meanwhile, and after a failure."""
-    error: str | None
     version: int | None
     """The one that serves."""
     pinned: bool

@@ -12,6 +12,7 @@ from handful.service.classifiers.schemas import LogSetting
 from handful.service.classifiers.tables import ClassifierRow, Version
 from handful.service.classifiers.target import Target, entity_tag, no_version, not_ready
 from handful.service.jobs import AbandonedError, Claim, Job, queue
+from handful.service.platform.codes import ErrorCode
 from handful.service.platform.errors import ChangedError
 from handful.service.platform.settings import Settings
 
@@ -59,10 +60,7 @@ def lock(session: Session, target: Target) -> ClassifierRow:
 
 def check_match(found: ClassifierRow, target: Target) -> ClassifierRow:
     if not target.matches(entity_tag(found.id, found.revision)):
-        raise ChangedError(
-            "If-Match: the classifier has changed since that ETag. Read it again, and repeat "
-            "the change if it still applies."
-        )
+        raise ChangedError(ErrorCode.etag_changed(field="If-Match"))
     return found
 
 

@@ -6,6 +6,7 @@ from typing import Any, Literal
 from sqlalchemy import BigInteger, ForeignKey, Text, UniqueConstraint, false, func
 from sqlalchemy.orm import Mapped, column_property, mapped_column
 
+from handful.core.messages import Message
 from handful.service.platform.database.tables import Table, now, owned_by
 
 Policy = Literal["always", "manual", "unless_worse"]
@@ -28,7 +29,7 @@ class ClassifierRow(Table):
     """Of the request that created or last replaced it, to recognise a repeat."""
     edited: Mapped[bool] = mapped_column(default=False)
     """Since that request."""
-    notes: Mapped[list[Any]] = mapped_column(default=list)
+    notes: Mapped[list[Message]] = mapped_column(default=list)
     """What was assumed or skipped in that request's file."""
     min_confidence: Mapped[float | None]
     min_in_scope: Mapped[float | None]
@@ -91,7 +92,7 @@ class Version(Table):
     options: Mapped[dict[str, Any]]
     labels: Mapped[list[Any]]
     """{id, name, examples} for each."""
-    warnings: Mapped[list[Any]]
+    warnings: Mapped[list[Message]]
     embedding_key: Mapped[str] = mapped_column("reading")
     thresholds: Mapped[list[Any]] = mapped_column(deferred=True)
     """The report's under `shares`, kept so while the classifier has a target precision."""
@@ -114,7 +115,7 @@ class Version(Table):
     edited: Mapped[bool] = mapped_column(server_default=false())
     before_run: Mapped[bool] = mapped_column(server_default=false())
     kept: Mapped[bool] = mapped_column(server_default=false())
-    held: Mapped[str | None]
+    held: Mapped[Message | None]
     """Why it was not promoted."""
     merit: Mapped[float | None]
     """On the test set when it was last scored. Pruning spares the highest."""

@@ -5,6 +5,7 @@ from typing import Annotated
 
 from fastapi import Depends, Header, Path, Query
 
+from handful.service.platform.codes import ErrorCode
 from handful.service.platform.errors import NotFoundError, NotReadyError
 from handful.service.platform.http.dependencies import Tenant
 from handful.service.platform.http.fields import MAX_INTEGER, NAME_PATTERN
@@ -21,9 +22,7 @@ class Target:
         return self.if_match is None or bool(self.if_match & {"*", tag})
 
     def missing(self) -> NotFoundError:
-        return NotFoundError(
-            f"There is no classifier {self.name!r}. GET /v1/classifiers lists them."
-        )
+        return NotFoundError(ErrorCode.classifier_not_found(classifier=self.name))
 
 
 PathName = Annotated[str, Path(pattern=NAME_PATTERN)]
@@ -54,13 +53,10 @@ def entity_tag(classifier_id: str, revision: int) -> str:
 
 
 def not_ready(name: str) -> NotReadyError:
-    return NotReadyError(
-        f"{name!r} has no version yet. GET /v1/classifiers/{name} shows whether it is still "
-        "adapting or has failed."
-    )
+    return NotReadyError(ErrorCode.classifier_not_ready(classifier=name))
 
 
 def no_version(name: str, number: int | None) -> NotFoundError:
     return NotFoundError(
-        f"version: there is no version {number}. GET /v1/classifiers/{name}/versions lists them."
+        ErrorCode.version_not_found(field="version", version=number, classifier=name)
     )

@@ -8,6 +8,7 @@ from sqlalchemy.orm import Session
 
 from handful.core.data.tables.cells import tidy
 from handful.core.learning.counting import estimate_shares
+from handful.core.messages import Message
 from handful.core.trust.counts import Census
 from handful.core.trust.quality import Estimate
 from handful.service.classifiers import (
@@ -23,6 +24,7 @@ from handful.service.counts.schemas import CountsReply
 from handful.service.counts.tallies import Counts, Row, Tally, check_column
 from handful.service.files import Batches, Layout
 from handful.service.models import Models
+from handful.service.platform.codes import ErrorCode, WarningCode
 from handful.service.platform.database.transactions import Database
 from handful.service.texts import (
     TODAYS_NAMES,
@@ -35,18 +37,6 @@ from handful.service.texts import (
 
 FEW_CHECKED = 30
 NONE_AT_ALL = Estimate(value=0, low=0, high=0)
-UNCHECKED = (
-    "No text has been checked, so these are only counts of predictions, which can be far from the "
-    "truth. Label the suggestions that are drawn at random to get corrected estimates."
-)
-OF_A_FILE = (
-    "No text of this file has been checked, so these are only counts of predictions, which can be "
-    "far from the truth. For corrected estimates, store its texts and label some suggestions."
-)
-ADDED_SINCE = (
-    "Some texts were added after the checked ones were drawn, so the estimates hold only if they "
-    "are like the earlier ones. The next random suggestions are drawn from them."
-)
 
 
 @dataclass(frozen=True)
@@ -68,13 +58,13 @@ class Counting:
             today = [label.name for label in labels_of(session, classifier.id)]
         # An older version may still give a label that has been removed.
         labels = sorted({*today, *counts.whole.labels})
-        notes = list(self._estimate(counts, labels, held, segments, late)) if held else [UNCHECKED]
+        notes = [WarningCode.counts_unchecked()]
+        if held:
+            notes = list(self._estimate(counts, labels, held, segments, late))
         if counts.whole.answered < counts.whole.texts:
-            notes.insert(0, f"Only {counts.whole.answered:,} texts have been predicted so far.")
+            notes.insert(0, WarningCode.counts_incomplete(count=counts.whole.answered))
         if not counts.whole.texts:
-            notes = [
-                f"No texts are stored. Add some with POST /v1/classifiers/{target.name}/texts."
-            ]
+            notes = [ErrorCode.no_stored_texts(classifier=target.name)]
         return CountsReply.of(counts, labels, serving.version, job, notes)
 
     def of_file(self, tenant: str, job_id: str, by: str | None) -> CountsReply:
@@ -92,7 +82,9 @@ class Counting:
         names = job.details.get(TODAYS_NAMES, {})
         known = [names.get(x["name"], x["name"]) for x in version.labels] if version else []
         labels = sorted({*known, *counts.whole.labels})
-        return CountsReply.of(counts, labels, job.version, None, [OF_A_FILE])
+        return CountsReply.of(
+            counts, labels, job.version, None, [WarningCode.file_counts_unchecked()]
+        )
 
     def _estimate(
         self,
@@ -101,7 +93,7 @@ class Counting:
         held: PoolInputs,
         segments: Mapping[int, str],
         late: bool,
-    ) -> Iterator[str]:
+    ) -> Iterator[Message]:
         """Fill in the estimates, and yield what to know of them."""
         checked = {
             row: held.labelled[x.digest]
@@ -109,7 +101,7 @@ class Counting:
             if x.drawn and x.digest in held.labelled
         }
         if not checked or not held.ready:
-            yield "The estimates will follow once the texts have been read."
+            yield WarningCode.estimates_pending()
             return
         labels, parts = [x.name for x in held.labels], list(counts.segments.values())
         numbers = {value: number for number, value in enumerate(counts.segments)}
@@ -125,14 +117,11 @@ class Counting:
         for row in checked if parts else ():
             parts[places[row]].checked += 1
         if len(checked) < min(FEW_CHECKED, counts.whole.texts):
-            yield f"With {len(checked)} checked, the estimates are rough. Label more."
+            yield WarningCode.estimates_rough(count=len(checked))
         if older := sum(bool(x.later) for x in checked.values()):
-            yield (
-                f"Checked texts that were answered before one of the labels existed: {older:,}. "
-                "The estimates allow for that, and suggestions offer those in doubt again."
-            )
+            yield WarningCode.checked_before_label(count=older)
         if late:
-            yield ADDED_SINCE
+            yield WarningCode.texts_added_since_check()
 
 
 def _tally(

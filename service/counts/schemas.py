@@ -3,9 +3,10 @@
 from collections.abc import Sequence
 from typing import Any, Self
 
+from handful.core.messages import Message
 from handful.core.trust.quality import Estimate
 from handful.service.counts.tallies import Counts, Row, Tally
-from handful.service.platform.http.schemas import Reply
+from handful.service.platform.http.schemas import Coded, Reply
 
 
 class Share(Reply):
@@ -50,7 +51,9 @@ class CountsReply(Counted):
     version: int | None
     job: str | None
     """The job that is still predicting the texts."""
+    coded_notes: list[Coded]
     note: str | None
+    """Their sentences."""
     segments: list[Segment]
     """One for each value of the column `by`, the largest first."""
 
@@ -61,12 +64,13 @@ class CountsReply(Counted):
         labels: Sequence[str],
         version: int | None,
         job: str | None,
-        notes: Sequence[str],
+        notes: Sequence[Message],
     ) -> Self:
         segments = sorted(counts.segments.items(), key=lambda x: (-x[1].texts, x[0]))
         return cls(
             version=version,
             job=job,
+            coded_notes=list(map(Coded.of, notes)),
             note=" ".join(notes) or None,
             segments=[Segment(value=x, **cls.fields_of(tally, labels)) for x, tally in segments],
             **cls.fields_of(counts.whole, labels),

@@ -4,9 +4,10 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
-from handful.core.data.tables.cells import listed, tidy
+from handful.core.data.tables.cells import tidy
 from handful.core.errors import InputError
 from handful.core.trust.quality import Estimate
+from handful.service.platform.codes import ErrorCode
 
 MAX_SEGMENTS = 200
 
@@ -60,15 +61,12 @@ class Counts:
     def _segment(self, cell: object) -> Tally:
         if (value := tidy(cell)) not in self.segments:
             if len(self.segments) == MAX_SEGMENTS:
-                raise InputError(
-                    f"by: this column has more than {MAX_SEGMENTS} different values. "
-                    "Choose one that puts the texts in groups."
-                )
+                raise InputError(ErrorCode.too_many_segments(field="by", limit=MAX_SEGMENTS))
             self.segments[value] = Tally()
         return self.segments[value]
 
 
 def check_column(by: str | None, columns: Sequence[str]) -> None:
     if by is not None and by not in columns:
-        others = f"Choose one of {listed(columns)}." if columns else "The texts have no others."
-        raise InputError(f"by: there is no column {by[:60]!r}. {others}")
+        code = ErrorCode.segment_column_unknown if columns else ErrorCode.no_segment_columns
+        raise InputError(code(field="by", column=by, columns=columns))

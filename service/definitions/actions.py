@@ -41,6 +41,7 @@ from handful.service.examples import (
 )
 from handful.service.jobs import Deliver, Job
 from handful.service.models import Models, checkpoints
+from handful.service.platform.codes import ErrorCode
 from handful.service.platform.database.tables import HIDDEN, new_id
 from handful.service.platform.database.transactions import Database, insert_if_absent
 from handful.service.platform.errors import ChangedError, NotFoundError, UnavailableError
@@ -245,7 +246,7 @@ def _existing(session: Session, target: Target) -> ClassifierRow | None:
         return check_match(find(session, target), target)
     except NotFoundError:
         if target.if_match is not None:
-            raise ChangedError("If-Match: the classifier no longer exists.") from None
+            raise ChangedError(ErrorCode.etag_gone(field="If-Match")) from None
         return None
 
 

@@ -24,6 +24,7 @@ from handful.service.examples import read_examples
 from handful.service.jobs import Deliver
 from handful.service.models import Models, checkpoints, tokenise
 from handful.service.monitoring import log
+from handful.service.platform.codes import ErrorCode
 from handful.service.platform.database.transactions import Database
 from handful.service.platform.errors import UnavailableError
 from handful.service.platform.settings import Settings
@@ -91,7 +92,8 @@ def _changed_options(classifier: ClassifierRow, change: ClassifierChange) -> Opt
 def _pin(session: Session, classifier: ClassifierRow, version: int | Literal["latest"]) -> None:
     if version != "latest" and session.get(Version, (classifier.id, version)) is None:
         raise InputError(
-            f"version: there is no version {version}. "
-            f"GET /v1/classifiers/{classifier.name}/versions lists them."
+            ErrorCode.version_not_found(
+                field="version", version=version, classifier=classifier.name
+            )
         )
     classifier.pinned_version = None if version == "latest" else version

@@ -21,6 +21,7 @@ from handful.service.definitions.parsed import ParsedDefinition, check_definitio
 from handful.service.definitions.replacement import Replacement
 from handful.service.examples import Staged, text_of
 from handful.service.models import Models, NamedModel, tokenise
+from handful.service.platform.codes import ErrorCode
 from handful.service.platform.errors import ConflictError
 from handful.service.platform.settings import Settings
 from handful.service.texts import Addition, NewText
@@ -51,7 +52,7 @@ class CheckedDefinition:
         settings: Settings,
     ) -> "CheckedDefinition":
         if definition.name not in (None, target.name):
-            raise InputError("name: it differs from the name in the path. Leave it out.")
+            raise InputError(ErrorCode.name_mismatch(field="name"))
         check_definition(definition, settings)
         if definition.saved:
             named = check_sent(definition.saved, models, settings)
@@ -78,10 +79,7 @@ class CheckedDefinition:
     def repeats(self, classifier: ClassifierRow) -> bool:
         """Whether the classifier is made from this request, but perhaps for its shares."""
         if self.taken == "refuse" and classifier.request_digest != self.digest:
-            raise ConflictError(
-                f"name: {classifier.name!r} is taken by a classifier made from another request. "
-                f"Choose another name, or replace it with PUT /v1/classifiers/{classifier.name}."
-            )
+            raise ConflictError(ErrorCode.name_taken(field="name", classifier=classifier.name))
         alike = _but_shares(classifier.request_digest) == _but_shares(self.digest)
         in_doubt = classifier.edited or self.definition.thresholds or self.taken == "prune"
         return self.taken == "refuse" or (alike and not in_doubt)
@@ -158,15 +156,11 @@ def check_sent(saved: Saved, models: Models, settings: Settings) -> NamedModel:
     """Its model. No checkpoint is taken from a request, since one names a backbone to download."""
     manifest = saved.manifest
     if (named := models.holding(manifest.checkpoint, manifest.model)) is None:
-        raise ConflictError(
-            f"It was made on the checkpoint {manifest.checkpoint[:12]}, which this server lacks. "
-            "Add the `checkpoint` in its folder to HANDFUL_MODELS. Or give rebuild_on a model's "
-            "name, such as default, to have it built here from its examples, with other answers."
-        )
+        raise ConflictError(ErrorCode.checkpoint_unknown(checkpoint=manifest.checkpoint[:12]))
     check_options(named.model, manifest.options)
     try:
         open_weights(saved, named.model)
         open_held_out(saved, settings.max_examples)
     except CheckpointError as error:
-        raise InputError(f"file: {error}") from error
+        raise InputError(ErrorCode.saved_invalid(field="file", cause=error.message)) from error
     return named

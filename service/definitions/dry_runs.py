@@ -4,9 +4,14 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
+from pydantic import with_config
+
+from handful.core.messages import Message
+from handful.service.platform.codes import WarningCode
 from handful.service.platform.http.schemas import Reply
 
 
+@with_config(Reply.model_config)
 @dataclass(frozen=True)
 class Changes:
     """What a definition does to a classifier. The counts are of examples."""
@@ -54,14 +59,8 @@ REHEARSED: dict[int | str, dict[str, Any]] = {
 }
 
 
-def notes_on(changes: Changes, *, sent: bool) -> Iterator[str]:
+def notes_on(changes: Changes, *, sent: bool) -> Iterator[Message]:
     if changes.overruled:
-        yield (
-            "Examples that were left out, since a person has labelled their text otherwise: "
-            f"{changes.overruled:,}. Use prune to let the definition win."
-        )
+        yield WarningCode.examples_overruled(count=changes.overruled)
     if changes.kept and sent:
-        yield (
-            f"Examples that people added are kept: {changes.kept:,}. The weights that were sent "
-            "have not learned from them, and the next build will."
-        )
+        yield WarningCode.examples_unlearned(count=changes.kept)

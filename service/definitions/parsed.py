@@ -5,12 +5,14 @@ from dataclasses import dataclass, field
 from typing import Any, Self
 
 from handful.core.classifier.shares import LabelShares, check_shares
+from handful.core.codes import CoreCode
 from handful.core.errors import InputError
+from handful.core.messages import Message
 from handful.core.options import Options
 from handful.core.saved.folder import Saved
 from handful.service.definitions.schemas import Definition
 from handful.service.examples import LabelledExample, check_examples, check_totals
-from handful.service.platform.limits import check_characters
+from handful.service.platform.limits import check_characters, check_label
 from handful.service.platform.settings import Settings
 from handful.service.texts import NewText, check_new_texts, without_blanks
 
@@ -24,7 +26,7 @@ class ParsedDefinition:
     options: Options
     examples: Sequence[LabelledExample]
     descriptions: Mapping[str, str]
-    notes: Sequence[str] = ()
+    notes: Sequence[Message] = ()
     """What was assumed or skipped in its file, if it came from one."""
     label_shares: LabelShares = "auto"
     labels: Sequence[str] = ()
@@ -41,7 +43,7 @@ class ParsedDefinition:
     def of(
         cls,
         body: Definition,
-        notes: Sequence[str] = (),
+        notes: Sequence[Message] = (),
         read_columns: Mapping[str, Any] | None = None,
     ) -> Self:
         texts, blank = without_blanks(body.texts)
@@ -63,16 +65,16 @@ def check_definition(definition: ParsedDefinition, settings: Settings) -> None:
     check_examples(definition.examples, definition.options, settings)
     check_new_texts(definition.texts, settings)
     for row, name in enumerate(definition.labels):
-        check_characters(f"labels[{row}]", name, settings.max_label_characters)
+        check_label(f"labels[{row}]", name, settings)
     taught = {name for example in definition.examples for name in example.labels}
     labels = taught | set(definition.labels)
     check_totals(len(definition.examples), len(labels), settings)
     labellings = {x.labels for x in definition.examples if not x.out_of_scope}
     if taught == labels and len(labellings) < 2:
-        raise InputError("examples: all have the same labels. Add some that lack each label.")
+        raise InputError(CoreCode.labels_all_same(field="examples"))
     for label, description in definition.descriptions.items():
         field = f"descriptions[{label[:60]!r}]"
         if label not in labels:
-            raise InputError(f"{field}: no example has this label. Add one, or remove it.")
+            raise InputError(CoreCode.description_label_unknown(field=field))
         check_characters(field, description, settings.max_text_characters)
     check_shares(definition.label_shares, labels, texts=True)

@@ -14,10 +14,18 @@ from handful.core.errors import InputError
 from handful.service.classifiers import OptionFields
 from handful.service.definitions.parsed import ParsedDefinition
 from handful.service.definitions.schemas import Definition
+from handful.service.platform.codes import ErrorCode
 from handful.service.platform.http.admission import is_upload
 from handful.service.platform.http.bodies import parse
 from handful.service.platform.quotas import in_thread
-from handful.service.uploads import Upload, beside_hints, parse_examples, read_upload, validate
+from handful.service.uploads import (
+    Upload,
+    beside_hints,
+    notes_of,
+    parse_examples,
+    read_upload,
+    validate,
+)
 
 OPENING_BYTES = 64
 BESIDE_ROWS = (*OptionFields.model_fields, "model", "descriptions", "label_shares")
@@ -60,7 +68,7 @@ def _from_form(upload: Upload, kind: type[Definition]) -> ParsedDefinition:
     reader = partial(parse_examples, multi_label=given.pop("multi_label", None), fields=BESIDE_ROWS)
     found = upload.parse(form, reader)
     return ParsedDefinition.of(
-        validate(kind, found["body"] | given), found["notes"], found["columns"]
+        validate(kind, found["body"] | given), notes_of(found), found["columns"]
     )
 
 
@@ -81,4 +89,4 @@ def _shares(field: str) -> Any:
     try:
         return json.loads(field)
     except (ValueError, RecursionError) as error:
-        raise InputError('label_shares: not valid JSON. Write {"spam": 1, "ham": 9}.') from error
+        raise InputError(ErrorCode.shares_not_json(field="label_shares")) from error

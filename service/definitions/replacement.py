@@ -28,6 +28,7 @@ from handful.service.examples import (
     edits,
     text_of,
 )
+from handful.service.platform.codes import ErrorCode
 from handful.service.platform.database import bulk
 from handful.service.platform.database.tables import new_id
 from handful.service.platform.settings import Settings
@@ -215,10 +216,7 @@ class Replacement:
         check_totals(staying + len(self.added), len(self._wordings()), settings)
         sizes = (len(x.answer.label_ids) for x in self.kept if x.answer.label_ids is not None)
         if not options.multi_label and (unfit := sum(size != 1 for size in sizes)):
-            raise InputError(
-                f"multi_label: {unfit:,} examples that people added have several labels or none. "
-                "Keep multi_label, relabel them, or remove them with prune."
-            )
+            raise InputError(ErrorCode.examples_need_multi_label(field="multi_label", count=unfit))
 
     def describe(self) -> Changes:
         wordings = self._wordings()

@@ -98,7 +98,7 @@ class Examples:
 
     def add_label(self, target: Target, name: str, description: str | None) -> ClassifierReply:
         """One that is there already will now stay without examples too."""
-        limits.check_characters("label", name, self.settings.max_label_characters)
+        limits.check_label("label", name, self.settings)
         limits.check_characters("description", description, self.settings.max_text_characters)
 
         def edit(session: Session, classifier: ClassifierRow) -> None:
@@ -110,7 +110,7 @@ class Examples:
         return self.edit(target, edit)
 
     def change_label(self, target: Target, change: LabelChange) -> ClassifierReply:
-        limits.check_characters("name", change.name, self.settings.max_label_characters)
+        limits.check_label("name", change.name, self.settings)
         limits.check_characters(
             "description", change.description, self.settings.max_text_characters
         )

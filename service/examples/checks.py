@@ -2,10 +2,17 @@
 
 from collections.abc import Sequence
 
+from handful.core.codes import CoreCode
 from handful.core.errors import InputError
 from handful.core.options import Options
 from handful.service.examples.parsed import Labelled, LabelledExample
-from handful.service.platform.limits import check_characters, check_count, check_ids, check_texts
+from handful.service.platform.codes import ErrorCode
+from handful.service.platform.limits import (
+    check_count,
+    check_ids,
+    check_label,
+    check_texts,
+)
 from handful.service.platform.settings import Settings
 
 
@@ -13,22 +20,16 @@ def check_totals(examples: int, labels: int, settings: Settings) -> None:
     check_count("examples", examples, settings.max_examples, "Keep a sample of each label.")
     check_count("labels", labels, settings.max_labels, "Check that the labels are not ids.")
     if labels < 2:
-        raise InputError(
-            f"examples: a classifier needs at least two labels, and this one would have {labels}. "
-            "Name another label, such as 'other', or add examples of one."
-        )
+        raise InputError(CoreCode.too_few_labels(field="examples", count=labels))
 
 
 def check_labelling(field: str, given: Labelled, options: Options, settings: Settings) -> None:
     """`field` is empty, or ends in a dot."""
     check_count(f"{field}labels", len(given.labels), settings.max_labels, "Use fewer.")
     for name in given.labels:
-        check_characters(f"{field}label", name, settings.max_label_characters)
+        check_label(f"{field}label", name, settings)
     if not options.multi_label and not given.out_of_scope and len(given.labels) != 1:
-        raise InputError(
-            f"{field}labels: this classifier takes one label a text. Give one, or create the "
-            'classifier with "multi_label": true.'
-        )
+        raise InputError(ErrorCode.single_label_only(field=f"{field}labels"))
 
 
 def check_examples(

@@ -23,6 +23,7 @@ from handful.service.classifiers import (
 from handful.service.examples.parsed import LabelledExample
 from handful.service.examples.schemas import ExampleReply
 from handful.service.examples.tables import LabelledText
+from handful.service.platform.codes import ErrorCode
 from handful.service.platform.database import bulk
 from handful.service.platform.database.search import Phrase, keys_with
 from handful.service.platform.errors import NotFoundError
@@ -49,10 +50,7 @@ class ExampleRecord:
 def find_example(session: Session, classifier: ClassifierRow, example_id: str) -> StoredExample:
     query = select(StoredExample).filter_by(classifier_id=classifier.id, public_id=example_id)
     if (example := session.scalar(query)) is None:
-        raise NotFoundError(
-            f"There is no example {example_id!r}. "
-            f"GET /v1/classifiers/{classifier.name}/examples lists them."
-        )
+        raise NotFoundError(ErrorCode.example_not_found(id=example_id, classifier=classifier.name))
     return example
 
 

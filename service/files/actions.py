@@ -28,6 +28,7 @@ from handful.service.jobs import (
     job_files,
     queue,
 )
+from handful.service.platform.codes import ErrorCode
 from handful.service.platform.database.transactions import Database
 from handful.service.platform.errors import ConflictError, NotFoundError, NotReadyError
 from handful.service.platform.settings import Settings
@@ -40,8 +41,7 @@ MAX_SCORES = 50_000_000
 def check_scores(rows: int, labels: int) -> None:
     if rows * labels > MAX_SCORES:
         raise InputError(
-            f"scores: with {labels:,} labels, a file may have at most "
-            f"{MAX_SCORES // labels:,} rows. Split it, or leave the scores out."
+            ErrorCode.too_many_scores(field="scores", labels=labels, limit=MAX_SCORES // labels)
         )
 
 
@@ -72,7 +72,7 @@ class Batches:
             ):
                 classifier = lock(session, target)
                 if classifier.id != version.classifier_id:
-                    raise ConflictError("The classifier was replaced meanwhile. Try again.")
+                    raise ConflictError(ErrorCode.classifier_changed())
                 # The columns are this version's, even if a newer one has been built meanwhile.
                 rules = rules_of(classifier, find_version(session, classifier, version.number))
                 check_stored_results(session, target.tenant, self.settings)
@@ -93,11 +93,11 @@ class Batches:
         with self.database.read() as session:
             job, classifier = find_job(session, tenant, job_id)
         if job.kind != "batch":
-            raise NotFoundError(f"Only a batch has a file as its result, and this is a {job.kind}.")
+            raise NotFoundError(ErrorCode.job_not_a_batch(kind=job.kind))
         if job.active:
-            raise NotReadyError(f"{job.done:,} of {job.total:,} rows are labelled so far.")
+            raise NotReadyError(ErrorCode.batch_not_finished(done=job.done, total=job.total))
         if job.error:
-            raise ConflictError(f"There is no result. {job.error}")
+            raise ConflictError(ErrorCode.batch_failed(cause=job.error))
         return job, classifier
 
     def result(
@@ -111,9 +111,9 @@ class Batches:
             return name, self._workbook(job, layout.workbook, added)
         columns = [*layout.columns, *added]
         if kind == "xlsx" and job.done + layout.blank_rows >= MAX_ROWS:
-            raise InputError("format: there are more rows than a workbook holds. Use csv.")
+            raise InputError(ErrorCode.workbook_too_long(field="format"))
         if kind == "xlsx" and len(columns) > MAX_COLUMNS:
-            raise InputError("format: there are more columns than a workbook holds. Use csv.")
+            raise InputError(ErrorCode.workbook_too_wide(field="format"))
         rows = self._rows(job, len(layout.columns), len(added))
         return name, write(kind, columns, rows, layout.delimiter, guard)
 

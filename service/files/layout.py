@@ -6,6 +6,7 @@ from pydantic import BaseModel
 
 from handful.core.classifier.answers import Rules
 from handful.core.classifier.shares import Shares
+from handful.core.messages import Message
 from handful.service.uploads import KeptWorkbook
 
 
@@ -19,7 +20,7 @@ class Layout(BaseModel):
     min_confidence: float | None
     min_in_scope: float
     shares: Shares | None
-    warnings: list[str]
+    warnings: list[Message]
     scored: list[str]
     """The labels that get a column of scores."""
     empty_on_abstain: bool

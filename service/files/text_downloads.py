@@ -8,7 +8,7 @@ from typing import Any
 from sqlalchemy import exists, select
 from sqlalchemy.orm import Session
 
-from handful.core.data.tables.hints import name_key
+from handful.core.data.tables.hints import NO_PAIR, ReadColumns, name_key
 from handful.core.data.tables.results.cells import count_guarded
 from handful.core.errors import InputError
 from handful.service.classifiers import StoredText, Target, find, lock, not_ready, own_texts
@@ -25,6 +25,7 @@ from handful.service.jobs import (
     job_files,
     queue,
 )
+from handful.service.platform.codes import ErrorCode
 from handful.service.platform.database.transactions import Database
 from handful.service.platform.errors import ConflictError
 from handful.service.platform.settings import Settings
@@ -46,18 +47,15 @@ class TextDownloads:
                 if (serving := ServingVersion.of(session, classifier)) is None:
                     raise not_ready(target.name)
                 if not (total := classifier.text_count):
-                    raise InputError(
-                        "No texts are stored. Add some with "
-                        f"POST /v1/classifiers/{target.name}/texts."
-                    )
+                    raise InputError(ErrorCode.no_stored_texts(classifier=target.name))
                 scored = sorted(set(serving.labels)) if options.scores else []
                 check_scores(total, len(scored))
                 paired = exists().where(own_texts(classifier.id), StoredText.text_pair.is_not(None))
-                own = ["id", "text", *["text_pair"] * bool(session.scalar(select(paired)))]
+                own = 3 if session.scalar(select(paired)) else 2
                 others = classifier.text_columns or []
-                columns = [*_apart(own, others), *others]
+                columns = _columns(ReadColumns(**classifier.read_columns or {}), own, others)
                 firsts, done, guarded = [0], 0, count_guarded(columns, ",")
-                for rows in in_parts(_rows(session, serving, len(own), others)):
+                for rows in in_parts(_rows(session, serving, own, others)):
                     known = [x.cells(options.empty_on_abstain) for row in rows if (x := row.pop())]
                     if options.scores or done < firsts[-1] or len(known) < len(rows):
                         known = []
@@ -91,7 +89,7 @@ class TextDownloads:
             ):
                 now = lock(session, target)
                 if (now.id, now.content_revision) != (classifier.id, classifier.content_revision):
-                    raise ConflictError("The classifier changed meanwhile. Try again.")
+                    raise ConflictError(ErrorCode.classifier_changed())
                 check_stored_results(session, target.tenant, self.settings)
                 job = queue(session, now, self.settings, "batch", staged, details=details)
                 job.version, job.done, job.total = serving.version, done, total
@@ -101,13 +99,18 @@ class TextDownloads:
         return describe_job(job, now.name, self.settings)
 
 
-def _apart(own: Sequence[str], others: Sequence[str]) -> Iterator[str]:
-    """Our columns' names, where the user's do not have them."""
-    taken = set(map(name_key, others))
-    for name in own:
-        while name in taken:
+def _columns(read: ReadColumns, own: int, others: Sequence[str]) -> list[str]:
+    """The first `own` of the id, the text and the second text, under the names that they were
+    uploaded with; then the user's other columns, and the mark of a person's answer."""
+    text = read.text[0] if len(read.text) == 1 else "text"
+    pair = read.pair if read.pair and read.pair != NO_PAIR else "text_pair"
+    taken, names = set(map(name_key, others)), []
+    for name in (*("id", text, pair)[:own], "confirmed"):
+        while name_key(name) in taken:
             name = f"stored_{name}"
-        yield name
+        taken.add(name_key(name))
+        names.append(name)
+    return [*names[:-1], *others, names[-1]]
 
 
 def _rows(
@@ -119,4 +122,5 @@ def _rows(
     for number, (row, said, predicted) in enumerate(found, 1):
         # A prediction may yet add a label that is later than a person's answer.
         answer = predicted and outcome(said, predicted, serving.multi_label)
-        yield [row[1], row[2], [*row[:own], *map(row[3].get, others)], number, said, answer]
+        cells = [*row[:own], *map(row[3].get, others), "yes" if said else None]
+        yield [row[1], row[2], cells, number, said, answer]

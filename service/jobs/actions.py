@@ -16,6 +16,7 @@ from handful.service.jobs.store import (
     lock_owner,
 )
 from handful.service.jobs.tables import OWNERS, WITH_RESULTS, Job
+from handful.service.platform.codes import ErrorCode
 from handful.service.platform.database.mirror import Mirror
 from handful.service.platform.database.transactions import Database
 from handful.service.platform.errors import ConflictError, UnavailableError
@@ -52,13 +53,13 @@ class Jobs:
                     select(OWNERS.c.id).filter_by(id=job.classifier_id, job=job.id)
                 )
                 alike = select(Job).filter_by(classifier_id=shown, kind=job.kind, finished_at=None)
-                advice = " Change the classifier, or rebuild it." if job.kind == "build" else ""
+                why = ErrorCode.build_cancelled if job.kind == "build" else ErrorCode.job_cancelled
                 for one in session.scalars(alike).all() if shown else [job]:
-                    finish(one, "cancelled", f"The job was cancelled.{advice}")
+                    finish(one, "cancelled", why())
             elif job.kind in WITH_RESULTS and job.status != "cancelled":
-                finish(job, "cancelled", "Its file and result were deleted.")
+                finish(job, "cancelled", ErrorCode.result_deleted())
             elif job.status != "cancelled":
-                raise ConflictError(f"The job has already {job.status}, so it cannot be cancelled.")
+                raise ConflictError(ErrorCode.job_finished(status=job.status))
             erase_result(job)
         with suppress(UnavailableError):  # A worker's sweep will do it.
             sum(job_files.purge(self.database, tenant))

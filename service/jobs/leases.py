@@ -14,9 +14,11 @@ from typing import Any
 from sqlalchemy import ColumnElement, false, or_, select
 from sqlalchemy.orm import Session
 
+from handful.core.messages import Message
 from handful.service.jobs.scheduler import DueJob, Lane
 from handful.service.jobs.store import finish, lock_owner
 from handful.service.jobs.tables import Job, JobKind
+from handful.service.platform.codes import ErrorCode
 from handful.service.platform.database.tables import now
 from handful.service.platform.database.transactions import Database
 from handful.service.platform.settings import Settings
@@ -80,10 +82,7 @@ class Leases:
             if job.status == "running":
                 job.lost_attempts += 1
             if job.lost_attempts >= self.settings.max_attempts:
-                reason = (
-                    f"The job was started {job.lost_attempts} times, and each time its worker "
-                    "stopped answering. The worker may be short of memory; its log will say."
-                )
+                reason = ErrorCode.worker_lost(attempts=job.lost_attempts)
                 finish(job, "failed", reason)
                 return None
             job.status, job.lease_expires_at = "running", self._expiry()
@@ -127,11 +126,11 @@ class Leases:
         with suppress(AbandonedError), self.holding(claim) as (_, job):
             job.status, job.lease_expires_at, job.queued_at = "queued", None, now()
 
-    def fail(self, claim: Claim, reason: str) -> None:
+    def fail(self, claim: Claim, reason: Message) -> None:
         with suppress(AbandonedError), self.holding(claim, urgent=True) as (_, job):
             finish(job, "failed", reason)
 
-    def retry_later(self, claim: Claim, reason: str) -> None:
+    def retry_later(self, claim: Claim, reason: Message) -> None:
         """Queue it again, as an attempt that counts against it."""
         with suppress(AbandonedError), self.holding(claim, urgent=True) as (_, job):
             job.lost_attempts += 1

@@ -6,7 +6,7 @@ from typing import Annotated
 from fastapi import Path
 
 from handful.service.jobs.tables import JobKind, JobStatus
-from handful.service.platform.http.schemas import Reply, when_set
+from handful.service.platform.http.schemas import Fallible, Reply, Warned, when_set
 
 JobId = Annotated[str, Path(pattern=r"^[A-Za-z0-9_-]{1,64}$")]
 
@@ -28,7 +28,7 @@ class Topic(Reply):
     typical: list[Typical]
 
 
-class JobReply(Reply):
+class JobReply(Warned, Fallible):
     id: str
     kind: JobKind
     classifier: str
@@ -45,14 +45,12 @@ class JobReply(Reply):
     seconds_left: float | None
     superseded_by: str | None
     """The newer build that superseded this one. The other fields then describe that one."""
-    warnings: list[str]
     guarded_cells: int | None
     """How many cells of a batch's CSV result get a `'`, so that none is a formula."""
     keeps_workbook: bool
     """Whether a batch's xlsx result is the uploaded workbook itself, with new columns."""
     groups: list[Topic] | None = when_set()
     """The result of a job that finds topics."""
-    error: str | None
     created_at: datetime
     finished_at: datetime | None
     expires_at: datetime | None

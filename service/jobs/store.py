@@ -7,9 +7,11 @@ from typing import Any, Protocol
 from sqlalchemy import exists, func, select
 from sqlalchemy.orm import Session
 
+from handful.core.messages import Message
 from handful.service.jobs import job_files
 from handful.service.jobs.schemas import JobReply
 from handful.service.jobs.tables import OWNERS, WITH_RESULTS, Job, JobKind, JobStatus
+from handful.service.platform.codes import ErrorCode
 from handful.service.platform.database.tables import new_id, now
 from handful.service.platform.errors import NotFoundError, OverloadedError
 from handful.service.platform.settings import Settings
@@ -49,7 +51,7 @@ def queue(
     tenant, key = (owner, None) if isinstance(owner, str) else (owner.tenant, owner.id)
     queued = select(func.count()).where(Job.tenant == tenant, Job.status == "queued")
     if (count := session.execute(queued).scalar_one()) >= settings.max_queued_jobs:
-        raise OverloadedError(f"{count} of your jobs are waiting already. Try again later.", 5)
+        raise OverloadedError(ErrorCode.too_many_jobs(count=count), 5)
     job = session.get_one(Job, staged) if staged else Job(id=new_id())
     columns |= {"tenant": tenant, "classifier_id": key, "kind": kind, "status": "queued"}
     for name, value in (columns | {"lease_expires_at": None, "queued_at": now()}).items():
@@ -64,8 +66,7 @@ def check_stored_results(session: Session, tenant: str, settings: Settings) -> N
     count = session.execute(select(func.count()).where(Job.tenant == tenant, kept)).scalar_one()
     if count >= settings.max_stored_batches:
         raise OverloadedError(
-            f"{count} of your batches and topics are stored already. Delete one with "
-            "DELETE /v1/jobs/{id}, or wait for it to expire.",
+            ErrorCode.too_many_results(count=count),
             60,
         )
 
@@ -81,11 +82,11 @@ def erase_copies_of_texts(
     own = select(Job).filter_by(classifier_id=classifier.id).where(Job.kind.in_(kinds))
     for job in session.scalars(own).all():
         if job.details.get(OF_STORED_TEXTS) and job.status != "cancelled":
-            finish(job, "cancelled", "Its result was deleted when texts were erased or replaced.")
+            finish(job, "cancelled", ErrorCode.result_erased())
             erase_result(job)
 
 
-def finish(job: Job, status: JobStatus, error: str | None = None) -> None:
+def finish(job: Job, status: JobStatus, error: Message | None = None) -> None:
     job.status, job.error, job.finished_at, job.lease_expires_at = status, error, now(), None
 
 
@@ -108,7 +109,7 @@ def find_job(session: Session, tenant: str, job_id: str) -> tuple[Job, str]:
     if (
         row := session.execute(query.where(Job.id == job_id, Job.tenant == tenant)).first()
     ) is None:
-        raise NotFoundError("There is no such job. A classifier's `job` names its newest.")
+        raise NotFoundError(ErrorCode.job_not_found())
     job, name = row
     return find_job(session, tenant, job.successor) if job.successor else (job, name or "")
 

@@ -6,6 +6,7 @@ from typing import Any, Literal
 from sqlalchemy import Index, column, table
 from sqlalchemy.orm import Mapped, mapped_column
 
+from handful.core.messages import Message
 from handful.service.platform.database.tables import Table, now, owned_by
 
 JobKind = Literal["build", "cross_validation", "batch", "texts", "topics", "test_set"]
@@ -37,7 +38,7 @@ class Job(Table):
     """Spent on what is done."""
     successor: Mapped[str | None]
     """The newer job that superseded this one, and whose state it shows."""
-    error: Mapped[str | None]
+    error: Mapped[Message | None]
     created_at: Mapped[datetime] = mapped_column(default=now)
     queued_at: Mapped[datetime] = mapped_column(default=now)
     """Its place in the queue; a long job goes to the back whenever another waits."""

@@ -15,6 +15,7 @@ from handful.service.jobs.attempt import Attempt, Progress
 from handful.service.jobs.leases import AbandonedError, Claim, Leases, PausedError
 from handful.service.jobs.scheduler import DueJob, Lane, Scheduler
 from handful.service.jobs.tables import JobKind
+from handful.service.platform.codes import ErrorCode
 from handful.service.platform.errors import DiskFullError, UnavailableError
 from handful.service.platform.metrics import Metrics
 from handful.service.platform.priority import QuietTenants
@@ -130,17 +131,17 @@ class Worker:
             return "succeeded"
         except DiskFullError as error:
             with suppress(UnavailableError):  # A lease that runs out counts against it too.
-                self._leases.retry_later(claim, str(error))
+                self._leases.retry_later(claim, error.message)
             return "abandoned"
         except (AbandonedError, PausedError, UnavailableError) as error:
             with suppress(UnavailableError):  # The lease will run out by itself.
                 self._leases.hand_back(claim)
             return "paused" if isinstance(error, PausedError) else "abandoned"
         except HandfulError as error:
-            self._leases.fail(claim, str(error))
+            self._leases.fail(claim, error.message)
         except Exception as error:
             logger.exception("job failed", extra={"job": claim.job_id})
-            reason = f"The job met a {type(error).__name__}; the worker's log has the place."
+            reason = ErrorCode.job_crashed(exception=type(error).__name__)
             self._leases.fail(claim, reason)
         return "failed"
 

@@ -31,6 +31,7 @@ from handful.core.runtime.engines import Engines
 from handful.core.specs import BackboneSpec, ModelSpec
 from handful.service.models import checkpoints
 from handful.service.models.schemas import ModelReply
+from handful.service.platform.codes import ErrorCode
 from handful.service.platform.database.transactions import Database
 from handful.service.platform.errors import SetupError
 from handful.service.platform.settings import Settings
@@ -80,8 +81,8 @@ class Models:
     def named(self, name: str) -> NamedModel:
         """Its first use takes seconds, or as long as its download."""
         if (checkpoint := self._named.get(name)) is None:
-            reason = " Whoever runs this server has turned it off." * (name in OPTIONAL)
-            raise InputError(f"model: {name!r} is not one of {', '.join(self._named)}.{reason}")
+            code = ErrorCode.model_turned_off if name in OPTIONAL else ErrorCode.model_unknown
+            raise InputError(code(field="model", model=name, offered=", ".join(self._named)))
         return NamedModel(name, checkpoint, self.by_hash(checkpoint.hash))
 
     def holding(self, checkpoint: str, name: str) -> NamedModel | None:
@@ -176,7 +177,9 @@ class Models:
         try:
             _assemble(checkpoint, bare)
         except CheckpointError as error:
-            raise CheckpointError(f"The model {name} cannot be served. {error}") from error
+            raise CheckpointError(
+                ErrorCode.model_unservable(model=name, cause=error.message)
+            ) from error
         return checkpoint
 
     def _find(self, checkpoint: str) -> Checkpoint:
@@ -208,8 +211,5 @@ def _assemble(checkpoint: Checkpoint, bare: Callable[[ModelSpec], Model]) -> Mod
     spec, parts = checkpoint.read()
     model = bare(spec).with_parts(parts)
     if model.rewrites_backbone():
-        raise CheckpointError(
-            "It adapts the whole backbone, and the service shares one frozen backbone among "
-            "all classifiers. Use it with `handful evaluate`."
-        )
+        raise CheckpointError(ErrorCode.backbone_not_frozen())
     return model

@@ -2,11 +2,13 @@
 
 from collections.abc import Sequence
 
+from handful.core.codes import CoreCode
 from handful.core.data.tokens import Text, Tokens
 from handful.core.errors import InputError
 from handful.core.learning.model import Model
 from handful.core.learning.plan import Plan
 from handful.core.options import Options, token_limit
+from handful.service.platform.codes import ErrorCode
 from handful.service.platform.limits import HasText
 
 TOKENISE_AT_ONCE = 64
@@ -18,10 +20,7 @@ def check_example_tokens(model: Model, plan: Plan, examples: Sequence[HasText], 
         texts = [Text(x.text, x.text_pair) for x in examples[start : start + TOKENISE_AT_ONCE]]
         total += sum(len(chunk) for x in plan.tokenise(model, texts) for chunk in x.chunks)
         if total > limit:
-            raise InputError(
-                f"examples: in chunks they are more than {limit:,} tokens. Keep fewer, or set "
-                "long_text to 'truncate'."
-            )
+            raise InputError(ErrorCode.examples_too_many_tokens(field="examples", limit=limit))
 
 
 def tokenise(
@@ -36,15 +35,12 @@ def tokenise(
         for tokens in tokenizer(texts, limit, chunk=options.long_text == "chunk"):
             if tokens.truncated and options.long_text == "reject":
                 raise InputError(
-                    f"{field}[{len(found)}]: longer than {limit} tokens, and long_text is "
-                    "'reject'. Shorten it, or give the classifier a higher max_tokens."
+                    CoreCode.text_too_many_tokens(field=f"{field}[{len(found)}]", limit=limit)
                 )
             total += sum(map(len, tokens.chunks))
             if budget is not None and total > budget:
                 raise InputError(
-                    f"{field}: more than {budget:,} tokens in one call. Send the first "
-                    f"{len(found):,} now and the rest in further calls, or label a whole file "
-                    "with POST /v1/classifiers/{name}/batches."
+                    ErrorCode.inputs_too_many_tokens(field=field, limit=budget, fitting=len(found))
                 )
             found.append(tokens)
     return found

@@ -15,6 +15,7 @@ from handful.service.monitoring.reviews import FollowEvidence
 from handful.service.monitoring.schemas import Filter, Logged, ReviewReason
 from handful.service.monitoring.tables import LoggedPrediction as Row
 from handful.service.monitoring.writer import LogWriter
+from handful.service.platform.codes import ErrorCode
 from handful.service.platform.database.tables import new_id, now
 from handful.service.platform.database.transactions import Database
 from handful.service.platform.http.schemas import Page
@@ -66,9 +67,7 @@ class Logs:
             if x.text and x.text.strip()
         ]
         if not new:
-            raise InputError(
-                'No logged prediction that matches has a text. Log with "texts": true.'
-            )
+            raise InputError(ErrorCode.no_logged_texts())
         return self.texts.add(target, new)[0]
 
     def count(self, target: Target, given: Filter) -> int:

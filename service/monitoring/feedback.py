@@ -36,6 +36,7 @@ from handful.service.monitoring.tables import LoggedPrediction as Row
 from handful.service.monitoring.tables import given_ids, packed
 from handful.service.monitoring.tallies import TallyChanges
 from handful.service.platform import limits
+from handful.service.platform.codes import ErrorCode
 from handful.service.platform.database.tables import now
 from handful.service.platform.database.transactions import Database
 from handful.service.platform.errors import NotFoundError
@@ -125,17 +126,13 @@ def _checked(
     """With today's names, where it uses those that the prediction's version gave."""
     if row is None:
         raise NotFoundError(
-            f"{field}.prediction: the log has no prediction {given.prediction}. It may have "
-            "expired, or been erased or dropped. None of this feedback was stored."
+            ErrorCode.prediction_not_found(field=f"{field}.prediction", id=given.prediction)
         )
     if given.learn and not (row.text or "").strip():
-        raise InputError(f"{field}.learn: the prediction was logged without a text to learn from.")
+        raise InputError(ErrorCode.prediction_lacks_text(field=f"{field}.learn"))
     names = {x if x in known else old_names.get((row.version, x), x) for x in given.names}
     if not given.learn and (unknown := sorted(names.difference(known))):
-        raise InputError(
-            f"{field}.label: the classifier has no label {unknown[0][:60]!r}. Check its spelling, "
-            'or send "learn": true to add it.'
-        )
+        raise InputError(ErrorCode.feedback_label_unknown(field=f"{field}.label", label=unknown[0]))
     return given.model_copy(update={"label": None, "labels": list(names)})
 
 

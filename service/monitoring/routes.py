@@ -29,6 +29,7 @@ from handful.service.monitoring.schemas import (
 )
 from handful.service.monitoring.statistics import Statistics
 from handful.service.monitoring.writer import WRITE_SECONDS
+from handful.service.platform.codes import ErrorCode
 from handful.service.platform.errors import NotReadyError
 from handful.service.platform.http.bodies import new_router
 from handful.service.platform.http.dependencies import Provided, authorise, needs
@@ -54,7 +55,7 @@ async def erase_predictions(
 ) -> Erased:
     """Erase those that match. Examples and stored texts that were made from them stay."""
     if query.is_empty != query.all:
-        raise InputError("all: give a filter, or else all=true to erase the whole log.")
+        raise InputError(ErrorCode.log_filter_required(field="all"))
     # Another replica may be about to write one that matches. It is erased either way, but only
     # counted once it is written.
     await anyio.sleep(2 * WRITE_SECONDS)
@@ -101,9 +102,7 @@ async def give_feedback(
         authorise(request, "write")
     while await in_thread(feedbacks.unwritten, target, [x.prediction for x in given]):
         if time.monotonic() > deadline:
-            raise NotReadyError(
-                "A prediction has yet to reach the log, or was erased. Try again.", 5
-            )
+            raise NotReadyError(ErrorCode.prediction_not_logged(), 5)
         await anyio.sleep(WRITE_SECONDS / 4)
     if classifier := await in_thread(feedbacks.give, target, given):
         await built(classifier)

@@ -22,6 +22,7 @@ from handful.service.other_clients.schemas import (
     HubScore,
 )
 from handful.service.platform import limits
+from handful.service.platform.codes import ErrorCode
 from handful.service.platform.database.tables import new_id
 from handful.service.platform.http.admission import until_sent
 from handful.service.platform.http.bodies import new_router
@@ -46,7 +47,7 @@ async def classify_as_cohere(
     request: Request,
 ) -> Response:
     if body.preset is not None:
-        raise InputError("preset: there are none here. Give examples, or a classifier as model.")
+        raise InputError(ErrorCode.preset_unsupported(field="preset"))
     limits.check_count("inputs", len(body.inputs), settings.max_inputs, "Split the call.")
     texts = [Text(text) for text in body.inputs]
     await until_sent(request).enter_async_context(predictor.admitted(tenant, texts))
@@ -62,12 +63,12 @@ async def classify_as_cohere(
         serving, loaded = await predictor.find(target, version)
         rules = serving.rules[loaded.version]
     else:
-        raise InputError("model: give a classifier's name, or else give examples.")
+        raise InputError(ErrorCode.model_required(field="model"))
     inputs = await in_thread(_inputs, settings, loaded, texts, body.truncate)
     encoded = await predictor.encode(tenant, "inputs", inputs, loaded, request.is_disconnected)
     cut = [row for row, (_, tokens) in enumerate(encoded.texts) if tokens.truncated]
     if cut and body.truncate == "NONE":
-        raise InputError(f"inputs[{cut[0]}]: too long, and truncate is NONE. Shorten it.")
+        raise InputError(ErrorCode.truncation_refused(field=f"inputs[{cut[0]}]"))
     ignored = (
         ["model was ignored, since examples were given."] if body.examples and body.model else []
     )
@@ -87,8 +88,7 @@ async def classify_as_hugging_face(
     own = "sigmoid" if loaded.classifier.multi_label else "softmax"
     if parameters.function_to_apply not in (None, own):
         raise InputError(
-            f"parameters.function_to_apply: this classifier's scores are calibrated for {own}. "
-            "Leave it out."
+            ErrorCode.function_unsupported(field="parameters.function_to_apply", function=own)
         )
     call = Predict(inputs=inputs, top_k=parameters.top_k)
     _, predictions = await until_sent(request).enter_async_context(

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal, get_args
 
+from handful.service.platform.codes import ErrorCode
 from handful.service.platform.errors import ForbiddenError
 
 Scope = Literal["predict", "write", "admin"]
@@ -18,9 +19,7 @@ class Caller:
 
     def require(self, scope: Scope) -> None:
         if SCOPES.index(self.scope) < SCOPES.index(scope):
-            raise ForbiddenError(
-                f"This needs a key with the scope {scope}; yours has {self.scope}."
-            )
+            raise ForbiddenError(ErrorCode.scope_required(needed=scope, scope=self.scope))
 
 
 ANYONE = Caller(DEFAULT_TENANT, "admin", None)

@@ -1,6 +1,8 @@
 """Why an action refuses. `http/problems.py` gives each its status."""
 
 from handful.core.errors import HandfulError
+from handful.core.messages import Message
+from handful.service.platform.codes import ErrorCode
 
 
 class UnauthenticatedError(HandfulError):
@@ -26,7 +28,7 @@ class ChangedError(HandfulError):
 class RetryError(HandfulError):
     """The same request may work later."""
 
-    def __init__(self, message: str, retry_after: int = 1) -> None:
+    def __init__(self, message: Message, retry_after: int = 1) -> None:
         super().__init__(message)
         self.retry_after = retry_after
 
@@ -46,8 +48,7 @@ class UnavailableError(RetryError):
 class DiskFullError(UnavailableError):
     def __init__(self) -> None:
         super().__init__(
-            "The database's disk is full, or cannot be written. Delete a classifier or a labelled "
-            "file, or make room on the disk.",
+            ErrorCode.database_disk_full(),
             retry_after=10,
         )
 

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from typing import Protocol
 
 from handful.core.errors import InputError
+from handful.service.platform.codes import ErrorCode
 from handful.service.platform.settings import Settings
 
 
@@ -16,13 +17,20 @@ class HasText(Protocol):
 
 def check_count(field: str, count: int, limit: int, remedy: str) -> None:
     if count > limit:
-        raise InputError(f"{field}: {count:,} is over the limit of {limit:,}. {remedy}")
+        raise InputError(
+            ErrorCode.too_many_items(field=field, count=count, limit=limit, remedy=remedy)
+        )
 
 
 def check_characters(field: str, text: str | None, limit: int) -> None:
     if text and len(text) > limit:
+        raise InputError(ErrorCode.too_many_characters(field=field, count=len(text), limit=limit))
+
+
+def check_label(field: str, label: str | None, settings: Settings) -> None:
+    if label and (count := len(label)) > (limit := settings.max_label_characters):
         raise InputError(
-            f"{field}: {len(text):,} characters is over the limit of {limit:,}. Shorten it."
+            ErrorCode.label_too_long(field=field, label=label, count=count, limit=limit)
         )
 
 
@@ -37,14 +45,10 @@ def check_ids(kind: str, ids: Iterable[str | None]) -> None:
     for row, key in enumerate(ids):
         if key is not None and rows.setdefault(key, row) != row:
             raise InputError(
-                f"{kind}s[{row}].id: {kind}s[{rows[key]}] has the same id. "
-                f"Give each {kind} its own."
+                ErrorCode.id_repeated(field=f"{kind}s[{row}].id", kind=kind, first=rows[key])
             )
 
 
 def check_text_total(count: int, settings: Settings) -> None:
     if count > settings.max_texts:
-        raise InputError(
-            f"texts: a classifier stores at most {settings.max_texts:,}. Keep a random sample, "
-            "and label the whole file with POST /v1/classifiers/{name}/batches."
-        )
+        raise InputError(ErrorCode.too_many_texts(field="texts", limit=settings.max_texts))

@@ -8,6 +8,8 @@ from typing import TypeVar, TypeVarTuple
 
 from anyio import CapacityLimiter, to_thread
 
+from handful.core.messages import Message
+from handful.service.platform.codes import ErrorCode
 from handful.service.platform.errors import OverloadedError
 from handful.service.platform.priority import QuietTenants
 
@@ -28,7 +30,7 @@ class Quota:
     equal shares, and one that has just come finds room.
     """
 
-    def __init__(self, capacity: int, refusal: str, retry_after: int = 1) -> None:
+    def __init__(self, capacity: int, refusal: Message, retry_after: int = 1) -> None:
         self._capacity, self._refusal = capacity, (refusal, retry_after)
         self._held = Counter[str]()
         self.used = 0
@@ -81,7 +83,7 @@ class TenantQueue:
 
     def __init__(self, quiet_tenants: QuietTenants, in_hand: int = 32) -> None:
         self._quiet_tenants = quiet_tenants
-        self._quota = Quota(in_hand, "Too many suggestions and counts are waiting. Try again.")
+        self._quota = Quota(in_hand, ErrorCode.too_many_suggestions())
         self._limiters = tenant_limiters(1)
 
     async def run(

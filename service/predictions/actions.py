@@ -10,6 +10,7 @@ from handful.core.errors import InputError
 from handful.service.classifiers import Target
 from handful.service.monitoring import LogWriter
 from handful.service.platform import limits
+from handful.service.platform.codes import ErrorCode
 from handful.service.platform.quotas import in_thread
 from handful.service.platform.settings import Settings
 from handful.service.predictions.explanations import Explainer
@@ -71,7 +72,11 @@ def _choices(
     for row, label in enumerate(labels):
         if label not in index:
             raise InputError(
-                f"labels[{row}]: version {loaded.version} has no label {label[:60]!r}. "
-                f"GET /v1/classifiers/{target.name}/versions lists its labels."
+                ErrorCode.version_lacks_label(
+                    field=f"labels[{row}]",
+                    version=loaded.version,
+                    label=label,
+                    classifier=target.name,
+                )
             )
     return sorted({index[label] for label in labels})

@@ -15,7 +15,6 @@ from handful.service.classifiers import (
     find,
     find_version,
     lock,
-    rebuild_advice,
     recorded,
     rules_of,
     shares_evidence,
@@ -23,6 +22,7 @@ from handful.service.classifiers import (
 )
 from handful.service.examples import ExampleRecord, examples_by_id, find_example, show_example
 from handful.service.jobs import Deliver, Job, JobReply, describe_job, queue
+from handful.service.platform.codes import WarningCode
 from handful.service.platform.database.transactions import Database
 from handful.service.platform.settings import Settings
 from handful.service.reports import suspects
@@ -70,7 +70,9 @@ class Reports:
             duplicates=[list(map(show_example, x)) for x in repeats if len(x) > 1 and _agree(x)],
             conflicts=[list(map(show_example, x)) for x in repeats if not _agree(x)],
             suspects=doubted,
-            advice=[rebuild_advice(classifier.model)] if version.format == 1 else [],
+            advice=[WarningCode.version_outdated(model=classifier.model)]
+            if version.format == 1
+            else [],
         )
         report.advice.extend(advise(report, counts, has_shares=bool(version.shares), picked=picked))
         return report

@@ -13,6 +13,7 @@ from handful.core.trust.quality import measure
 from handful.service.classifiers import Labels, Target
 from handful.service.examples import LabelledExample, check_examples, spelling_of, spellings
 from handful.service.platform import limits
+from handful.service.platform.codes import WarningCode
 from handful.service.platform.database.transactions import Database
 from handful.service.platform.quotas import in_thread
 from handful.service.platform.settings import Settings
@@ -105,12 +106,9 @@ def _evaluation(
     outside = [hit for hit, example in zip(right, examples, strict=True) if example.out_of_scope]
     warnings = []
     if unknown:
-        warnings.append(
-            f"Labels that the classifier lacks, and that count as wrong: {len(unknown)}, such as "
-            f"{unknown[0]!r}."
-        )
+        warnings.append(WarningCode.evaluated_labels_unknown(count=len(unknown), label=unknown[0]))
     if seen := sum(spelling_of(example) in stored for example in examples):
-        warnings.append(f"Texts that are also stored examples, which flatters the figures: {seen}.")
+        warnings.append(WarningCode.evaluated_texts_seen(count=seen))
     quality = measure(
         list(columns), chances[inside], truth[inside], classifier.multi_label, rules.min_confidence
     )

@@ -19,6 +19,7 @@ from handful.service.classifiers import Version, owner_of, recorded
 from handful.service.examples import embeddings
 from handful.service.jobs import AbandonedError, Attempt, Job, finish
 from handful.service.models import Models
+from handful.service.platform.codes import ErrorCode
 from handful.service.platform.database.transactions import Database
 from handful.service.reports.store import StoredReport
 from handful.service.reports.suspects import with_dismissals
@@ -47,7 +48,7 @@ def run_cross_validation(database: Database, models: Models, attempt: Attempt) -
     wanted = canonical(x.example for x in records if not x.example.out_of_scope)
     support = plan.support(model, wanted)
     if not (splits := list(folds(support, FOLDS))):
-        raise InputError("No label has two examples, so none can be held out. Add examples.")
+        raise InputError(ErrorCode.nothing_to_hold_out())
 
     regime = _regime_of(version)
     if regime is None:  # The same examples and seed show what its build did.

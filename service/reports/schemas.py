@@ -2,13 +2,16 @@
 
 from typing import Literal
 
+from pydantic import computed_field
+
 from handful.core.classifier.answers import Prediction
+from handful.core.messages import Message
 from handful.core.saved.manifest import Basis
 from handful.core.trust.quality import Quality
 from handful.service.classifiers import SharesEvidence
 from handful.service.examples import ExampleReply, NewExamples
 from handful.service.platform.http.fields import Positive
-from handful.service.platform.http.schemas import Reply
+from handful.service.platform.http.schemas import Coded, Reply, Warned
 
 
 class Evaluate(NewExamples):
@@ -38,7 +41,11 @@ class Report(Quality):
     """The same text with different labels."""
     suspects: list[Suspect]
     """Probably mislabelled: the surest 100 that are not dismissed, with today's labels."""
-    advice: list[str]
+    advice: list[Message]
+
+    @computed_field
+    def coded_advice(self) -> list[Coded]:
+        return list(map(Coded.of, self.advice))
 
 
 class Mistake(Reply):
@@ -49,7 +56,7 @@ class Mistake(Reply):
     prediction: Prediction
 
 
-class Evaluation(Quality):
+class Evaluation(Quality, Warned):
     classifier: str
     version: int
     correct: float | None
@@ -62,4 +69,3 @@ class Evaluation(Quality):
     mistake_count: int
     """On all pages."""
     next_cursor: str | None
-    warnings: list[str]

@@ -13,6 +13,7 @@ from handful.core.options import Options
 from handful.core.runtime.export.bundle import write_bundle
 from handful.service.classifiers import Target, find, find_version, rules_of
 from handful.service.models import Models
+from handful.service.platform.codes import ErrorCode
 from handful.service.platform.database.transactions import Database
 from handful.service.platform.quotas import Quota, tenant_limiters
 
@@ -25,7 +26,7 @@ class Exports:
         self._database, self._models = database, models
         # Writing one takes several copies of the backbone in memory.
         self._one_at_a_time = anyio.CapacityLimiter(1)
-        self._quota = Quota(MAX_IN_HAND, "Too many exports are waiting. Try again shortly.", 5)
+        self._quota = Quota(MAX_IN_HAND, ErrorCode.too_many_exports(), 5)
         self._limiters = tenant_limiters(1)
 
     async def bundle(self, target: Target, number: int | None) -> tuple[str, Iterator[bytes]]:

@@ -14,6 +14,7 @@ from handful.service.classifiers import (
     VersionNumber,
 )
 from handful.service.definitions import DEFINED, Definition, ParsedDefinition, Taken, define
+from handful.service.platform.codes import ErrorCode
 from handful.service.platform.http.bodies import new_router, parse
 from handful.service.platform.http.dependencies import Provided, Wait
 from handful.service.platform.http.downloads import attachment, downloads
@@ -69,7 +70,7 @@ async def send_classifier(
         form = upload.form(SendForm)
         definition = await in_thread(_definition, upload, form.rebuild_on)
     if form.prune and not form.replace:
-        raise InputError("prune: it applies when a classifier is replaced. Set replace too.")
+        raise InputError(ErrorCode.prune_needs_replace(field="prune"))
     taken: Taken = "prune" if form.prune else "replace" if form.replace else "refuse"
     return await define(request, response, target, definition, taken, wait)
 
@@ -80,7 +81,7 @@ def _definition(upload: Upload, rebuild_on: str | None) -> ParsedDefinition:
     try:
         saved = Saved.of(files, parse(files[MANIFEST], upload.settings))
     except CheckpointError as error:
-        raise InputError(f"file: {error}") from error
+        raise InputError(ErrorCode.saved_invalid(field="file", cause=error.message)) from error
     manifest = saved.manifest
     options = asdict(manifest.options)
     fields = {name: options[name] for name in OptionFields.model_fields} | {
@@ -93,7 +94,7 @@ def _definition(upload: Upload, rebuild_on: str | None) -> ParsedDefinition:
     }
     found = ParsedDefinition.of(validate(Definition, fields))
     if {name for x in found.examples for name in x.labels} | {*found.labels} != {*manifest.counts}:
-        raise InputError(f"file: the examples in {MANIFEST} have other labels than its `labels`.")
+        raise InputError(ErrorCode.saved_labels_mismatch(field="file", file=MANIFEST))
     thresholds = {"min_confidence": manifest.min_confidence, "min_in_scope": manifest.min_in_scope}
     thresholds["target_precision"] = None
     return replace(found, thresholds=thresholds, saved=None if rebuild_on else saved)

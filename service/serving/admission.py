@@ -5,6 +5,7 @@ from contextlib import asynccontextmanager, nullcontext
 
 from anyio import CapacityLimiter
 
+from handful.service.platform.codes import ErrorCode
 from handful.service.platform.limits import HasText
 from handful.service.platform.priority import QuietTenants
 from handful.service.platform.quotas import Quota, tenant_limiters
@@ -22,7 +23,7 @@ class PredictionAdmission:
 
     def __init__(self, count: int, quiet_tenants: QuietTenants) -> None:
         self._quiet_tenants = quiet_tenants
-        self._quota = Quota(count, "Too many predictions are waiting. Try again shortly.")
+        self._quota = Quota(count, ErrorCode.too_many_predictions())
         self._middling, self._bulk = tenant_limiters(CALLS_AT_WORK), tenant_limiters(CALLS_AT_WORK)
 
     @property

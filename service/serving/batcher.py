@@ -20,6 +20,7 @@ from handful.core.devices import memory_errors, use_threads, wait_for
 from handful.core.priority import low_priority, set_niceness
 from handful.core.runtime.base import CompiledEncoder
 from handful.core.runtime.readout import Readout, read
+from handful.service.platform.codes import ErrorCode
 from handful.service.platform.errors import UnavailableError
 from handful.service.platform.priority import QuietTenants
 from handful.service.serving.fair_queue import Call, FairQueue
@@ -64,7 +65,7 @@ class Batcher:
             call.groups = list(by_length(chunks, budget))
         with self._lock:
             if self._closed:
-                raise UnavailableError("This replica is shutting down.")
+                raise UnavailableError(ErrorCode.shutting_down())
             self._queue.add(call)
             if not self._running:
                 self._arrived.notify()

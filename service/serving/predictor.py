@@ -19,6 +19,7 @@ from handful.core.runtime.readout import Readout
 from handful.service.classifiers import ServingRecord, Target, find_serving, no_version, not_ready
 from handful.service.models import Models, tokenise
 from handful.service.platform import limits
+from handful.service.platform.codes import ErrorCode
 from handful.service.platform.database.mirror import Mirror, MirroredTable
 from handful.service.platform.errors import CallerGoneError, UnavailableError
 from handful.service.platform.limits import HasText
@@ -165,7 +166,7 @@ class Predictor:
             # Pruned or deleted since we last heard, so catch up and look again.
             self._mirror.poll()
             if self._classifiers.get((target.tenant, target.name)) == serving:
-                raise UnavailableError("The database has lost a version. Restart this replica.")
+                raise UnavailableError(ErrorCode.version_lost())
 
 
 async def in_thread_unless_small(work: Callable[[], Result], inputs: Sequence[HasText]) -> Result:

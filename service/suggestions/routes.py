@@ -2,6 +2,7 @@ from functools import partial
 
 from fastapi import Request
 
+from handful.core.messages import Message
 from handful.service.classifiers import Named, read_upload_for
 from handful.service.platform.http.admission import is_upload
 from handful.service.platform.http.bodies import new_router
@@ -10,7 +11,14 @@ from handful.service.platform.quotas import TenantQueue, in_thread
 from handful.service.suggestions.schemas import Suggest, Suggestions
 from handful.service.suggestions.sent import SentSuggester
 from handful.service.suggestions.stored import StoredSuggester
-from handful.service.uploads import VersionForm, beside_hints, form_schema, parse_inputs, validate
+from handful.service.uploads import (
+    VersionForm,
+    beside_hints,
+    form_schema,
+    notes_of,
+    parse_inputs,
+    validate,
+)
 
 router = new_router("/v1/classifiers/{name}", "quality")
 
@@ -33,12 +41,12 @@ async def suggest(
     body: Suggest = NO_JSON,
 ) -> Suggestions:
     """Choose the unlabelled texts most worth labelling: of those sent, or else of those stored."""
-    notes: list[str] = []
+    notes: list[Message] = []
     if sampled := is_upload(request.headers):
         async with read_upload_for(request, target) as upload:
             form = upload.form(SuggestForm)
             parsed = await in_thread(upload.parse, form, partial(parse_inputs, size=FILE_SAMPLE))
-        body, notes = validate(Suggest, parsed["body"] | beside_hints(form)), parsed["notes"]
+        body, notes = validate(Suggest, parsed["body"] | beside_hints(form)), notes_of(parsed)
     elif "inputs" not in body.model_fields_set:
         return await queue.run(target.tenant, stored.suggest, target, body)
     found = await sent.suggest(target, body, request.is_disconnected, sampled=sampled)

@@ -5,9 +5,10 @@ from typing import Annotated, Self
 from pydantic import Field, model_validator
 
 from handful.core.classifier.answers import Prediction
+from handful.core.messages import Message
 from handful.core.trust.suggestions import Reason
 from handful.service.platform.http.fields import ExampleId, LabelName, Spelled, SuggestionCount
-from handful.service.platform.http.schemas import Reply, when_set
+from handful.service.platform.http.schemas import Reply, Warned, when_set
 from handful.service.serving import AnyInput, Inputs
 
 
@@ -40,9 +41,9 @@ class Suggestion(Reply):
     """The label to confirm."""
 
 
-class Suggestions(Reply):
+class Suggestions(Warned):
     classifier: str
     version: int
     suggestions: list[Suggestion]
     """The most worth labelling first."""
-    warnings: list[str] = Field(default=[])
+    warnings: list[Message] = Field(default=[])

@@ -18,6 +18,7 @@ from handful.service.classifiers import (
 )
 from handful.service.examples import edits
 from handful.service.models import Models
+from handful.service.platform.codes import ErrorCode, WarningCode
 from handful.service.platform.database.transactions import Database
 from handful.service.serving import SCORES_SHOWN, LoadedVersions, predict_here, renamed
 from handful.service.suggestions.schemas import Suggest, Suggestion, Suggestions
@@ -30,8 +31,6 @@ from handful.service.texts import (
     texts_by_id,
     todays_names,
 )
-
-NONE_LEFT = "Every stored text is labelled, skipped or in hand."
 
 
 @dataclass(frozen=True)
@@ -50,10 +49,7 @@ class StoredSuggester:
             if asked.label is not None:
                 find_label(session, classifier, asked.label)
             if not count_texts(session, classifier.id):
-                raise InputError(
-                    "inputs: required, since the classifier has no stored texts. Send some, or "
-                    f"store them with POST /v1/classifiers/{target.name}/texts."
-                )
+                raise InputError(ErrorCode.inputs_required(field="inputs", classifier=target.name))
             held = PoolInputs.read(session, self.models, classifier)
         if not held.ready:
             raise still_reading(target.name)
@@ -70,7 +66,10 @@ class StoredSuggester:
             if not held.whole:
                 raise still_reading(target.name)
             return Suggestions(
-                classifier=target.name, version=version.number, suggestions=[], warnings=[NONE_LEFT]
+                classifier=target.name,
+                version=version.number,
+                suggestions=[],
+                warnings=[WarningCode.nothing_to_suggest()],
             )
         picked = [rows[x.row].digest for x in picks if x.reason != "random"]
         with self.database.write() as session:

@@ -21,6 +21,7 @@ from handful.service.examples import Examples, Unchanged, check_labelling, stagi
 from handful.service.jobs import Deliver, Job, erase_copies_of_texts, queue
 from handful.service.models import Models, tokenise
 from handful.service.platform import limits
+from handful.service.platform.codes import ErrorCode
 from handful.service.platform.database.transactions import Database
 from handful.service.platform.settings import Settings
 from handful.service.texts import text_predictions
@@ -51,7 +52,7 @@ class Texts:
         """`new` is read more than once. `read_columns` held the texts in their file."""
         with self._changing(target) as change:
             if not any(True for _ in new):
-                raise InputError("texts: all of them are blank. Send some that are not.")
+                raise InputError(ErrorCode.texts_blank(field="texts"))
             with self.database.read() as session:
                 found = Addition.of(session, change.classifier, new, keep_repeats=keep_repeats)
             limits.check_text_total(change.classifier.text_count + found.growth, self.settings)

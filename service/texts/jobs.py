@@ -13,10 +13,12 @@ from sqlalchemy.orm import Session
 from torch import Tensor
 
 from handful.core.data.tokens import Text
+from handful.core.messages import Message
 from handful.service.classifiers import StoredText, owner_of
 from handful.service.examples import embeddings
 from handful.service.jobs import Attempt, Job, finish
 from handful.service.models import Models
+from handful.service.platform.codes import WarningCode
 from handful.service.platform.database.transactions import Database
 from handful.service.serving import LoadedVersion, LoadedVersions, predict_here
 from handful.service.texts import samples, text_predictions
@@ -24,8 +26,6 @@ from handful.service.texts.answers import TextPrediction, brief
 from handful.service.texts.embedding import TEXTS_AT_ONCE, Embedder
 from handful.service.texts.store import texts_by_id
 from handful.service.texts.text_predictions import ServingVersion
-
-OVERTAKEN = "It stopped because the classifier changed. Asking again starts on the new answers."
 
 
 def run_texts(
@@ -42,7 +42,11 @@ def run_texts(
             attempt.report(share)
         if share:
             attempt.pause_if_blocking()
-    warnings = [] if not stamp or _predict_all(embedder, versions, stamp) else [OVERTAKEN]
+    warnings = (
+        []
+        if not stamp or _predict_all(embedder, versions, stamp)
+        else [WarningCode.prediction_superseded()]
+    )
     attempt.save(partial(_end, warnings))
 
 
@@ -102,6 +106,6 @@ def _keep(
     job.total = max(job.total or 0, job.done)  # Texts may have been added meanwhile.
 
 
-def _end(warnings: Sequence[str], _: Session, job: Job) -> None:
-    job.details = job.details | {"warnings": warnings}
+def _end(warnings: Sequence[Message], _: Session, job: Job) -> None:
+    job.details = job.details | {"warnings": [x.coded() for x in warnings]}
     finish(job, "succeeded")

@@ -22,6 +22,7 @@ from handful.core.options import Options, plan_for
 from handful.service.classifiers import ClassifierRow, Label, labels_of, shares_in_force
 from handful.service.examples import ExampleRecord, embeddings, read_examples
 from handful.service.models import Models
+from handful.service.platform.codes import ErrorCode
 from handful.service.platform.errors import NotReadyError
 from handful.service.texts import samples
 from handful.service.texts.answers import later_labels
@@ -136,7 +137,4 @@ def answered(record: ExampleRecord, labels: Sequence[Label]) -> Answered:
 
 
 def still_reading(name: str) -> NotReadyError:
-    return NotReadyError(
-        f"The texts are still being read. GET /v1/classifiers/{name} shows whether its build is "
-        "under way or has failed."
-    )
+    return NotReadyError(ErrorCode.texts_not_read(classifier=name))

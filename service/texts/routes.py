@@ -18,6 +18,7 @@ from handful.service.classifiers import (
     read_upload_for,
     when_built,
 )
+from handful.service.platform.codes import ErrorCode, WarningCode
 from handful.service.platform.errors import NotReadyError
 from handful.service.platform.http.admission import is_upload
 from handful.service.platform.http.bodies import new_router
@@ -37,7 +38,7 @@ from handful.service.texts.schemas import (
     without_blanks,
 )
 from handful.service.texts.waiting import when_predicted
-from handful.service.uploads import Spool, form_schema, parse_texts, unpack
+from handful.service.uploads import Spool, form_schema, notes_of, parse_texts, unpack
 
 router = new_router("/v1/classifiers/{name}/texts", "texts")
 
@@ -72,17 +73,14 @@ async def add_texts(
         async with read_upload_for(request, target) as upload:
             with closing(Spool()) as spool:
                 found = await in_thread(upload.parse, upload.form(Hints), parse_texts, spool)
-                add, notes = partial(add, read_columns=found["columns"]), found["notes"]
+                add, notes = partial(add, read_columns=found["columns"]), notes_of(found)
                 classifier, addition = await in_thread(add, SpooledTexts(spool))
     else:
         await in_thread(check_new_texts, body.texts, texts.settings)
         given, notes = without_blanks(body.texts)
         classifier, addition = await in_thread(add, given)
     if addition.repeats:
-        notes.append(
-            f"Rows that were left out for being stored already: {addition.repeats:,}. If they are "
-            "new, and only look like stored ones, send them with keep_repeats."
-        )
+        notes.append(WarningCode.repeated_texts_skipped(count=addition.repeats))
     reply = await built(classifier)
     reply.warnings = [*notes, *reply.warnings]
     return StoredReply(**dict(reply), added=len(addition.rows), repeats=addition.repeats)
@@ -116,9 +114,9 @@ async def remove_texts(
 ) -> RemovedReply:
     """By id, by the list's filters, or all. Examples that were made from them stay."""
     if bool(id) + (asked != TextFilter()) + all != 1 or "" in (asked.label, asked.search):
-        raise InputError("id: name the texts to erase, or give a filter, or else give all=true.")
+        raise InputError(ErrorCode.texts_filter_required(field="id"))
     if asked.needs_predictions and await when_predicted(request, target, wait):
-        raise NotReadyError("The texts are still being predicted, so none was erased.", 5)
+        raise NotReadyError(ErrorCode.texts_not_predicted(), 5)
     classifier, erased = await in_thread(texts.remove, target, id or asked)
     return RemovedReply(
         **dict(await when_built(request, response, classifier, wait)), erased=erased

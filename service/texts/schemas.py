@@ -8,8 +8,10 @@ from fastapi import Query
 from pydantic import BeforeValidator, Field, model_validator
 
 from handful.core.data.tables.table import MAX_COLUMNS
+from handful.core.messages import Message
 from handful.service.classifiers import ClassifierReply
 from handful.service.examples import Labelled, Labelling
+from handful.service.platform.codes import WarningCode
 from handful.service.platform.http.fields import Cell, ExampleId, Spelled, Stored, text_as_object
 from handful.service.platform.http.schemas import Page, Reply, RequestBody
 from handful.service.platform.limits import check_ids, check_text_total, check_texts
@@ -129,8 +131,8 @@ class TextFilter:
         return bool(self.label or self.no_label or self.abstain)
 
 
-def without_blanks(given: Sequence[NewText]) -> tuple[list[NewText], list[str]]:
+def without_blanks(given: Sequence[NewText]) -> tuple[list[NewText], list[Message]]:
     """With a note of how many were left out."""
     kept = [x for x in given if x.text.strip()]
     blank = len(given) - len(kept)
-    return kept, [f"Texts that were left out for being blank: {blank:,}."] if blank else []
+    return kept, [WarningCode.blank_texts_skipped(count=blank)] if blank else []

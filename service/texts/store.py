@@ -7,6 +7,7 @@ from sqlalchemy.orm import Session
 
 from handful.service.classifiers import ClassifierRow, StoredText, own_texts
 from handful.service.jobs import Job
+from handful.service.platform.codes import ErrorCode
 from handful.service.platform.database.bulk import in_chunks
 from handful.service.platform.database.search import Phrase, keys_with
 from handful.service.platform.errors import NotFoundError
@@ -31,10 +32,7 @@ def find_texts(
         for text in session.scalars(query.where(StoredText.public_id.in_(chunk)))
     }
     if missing := next((key for key in ids if key not in found), None):
-        raise NotFoundError(
-            f"There is no stored text {missing[:60]!r}. "
-            f"GET /v1/classifiers/{classifier.name}/texts lists them."
-        )
+        raise NotFoundError(ErrorCode.text_not_found(id=missing, classifier=classifier.name))
     return found
 
 

@@ -17,6 +17,7 @@ from sqlalchemy.orm import Session, aliased
 
 from handful.service.classifiers import ClassifierRow, StoredText
 from handful.service.examples import EMBEDDING_BYTES, SuggestedText
+from handful.service.platform.codes import ErrorCode
 from handful.service.platform.database import bulk
 from handful.service.platform.database.tables import new_id, now
 from handful.service.platform.database.transactions import Database
@@ -117,10 +118,7 @@ class TextChange:
 
     def _check(self, locked: ClassifierRow | None) -> ClassifierRow:
         if locked is None or locked.text_writer != self.classifier.text_writer:
-            raise ConflictError(
-                "The classifier was deleted meanwhile, or this request stalled and another took "
-                "over. Its texts are as they were."
-            )
+            raise ConflictError(ErrorCode.texts_change_superseded())
         return locked
 
 
@@ -138,7 +136,7 @@ def changing_texts(database: Database, classifier: ClassifierRow) -> Iterator[Te
     deadline = time.monotonic() + PATIENCE_SECONDS
     while (leased := _lease(database, classifier.id)) is None:
         if time.monotonic() > deadline:
-            raise NotReadyError("Another request is still changing these texts. Try again.", 10)
+            raise NotReadyError(ErrorCode.texts_busy(), 10)
         time.sleep(LOOK_SECONDS)
     with holding(database, leased) as change:
         sum(change.clean_up())  # After a process that died.
@@ -174,7 +172,7 @@ def _lease(database: Database, classifier_id: str) -> ClassifierRow | None:
     with database.read() as session:
         free = session.scalar(select(lease_is_free()).where(ClassifierRow.id == classifier_id))
     if free is None:
-        raise ConflictError("The classifier was deleted meanwhile.")
+        raise ConflictError(ErrorCode.texts_change_superseded())
     if not free:
         return None
     with database.write(urgent=True) as session:

@@ -6,6 +6,7 @@ from fastapi import Request
 
 from handful.service.classifiers import Target
 from handful.service.jobs import when_done
+from handful.service.platform.codes import ErrorCode
 from handful.service.platform.errors import ConflictError
 from handful.service.platform.http.dependencies import part_of
 from handful.service.platform.quotas import in_thread
@@ -21,5 +22,5 @@ async def when_predicted(request: Request, target: Target, wait: float) -> str |
         if not (job := await when_done(request, job_id, left)).finished_at:
             break
         if job.error and job.kind == "texts":
-            raise ConflictError(f"The texts could not be predicted. {job.error}")
+            raise ConflictError(ErrorCode.prediction_failed(cause=job.error))
     return job_id

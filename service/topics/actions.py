@@ -7,6 +7,7 @@ from typing import Any
 
 from handful.core.errors import InputError
 from handful.core.learning.pool import POOL
+from handful.core.messages import Message
 from handful.core.trust.topics import LEAST_TEXTS
 from handful.service.access import TenantRow
 from handful.service.classifiers import Target, lock
@@ -21,11 +22,12 @@ from handful.service.jobs import (
 )
 from handful.service.models import Models, NamedModel, checkpoints
 from handful.service.monitoring import traffic
+from handful.service.platform.codes import ErrorCode
 from handful.service.platform.database.transactions import Database, insert_if_absent
 from handful.service.platform.settings import Settings
 from handful.service.texts import check_new_texts, count_texts, without_blanks
 from handful.service.topics.schemas import TopicOptions, TopicsForm, TopicsOfTexts
-from handful.service.uploads import Upload, pack, parse_sample, sample_texts
+from handful.service.uploads import Upload, notes_of, pack, parse_sample, sample_texts
 
 
 @dataclass(frozen=True)
@@ -38,7 +40,7 @@ class Topics:
     def of_file(self, tenant: str, upload: Upload) -> JobReply:
         named = self.models.named((form := upload.form(TopicsForm)).model)
         found = upload.parse(form, partial(parse_sample, size=POOL))
-        return self._start(tenant, named, form, found["notes"], **found["body"])
+        return self._start(tenant, named, form, notes_of(found), **found["body"])
 
     def of_texts(self, tenant: str, body: TopicsOfTexts) -> JobReply:
         check_new_texts(body.texts, self.settings)
@@ -51,13 +53,13 @@ class Topics:
         tenant: str,
         named: NamedModel,
         options: TopicOptions,
-        notes: Sequence[str],
+        notes: Sequence[Message],
         sample: list[Any],
         texts: int,
     ) -> JobReply:
         _check_enough(len({tuple(row[1:]) for row in sample}))
         details: dict[str, Any] = {"count": options.count, "clean": options.clean, "texts": texts}
-        details |= {"checkpoint": named.checkpoint.hash, "warnings": list(notes)}
+        details |= {"checkpoint": named.checkpoint.hash, "warnings": [x.coded() for x in notes]}
         with self.database.write() as session:
             insert_if_absent(session, TenantRow, name=tenant)
             checkpoints.keep(session, named.checkpoint)
@@ -81,6 +83,4 @@ class Topics:
 
 def _check_enough(count: int) -> None:
     if count < LEAST_TEXTS:
-        raise InputError(
-            f"texts: topics need {LEAST_TEXTS} different texts, and there are {count}. Add more."
-        )
+        raise InputError(ErrorCode.too_few_texts(field="texts", least=LEAST_TEXTS, count=count))

@@ -17,6 +17,7 @@ from handful.service.examples import embeddings
 from handful.service.jobs import AbandonedError, Attempt, FilePart, Job, finish, job_files
 from handful.service.models import Models
 from handful.service.monitoring import OLDEST_PREDICTION, traffic
+from handful.service.platform.codes import ErrorCode
 from handful.service.platform.database import bulk
 from handful.service.platform.database.transactions import Database
 from handful.service.texts import (
@@ -85,10 +86,7 @@ def _of_classifier(database: Database, models: Models, attempt: Attempt) -> Resu
         ]
     members: list[Member] = [(x.public_id, Text(x.text, x.text_pair)) for x in stored]
     if len(members := [*members, *logged]) < LEAST_TEXTS:
-        raise InputError(
-            f"Topics need {LEAST_TEXTS} stored or logged texts that are not examples, and there "
-            f"are {len(members)}. Add texts."
-        )
+        raise InputError(ErrorCode.too_few_unlabelled_texts(least=LEAST_TEXTS, count=len(members)))
     features = [held.vectors[x.id] for x in rows]
     for chunk in bulk.in_chunks(logged, TEXTS_AT_ONCE):
         features += (

@@ -12,6 +12,7 @@ from handful.service.uploads.forms import (
 from handful.service.uploads.parts import Spool, in_parts, pack, unpack
 from handful.service.uploads.previews import Preview, parse_preview
 from handful.service.uploads.readers import (
+    notes_of,
     parse_examples,
     parse_inputs,
     parse_sample,
@@ -28,6 +29,7 @@ __all__ = [
     "beside_hints",
     "form_schema",
     "in_parts",
+    "notes_of",
     "pack",
     "parse_batch",
     "parse_examples",

@@ -10,12 +10,14 @@ from typing import IO, Any, TypedDict
 
 from pydantic import BaseModel
 
+from handful.core.data.tables.codes import FileCode
 from handful.core.data.tables.columns import choose_columns
 from handful.core.data.tables.results.cells import count_guarded
 from handful.core.data.tables.results.names import added_columns
 from handful.core.data.tables.results.survey import NotKeptError, Room, find_room
 from handful.core.data.tables.table import MAX_COLUMNS, Table
 from handful.core.errors import InputError
+from handful.service.platform.codes import WarningCode
 from handful.service.platform.limits import check_count
 from handful.service.uploads.parts import BLOCK, in_parts, pack
 from handful.service.uploads.readers import Source
@@ -56,7 +58,7 @@ def parse_batch(source: Source, multi_label: bool, scored: Sequence[str]) -> Par
     layout = {
         "columns": list(names),
         "delimiter": delimiter,
-        "warnings": table.notes,
+        "warnings": [x.coded() for x in table.notes],
         "blank_rows": numbers[1] - numbers[0] + 1 - sum(parts) if parts else 0,
         "guarded_cells": guarded + count_guarded(names, delimiter),
         "workbook": workbook.model_dump(mode="json") if workbook else None,
@@ -74,7 +76,7 @@ def _rows(source: Source, table: Table, names: dict[str, None]) -> Iterator[list
         text = columns.input(row, table.place(number))
         names.update(dict.fromkeys(row))
         if len(names) > MAX_COLUMNS:
-            raise InputError(f"{table.name} has more than {MAX_COLUMNS:,} columns. Remove some.")
+            raise InputError(FileCode.too_many_columns(file=table.name, limit=MAX_COLUMNS))
         place = number if table.unit == "row" else count  # Blank lines in JSON are no rows.
         yield [text.text, text.text_pair, [row.get(name) for name in names], place]
 
@@ -96,17 +98,13 @@ def _keep_workbook(
     try:
         room = find_room(spool, table.sheet, len(added))
     except NotKeptError as error:
-        table.notes.append(f"As xlsx the result holds only the table's values, since {error}.")
+        table.notes.append(WarningCode.workbook_not_kept(reason=error))
         return None
     if room.filtered:
-        table.notes.append(
-            "The new columns lie outside the sheet's filter or table. "
-            "Extend it over them before you sort."
-        )
+        table.notes.append(WarningCode.columns_outside_filter())
     if table.header_row is None:
         scores = ", then the scores in the order of the classifier's labels" if added[3:] else ""
         table.notes.append(
-            "The sheet has no header, so in the workbook the new columns have none. "
-            f"They are {', '.join(added[:3])}{scores}."
+            WarningCode.columns_without_header(columns=", ".join(added[:3]), scores=scores)
         )
     return KeptWorkbook(room=room, header_row=table.header_row, blocks=blocks)

@@ -13,6 +13,7 @@ from starlette.exceptions import HTTPException
 
 from handful.core.data.tables.hints import NOTHING_READ, Hints, ReadColumns
 from handful.core.errors import InputError
+from handful.service.platform.codes import ErrorCode
 from handful.service.platform.http.admission import is_upload, turn_to_read_file
 from handful.service.platform.http.dependencies import part_of
 from handful.service.platform.http.fields import MAX_INTEGER
@@ -59,7 +60,7 @@ async def read_upload(request: Request, unless: str | None = None) -> AsyncItera
     """The form needs a file, `unless` it has this field."""
     settings = part_of(request, Settings)
     if not is_upload(request.headers):
-        raise HTTPException(415, "Send a form with a file (with curl, -F file=@table.csv).")
+        raise HTTPException(415, ErrorCode.form_required())
     async with request.form(
         max_files=1, max_fields=MAX_FIELDS, max_part_size=MAX_FIELD_BYTES
     ) as form:
@@ -69,9 +70,7 @@ async def read_upload(request: Request, unless: str | None = None) -> AsyncItera
             fields[key] = [x for name, x in given if name == key]
         if not isinstance(file := form.get("file"), UploadFile):
             if unless not in fields or "file" in fields:
-                raise InputError(
-                    "file: required, as an attached file (with curl, -F file=@table.csv)."
-                )
+                raise InputError(ErrorCode.file_required(field="file"))
             yield Upload(BytesIO(), "", fields, settings, attached=False)
             return
         async with turn_to_read_file(request):

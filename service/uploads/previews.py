@@ -12,13 +12,14 @@ from handful.core.data.tables.examples import Examples
 from handful.core.data.tables.spellings import lookalikes
 from handful.core.data.tables.table import Table, tidy
 from handful.core.errors import InputError
-from handful.service.platform.http.schemas import LabelCount, Reply
+from handful.core.messages import Message
+from handful.service.platform.http.schemas import Fallible, LabelCount, Warned
 from handful.service.uploads.readers import Source
 
 ROWS, CHARACTERS, LOOKALIKES = 8, 300, 10
 
 
-class Preview(Reply):
+class Preview(Warned, Fallible):
     columns: list[str]
     rows: list[list[str]]
     """The first few, with long cells cut."""
@@ -41,8 +42,7 @@ class Preview(Reply):
     labels: list[LabelCount] = Field(default=[])
     looks_like_mail: bool = False
     """Whether `clean` would shorten many of its texts."""
-    warnings: list[str]
-    error: str | None = None
+    error: Message | None = None
     """Why no classifier could be made from it as it is."""
 
 
@@ -62,7 +62,7 @@ def parse_preview(source: Source, labelled: bool, multi_label: bool | None) -> d
             else:
                 _add_texts(shown, source, table)
         except InputError as error:
-            shown.error = str(error)
+            shown.error = error.message
     return shown.model_dump()
 
 

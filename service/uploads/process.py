@@ -23,7 +23,9 @@ from typing import Any, TypeVar, cast
 import psutil
 
 from handful.core.errors import InputError, TooLargeError
+from handful.core.messages import Message
 from handful.core.priority import set_niceness
+from handful.service.platform.codes import ErrorCode
 from handful.service.platform.logs import places_of
 from handful.service.platform.settings import MEGABYTE, Settings
 from handful.service.uploads.parts import BLOCK
@@ -70,9 +72,7 @@ def parse_apart(
         finally:
             process.kill()
             process.join()
-    raise TooLargeError(
-        f"file: it could not be read in {settings.max_parse_seconds:g} seconds. Split it."
-    )
+    raise TooLargeError(ErrorCode.parse_timeout(field="file", seconds=settings.max_parse_seconds))
 
 
 def _serve(connection: Connection, reader: Reader[object], source: Source) -> None:
@@ -114,26 +114,23 @@ def _described(error: Exception, settings: Settings) -> dict[str, Any]:
     if isinstance(error, MemoryError) or isinstance(error.__cause__, MemoryError):
         error = _out_of_memory(settings)
     if isinstance(error, InputError):
-        return {
-            "kind": "large" if isinstance(error, TooLargeError) else "input",
-            "message": str(error),
-        }
+        kind = "large" if isinstance(error, TooLargeError) else "input"
+        return {"kind": kind, "message": error.message.coded()}
     if isinstance(error, OSError):
         return {"kind": "system", "message": error.strerror, "number": error.errno}
     return {"kind": "bug", "message": " ".join(places_of(error))}
 
 
-def _error(kind: str, message: str, number: int | None = None) -> Exception:
+def _error(kind: str, message: Any, number: int | None = None) -> Exception:
     if kind == "bug":
         logger.error("the parser failed", extra={"exception": message})
         return RuntimeError("The parser failed.")
     if kind == "system":
         return OSError(number, message)
-    return TooLargeError(message) if kind == "large" else InputError(message)
+    return (TooLargeError if kind == "large" else InputError)(Message.of(message))
 
 
 def _out_of_memory(settings: Settings) -> TooLargeError:
     return TooLargeError(
-        f"file: it could not be read in {settings.max_parse_bytes // MEGABYTE:,} MiB of memory. "
-        "Split it, or save it as CSV or JSON Lines."
+        ErrorCode.parse_out_of_memory(field="file", megabytes=settings.max_parse_bytes // MEGABYTE)
     )

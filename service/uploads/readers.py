@@ -14,7 +14,13 @@ from handful.core.data.tables.hints import Hints
 from handful.core.data.tables.table import Table, open_table
 from handful.core.data.tables.texts import read_texts
 from handful.core.data.tokens import Text
-from handful.service.platform.limits import HasText, check_characters, check_count, check_text_total
+from handful.core.messages import Message
+from handful.service.platform.limits import (
+    HasText,
+    check_count,
+    check_label,
+    check_text_total,
+)
 from handful.service.platform.settings import Settings
 from handful.service.uploads.parts import in_parts, pack
 
@@ -56,9 +62,7 @@ class Source:
         )
         for number, item in zip(found.numbers, found.items, strict=True):
             for label in item.labels:
-                check_characters(
-                    f"{table.place(number)}, label", label, settings.max_label_characters
-                )
+                check_label(f"{table.place(number)}, label", label, settings)
         return found
 
     def texts(self, table: Table) -> Iterator[tuple[Text, dict[str, Any]]]:
@@ -68,10 +72,14 @@ class Source:
 class Parsed(TypedDict):
     body: dict[str, Any]
     """The fields of the JSON request that the file stands for."""
-    notes: list[str]
-    """What was assumed or skipped."""
+    notes: list[dict[str, Any]]
+    """What was assumed or skipped, in coded form. `notes_of` reads them."""
     columns: dict[str, Any] | None
     """Those that were read, for a classifier to remember."""
+
+
+def notes_of(parsed: Parsed) -> list[Message]:
+    return list(map(Message.of, parsed["notes"]))
 
 
 def parse_examples(
@@ -152,9 +160,9 @@ def _sample(items: Iterable[Item], size: int) -> list[Item]:
     return nsmallest(size, items, key=lambda _: random.random())
 
 
-def _parsed(body: dict[str, Any], table: Table, notes: Iterable[str]) -> Parsed:
+def _parsed(body: dict[str, Any], table: Table, notes: Iterable[Message]) -> Parsed:
     return {
         "body": body,
-        "notes": list(notes),
+        "notes": [x.coded() for x in notes],
         "columns": table.read.model_dump() if table.read else None,
     }

@@ -14,12 +14,12 @@ from handful.service.classifiers import (
     find,
     find_version,
     lock,
-    rebuild_advice,
     revise,
     why_unserved,
 )
 from handful.service.examples import ExampleRecord, example_fields
 from handful.service.jobs import Deliver
+from handful.service.platform.codes import ErrorCode, WarningCode
 from handful.service.platform.database.transactions import Database
 from handful.service.platform.errors import ConflictError
 from handful.service.platform.http.schemas import Page
@@ -61,9 +61,7 @@ class Versions:
                 Version.classifier_id == classifier.id, Version.kept
             )
             if kept and not version.kept and session.execute(others).scalar_one() >= most:
-                raise ConflictError(
-                    f"kept: a classifier may keep {most:,} versions, and this one does. Let one go."
-                )
+                raise ConflictError(ErrorCode.too_many_kept(field="kept", limit=most))
             version.kept = kept
             revise(session, classifier)
             score = Trials.read(session, classifier).score(version)
@@ -95,19 +93,13 @@ class Versions:
             second = find_version(session, classifier, b or classifier.latest_version)
             first = find_version(session, classifier, a or _rival(session, classifier, second))
             if not classifier.test_set:
-                raise ConflictError(
-                    "There is no test set to compare versions on. Store one with "
-                    f"PUT /v1/classifiers/{target.name}/test-set."
-                )
+                raise ConflictError(ErrorCode.test_set_required(classifier=target.name))
             if first.trial is None or second.trial is None:
                 return None
             trials = Trials.read(session, classifier)
             old, new, truth = trials.answers(first), trials.answers(second), trials.truth
             if (figures := trials.compare(old, new)) is None:
-                raise ConflictError(
-                    "Every row of the test set is an example of one of these versions, so none "
-                    "can be counted. Store a test set of other texts."
-                )
+                raise ConflictError(ErrorCode.test_set_overlaps())
             flipped = [x for x in old if x in new and old[x] != new[x]]
             outcomes = {x: _outcome(truth[x], old[x], new[x]) for x in flipped}
             flipped.sort(key=lambda x: BROKEN_FIRST.index(outcomes[x]))
@@ -153,7 +145,7 @@ def _changed(row: ExampleRecord, **answers: Answer) -> Changed:
 
 
 def _describe(classifier: ClassifierRow, version: Version, test: Score | None) -> VersionReply:
-    outdated = [rebuild_advice(version.model)] if version.format == 1 else []
+    outdated = [WarningCode.version_outdated(model=version.model)] if version.format == 1 else []
     return VersionReply(
         **version.options,
         version=version.number,

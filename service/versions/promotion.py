@@ -2,14 +2,11 @@
 
 from sqlalchemy.orm import Session
 
+from handful.core.messages import Message
 from handful.core.trust.comparison import Comparison, Paired
 from handful.service.classifiers import ClassifierRow, Policy, Version
+from handful.service.platform.codes import WarningCode
 from handful.service.versions.trials import Trials
-
-MANUAL = "It waits for a person to promote it."
-NO_TEST_SET = "There was no test set to check it on."
-NOTHING_TO_COUNT = "Every row of the test set is also an example, so it could not be checked."
-NO_LABEL_TESTED = "No row of the test set has one of its labels, so it could not be checked."
 
 
 def summary(subject: str, rival: str, found: Comparison) -> str:
@@ -66,28 +63,29 @@ def judge(session: Session, classifier: ClassifierRow, version: Version) -> None
     if classifier.promoted_version is None:  # It is the first.
         classifier.promoted_version = classifier.benchmark_version = version.number
     elif classifier.promote == "manual":
-        version.held = MANUAL
+        version.held = WarningCode.held_for_a_person()
     elif not classifier.test_set:
-        version.held = NO_TEST_SET
+        version.held = WarningCode.held_without_test_set()
     else:
         version.held = _promote_unless_worse(session, classifier, version)
 
 
 def _promote_unless_worse(
     session: Session, classifier: ClassifierRow, version: Version
-) -> str | None:
+) -> Message | None:
     """Returns the reason if it does not."""
     trials, benchmark = Trials.read(session, classifier), classifier.benchmark_version
     answers = trials.answers(version)
     if not trials.tests_a_label_of(version):  # It and its rivals might all score nothing.
-        return NO_LABEL_TESTED
+        return WarningCode.held_with_labels_untested()
     for number in rivals(classifier):
         rival = session.get_one(Version, (classifier.id, number))
         if (found := trials.compare(trials.answers(rival), answers)) is None:
-            return NOTHING_TO_COUNT
+            return WarningCode.held_for_overlap()
         if found.verdict == "worse":
             best = "" if number == classifier.serving_version else ", the best that was promoted,"
-            return summary("It", f"version {number}{best}", found)
+            told = summary("It", f"version {number}{best}", found)
+            return WarningCode.held_as_worse(version=number, summary=told)
         gain = found.accuracy.difference.value + found.plain_accuracy.difference.value
         if number == classifier.benchmark_version and gain >= 0:
             benchmark = version.number

@@ -7,6 +7,7 @@ from handful.core.data.tables.hints import Hints
 from handful.service.classifiers import Changing, ClassifierReply, Named
 from handful.service.examples import NewExamples, labelled_rows
 from handful.service.jobs import when_done
+from handful.service.platform.codes import ErrorCode, WarningCode
 from handful.service.platform.errors import ConflictError, NotReadyError
 from handful.service.platform.http.bodies import new_router
 from handful.service.platform.http.dependencies import (
@@ -82,7 +83,7 @@ async def store_test_set(
     body, notes = await labelled_rows(request, target, body, NewExamples, Hints)
     job_id = await in_thread(test_sets.replace, target, [x.parsed() for x in body.examples])
     if job_id and (error := (await when_done(request, job_id, wait)).error):
-        notes = [*notes, f"The versions could not all be scored. {error}"]
+        notes = [*notes, WarningCode.scoring_incomplete(cause=error)]
     reply = await in_thread(test_sets.show, target, 0, 100)
     reply.warnings[:0] = notes
     return reply
@@ -118,9 +119,9 @@ async def compare_versions(
     while not (found := await in_thread(versions.compare, target, a, b, start, limit)):
         job_id = await in_thread(versions.have_scored, target)
         if (left := deadline - time.monotonic()) <= 0 or part_of(request, Draining).is_set():
-            raise NotReadyError("The versions are still being scored on the test set. Try again.")
+            raise NotReadyError(ErrorCode.versions_not_scored())
         if job_id:
             job = await when_done(request, job_id, min(left, LOOK_SECONDS))
             if job.error:
-                raise ConflictError(f"The versions could not be scored. {job.error}")
+                raise ConflictError(ErrorCode.scoring_failed(cause=job.error))
     return found

@@ -2,11 +2,21 @@
 
 from typing import Literal
 
+from pydantic import computed_field
+
+from handful.core.messages import Message
 from handful.core.trust.comparison import Comparison, Score
 from handful.service.classifiers import Build
 from handful.service.examples import ExampleReply
 from handful.service.platform.http.fields import Positive
-from handful.service.platform.http.schemas import LabelCount, Page, Reply, RequestBody
+from handful.service.platform.http.schemas import (
+    Coded,
+    LabelCount,
+    Page,
+    Reply,
+    RequestBody,
+    Warned,
+)
 
 Outcome = Literal["fixed", "broken", "changed"]
 
@@ -17,11 +27,15 @@ class VersionReply(Build):
     """How many it was built from."""
     serving: bool
     kept: bool
-    held: str | None
+    held: Message | None
     """Why it is not served."""
     test: Score | None
     """On the stored test set, once it has been scored."""
     labels: list[LabelCount]
+
+    @computed_field
+    def coded_held(self) -> Coded | None:
+        return Coded.of(self.held) if self.held else None
 
 
 class Promote(RequestBody):
@@ -34,11 +48,10 @@ class VersionChange(RequestBody):
     """A kept version is never pruned."""
 
 
-class StoredTestSetReply(Page[ExampleReply]):
+class StoredTestSetReply(Page[ExampleReply], Warned):
     count: int
     overlap: int
     """Rows that are also examples."""
-    warnings: list[str]
     job: str | None
     """The job that is still scoring versions on it."""
 

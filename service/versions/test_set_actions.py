@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from handful.core.data.tables.cells import listed
+from handful.core.messages import Message
 from handful.core.options import Options
 from handful.service.classifiers import Target, check_match, find, labels_of, lock, revise
 from handful.service.examples import (
@@ -15,6 +15,7 @@ from handful.service.examples import (
 )
 from handful.service.jobs import Deliver
 from handful.service.platform import limits
+from handful.service.platform.codes import WarningCode
 from handful.service.platform.database.transactions import Database
 from handful.service.platform.settings import Settings
 from handful.service.versions import test_sets
@@ -83,22 +84,14 @@ class StoredTestSets:
         labelled_texts.purge_unused(self.database, target.tenant)
 
 
-def _warnings(count: int, overlap: int, tested: set[str], labels: set[str]) -> list[str]:
+def _warnings(count: int, overlap: int, tested: set[str], labels: set[str]) -> list[Message]:
     warnings = []
     if overlap:
-        warnings.append(
-            f"Rows that overlap the examples: {overlap:,} of {count:,}. An example is always "
-            "answered with its own label, so they are left out of the figures of any version "
-            "that learned from them."
-        )
+        warnings.append(WarningCode.test_rows_overlap(count=overlap, total=count))
     if unknown := sorted(tested - labels):
-        warnings.append(
-            f"The classifier lacks these labels, so they count as wrong: {listed(unknown)}."
-        )
+        warnings.append(WarningCode.test_labels_unknown(labels=unknown))
     if untested := sorted(labels - tested):
-        warnings.append(
-            f"No row has these labels, so harm to them goes unseen: {listed(untested)}."
-        )
+        warnings.append(WarningCode.test_labels_missing(labels=untested))
     if count - overlap < FEW_ROWS:
-        warnings.append(f"With under {FEW_ROWS} rows to count, only large differences will show.")
+        warnings.append(WarningCode.test_set_small(least=FEW_ROWS))
     return warnings

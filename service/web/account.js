@@ -4,7 +4,7 @@ import { call, key, tenantOf } from "./api.js";
 import { button, card, counted, failure, field, fill, guarded, h } from "./dom.js";
 import { edits } from "./shared/edits.js";
 
-/** @typedef {{tenant: string, scope: string, key_id: string | null}} Caller */
+/** @import { Caller } from "openapi" */
 
 const corner = /** @type {HTMLElement} */ (document.querySelector(".account"));
 /** @type {Caller | null} */

@@ -1,7 +1,9 @@
 // The public API, and nothing else.
 
 import { h } from "./dom.js";
-import { plainly } from "./shared/wording.js";
+import { worded } from "./shared/wording.js";
+
+/** @import { JobReply, Problem } from "openapi" */
 
 export const key = {
   get: () => sessionStorage.getItem("key"),
@@ -29,10 +31,12 @@ async function send(verb, path, content, bearer = key.get()) {
     throw new Error("The server did not answer. Check that it is running, and try again.");
   });
   if (response.ok) return response;
-  const { detail } = await response.json().catch(() => ({}));
+  /** @type {Problem | null} */
+  const problem = await response.json().catch(() => null);
   if (response.status === 401) dispatchEvent(new Event("needskey"));
-  const message = detail ? plainly(String(detail)) : `The server answered ${response.status}. Try again.`;
-  throw Object.assign(new Error(message), { status: response.status });
+  const coded = problem?.code ? { ...problem, message: problem.detail } : null;
+  const message = coded ? worded(coded) : `The server answered ${response.status}. Try again.`;
+  throw Object.assign(new Error(message), { status: response.status, coded });
 }
 
 /** @param {string} verb @param {string} path @param {object} [body] @returns {Promise<any>} */
@@ -67,8 +71,8 @@ export async function download(path, name) {
 
 /**
  * A job outlasts a lost connection and a restart of its server, so only a refusal ends the wait.
- * @param {any} job
- * @param {(job: any) => unknown} watch While the server is silent, it gets the last state, marked `unreachable`.
+ * @param {JobReply} job
+ * @param {(job: JobReply & {unreachable?: boolean}) => unknown} watch While the server is silent, it gets the last state, marked `unreachable`.
  */
 export async function finished(job, watch = () => {}) {
   for (let delay = 100; !job.finished_at; delay = Math.min(1.5 * delay, 1000)) {
@@ -79,6 +83,6 @@ export async function finished(job, watch = () => {}) {
       return { ...job, unreachable: true };
     });
   }
-  if (job.error) throw new Error(plainly(job.error));
+  if (job.coded_error) throw new Error(worded(job.coded_error));
   return job;
 }

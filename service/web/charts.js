@@ -2,7 +2,7 @@
 
 import { h, percent } from "./dom.js";
 
-/** @import { Estimate } from "./shared/types.js" */
+/** @import { Estimate } from "openapi" */
 
 /** @param {number} share */
 export const bar = (share) =>

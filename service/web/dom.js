@@ -2,7 +2,8 @@
 
 import { messageOf } from "./shared/wording.js";
 
-/** @typedef {{id?: string, status?: string, progress?: number, seconds_left?: number | null, unreachable?: boolean}} Progress */
+/** @import { JobReply } from "openapi" */
+/** @typedef {Partial<JobReply> & {unreachable?: boolean}} Progress */
 
 const SVG_TAGS = new Set(["svg", "line", "polyline", "circle", "text"]);
 

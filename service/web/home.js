@@ -3,15 +3,15 @@
 import { createView } from "./create/create.js";
 import { card, counted, fill, h, moment } from "./dom.js";
 import { allItems } from "./shared/loading.js";
-import { gist } from "./shared/wording.js";
+import { gist, worded } from "./shared/wording.js";
 
-/** @import { Classifier } from "./shared/types.js" */
+/** @import { ClassifierReply } from "openapi" */
 
 const LABELS_SHOWN = 6;
 const SEARCHED_FROM = 8;
 const STATES = { adapting: "Learning", ready: "Ready", failed: "Build failed" };
 
-/** @param {Classifier} classifier */
+/** @param {ClassifierReply} classifier */
 function entry({ name, status, version, labels, waiting, updated_at }) {
   const names = labels.slice(0, LABELS_SHOWN).map((label) => label.name);
   const more = labels.length - names.length;
@@ -24,12 +24,13 @@ function entry({ name, status, version, labels, waiting, updated_at }) {
       h("span.soft.changed", version && `Version ${version} · `, moment(updated_at)),
     ),
     h("p.soft", `${counted(labels.length, "label")}: ${names.join(", ")}`, more > 0 && ` and ${more} more`),
-    waiting && h("p.soft", h("span.badge.held", `${waiting.version} is not served`), " ", gist(waiting.reason)),
+    waiting &&
+      h("p.soft", h("span.badge.held", `${waiting.version} is not served`), " ", gist(worded(waiting.coded_reason))),
   );
 }
 
 export async function homeView() {
-  /** @type {Classifier[]} */
+  /** @type {ClassifierReply[]} */
   const found = await allItems("v1/classifiers");
   if (!found.length) return createView();
   const list = h("ul.classifiers");

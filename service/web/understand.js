@@ -5,15 +5,16 @@ import { button, failure, fill, h } from "./dom.js";
 import { onChange } from "./guide/answers.js";
 import { edits } from "./shared/edits.js";
 import { listenForKeys } from "./shared/keys.js";
+import { offeredModels } from "./shared/model-field.js";
 import { messageOf } from "./shared/wording.js";
 import { flawsCard } from "./understand/flaws.js";
 import { confusionsCard, labelsCard } from "./understand/labels.js";
 import { adviceCard, measuring, overallCard } from "./understand/overall.js";
-import { messagesCard, scopeCard, sharesCard } from "./understand/settings.js";
+import { learningCard, messagesCard, scopeCard, sharesCard } from "./understand/settings.js";
 import { thresholdCard } from "./understand/threshold.js";
 
+/** @import { Report } from "openapi" */
 /** @import { Context } from "./shared/types.js" */
-/** @import { Report } from "./understand/types.js" */
 
 /** An element that is redrawn only when its data changes, so that a build resets no unsaved control. */
 function part() {
@@ -33,9 +34,13 @@ function part() {
 
 /** @param {Context} context */
 export async function understandTab(context) {
-  const [overall, advice, labels, confusions, threshold, scope, shares, messages] = Array.from({ length: 8 }, part);
+  const [overall, advice, labels, confusions, threshold, scope, shares, messages, learning] = Array.from(
+    { length: 9 },
+    part,
+  );
   const [problem, flaws, measure] = [h("div.stack"), flawsCard(context), measuring(context, reload)];
   const byLabel = h("div.columns", labels, confusions);
+  const [first, models] = await Promise.all([call("GET", context.path("report")), offeredModels()]);
   let newest = 0;
 
   /** @param {Report} report */
@@ -54,6 +59,8 @@ export async function understandTab(context) {
     const shareFacts = [classifier.label_shares, report.shares_evidence, classifier.labels.map((x) => x.name)];
     shares.show(shareFacts, () => sharesCard(context, report));
     messages.show(classifier.clean, () => messagesCard(context));
+    const methods = models.find(({ name }) => name === classifier.model)?.methods ?? [classifier.method];
+    learning.show([classifier.long_text, classifier.method, methods], () => learningCard(context, methods));
   }
 
   async function reload() {
@@ -70,7 +77,7 @@ export async function understandTab(context) {
     }
   }
 
-  draw(await call("GET", context.path("report")));
+  draw(first);
   listenForKeys(context.signal);
   onChange(context, reload);
   return [
@@ -79,6 +86,6 @@ export async function understandTab(context) {
     byLabel,
     flaws.element,
     h("div.columns", threshold, h("div.stack.parts", scope, shares)),
-    messages,
+    h("div.columns", messages, learning),
   ];
 }

@@ -97,22 +97,3 @@ def test_mail_pairs_and_shares_are_read_as_a_phone_shows_them(signed_in, server)
     press(page, "Load a sample")
     shows(page, "32 examples")
     expect(page.get_by_label("These are messages")).not_to_be_checked()
-
-
-def test_remedies_name_the_pages_controls(signed_in):
-    messages = {
-        "'a;b' was read as one label. If it is several, set multi_label.": (
-            "'a;b' was read as one label. If it is several, set “Labels a text” to “Several”."
-        ),
-        "file holds several files: 'a', 'b'. Choose one with sheet.": (
-            "The file holds several files: 'a', 'b'. Choose one under “Sheet”."
-        ),
-        "9 are stored. Delete one with DELETE /v1/jobs/{id}, or wait for it to expire.": (
-            "9 are stored. Remove one on the Use tab, or wait for it to expire."
-        ),
-    }
-    signed_in.goto("/#/new")
-    reword = "async (all) => all.map((await import('/static/shared/wording.js')).plainly)"
-    assert signed_in.evaluate(reword, list(messages)) == list(messages.values())
-    drop(signed_in, "t.csv", "body,team,topic\nrain w1,x,p\ngolf w2,y,q\nsnow w3,y,r\n")
-    shows(signed_in, "Set the label column.")

@@ -134,23 +134,3 @@ def test_only_the_file_in_the_preview_can_be_sent_and_a_failed_upload_is_resumed
     assert sorted(labels_of(server, "resumed")) == ["crash", "tennis"]
     texts = server.client.get("/v1/classifiers/resumed/texts").json()["items"]
     assert [x["text"].split() for x in texts] == [["golf", "w1", "w3"], ["crash", "w2", "w4"]]
-
-
-def test_messages_lose_their_routes_and_fields_but_not_the_users_words(signed_in):
-    messages = {
-        "name: 'a' is taken. Choose another name, or replace it with PUT /v1/classifiers/a.b.": (
-            "'a' is taken. Choose another name."
-        ),
-        "There is no classifier 'a.b'. GET /v1/classifiers lists them.": (
-            "There is no classifier 'a.b'."
-        ),
-        "file: the column 'text_column' is empty. Fill it, or set text_column.": (
-            "The column 'text_column' is empty. Fill it, or set the text column."
-        ),
-        "Row 1 was read as names. If wrongly, set header to false.": (
-            "Row 1 was read as names. If wrongly, set the row of column names."
-        ),
-    }
-    signed_in.goto("/#/start")
-    reword = "async (all) => all.map((await import('/static/shared/wording.js')).plainly)"
-    assert signed_in.evaluate(reword, list(messages)) == list(messages.values())

@@ -83,7 +83,9 @@ def test_from_a_file_and_names_to_corrected_counts_and_a_download(signed_in, ser
         assert raw.inner_text().split()[0] == str(count["predicted"])
         shown = int(corrected.locator("strong").inner_text().removesuffix("%"))
         assert abs(shown - 100 * count["estimate"]["value"]) <= 0.5
-    assert [(x["text"], x["Region"]) for x in downloaded(page)] == rows()
+    download = downloaded(page)
+    assert [(x["Comment"], x["Region"]) for x in download] == rows()
+    assert {x["Comment"]: x["label"] for x in download if x["confirmed"]} == examples
 
     url = f"{CLASSIFIERS}/March-tickets/texts"
     marks = [{"id": x["id"], "out_of_scope": True} for x in server.client.get(url).json()["items"]]
@@ -92,6 +94,24 @@ def test_from_a_file_and_names_to_corrected_counts_and_a_download(signed_in, ser
     step(page, "Texts")
     page.get_by_label("Counted under").select_option(label="No label fits")
     shows(page, f"of {unfit} texts.")
+
+
+def test_texts_past_both_samples_are_confirmed_counted_and_downloaded(signed_in, server):
+    """A build learns from 1,000 stored texts, and suggestions and estimates read 5,000."""
+    page, texts = signed_in, rows(each=1_700)
+    page.expected += STILL_READING
+    with_texts(server, "past-samples", texts=[x for x, _ in texts], method="prototype")
+    page.goto("/#/c/past-samples/guide/confirm")
+    work_a_round(page)
+    saved(page)
+    step(page, "Counts")
+    shows(page, "5,100 texts")
+    expect(page.get_by_role("columnheader", name="Corrected")).to_be_visible()
+    download = downloaded(page)
+    assert [x["text"] for x in download] == [x for x, _ in texts]
+    confirmed = {x["text"]: x["label"] for x in download if x["confirmed"]}
+    assert confirmed == labelled(server, "past-samples")
+    assert len(confirmed) == 10
 
 
 def test_a_multi_label_classifier_from_discovered_topics_on_a_phone(signed_in, server):

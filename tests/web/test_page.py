@@ -1,4 +1,5 @@
 import csv
+import re
 
 from playwright.sync_api import expect
 
@@ -174,6 +175,15 @@ def test_a_large_classifier_fits_a_phone_in_the_dark(signed_in, server):
         assert page.evaluate("document.documentElement.scrollWidth") <= 360, tab
         assert page.locator("main *").count() < 2500, tab
     assert page.evaluate("getComputedStyle(document.body).backgroundColor") == "rgb(17, 22, 21)"
+
+
+def test_the_pages_files_are_cached_only_under_their_own_stamp(server):
+    home = server.client.get("/")
+    script = re.search(r'src="(static/\w+/app.js)"', home.text)[1]
+    assert home.headers["Cache-Control"] == "no-store"
+    assert "immutable" in server.client.get(script).headers["Cache-Control"]
+    other = server.client.get("/static/0123456789ab/app.js")
+    assert (other.status_code, other.headers["Cache-Control"]) == (200, "no-store")
 
 
 def test_the_page_forbids_inline_and_foreign_content(server):

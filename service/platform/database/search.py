@@ -16,6 +16,7 @@ from sqlalchemy.orm import Session
 from handful.core.data.examples import spelling_key
 from handful.core.data.tables.cells import tidy
 from handful.core.errors import InputError
+from handful.service.platform.codes import ErrorCode
 from handful.service.platform.database.bulk import ROWS_AT_ONCE
 
 MADE_UP_ID = re.compile(r"[0-9a-f]{32}|[0-9a-f]{28}|[0-9a-f]{16}-[0-9]+")
@@ -27,7 +28,7 @@ class Phrase:
     def __init__(self, given: str) -> None:
         self.folded = spelling_key(given)
         if not self.folded:
-            raise InputError("search: it is blank, so it would match everything. Give some words.")
+            raise InputError(ErrorCode.search_blank(field="search"))
 
     def found_in(
         self,

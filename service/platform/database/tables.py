@@ -1,5 +1,6 @@
 """The base of every table, and column types that behave alike on SQLite and PostgreSQL."""
 
+import json
 from datetime import UTC, datetime
 from typing import Any, ClassVar, Literal
 from uuid import uuid4
@@ -18,6 +19,8 @@ from sqlalchemy import (
     TypeDecorator,
 )
 from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column
+
+from handful.core.messages import Message
 
 HIDDEN = "/"
 """No name that a caller gives can start with it."""
@@ -39,6 +42,32 @@ class Moment(TypeDecorator[datetime]):
         return value.astimezone(UTC) if value.tzinfo else value.replace(tzinfo=UTC)
 
 
+class MessageText(TypeDecorator[Message]):
+    """A message's coded form, as JSON. Earlier releases stored only its sentence."""
+
+    impl = Text
+    cache_ok = True
+
+    def process_bind_param(self, value: Message | None, dialect: Dialect) -> str | None:
+        return value and json.dumps(Message.of(value).coded())
+
+    def process_result_value(self, value: str | None, dialect: Dialect) -> Message | None:
+        if value is None:
+            return None
+        return Message.of(json.loads(value) if value.startswith('{"code"') else value)
+
+
+class MessageList(TypeDecorator[list[Message]]):
+    impl = JSON
+    cache_ok = True
+
+    def process_bind_param(self, value: list[Message] | None, dialect: Dialect) -> Any:
+        return [x.coded() for x in value or ()]
+
+    def process_result_value(self, value: Any, dialect: Dialect) -> list[Message]:
+        return list(map(Message.of, value or ()))
+
+
 class Table(DeclarativeBase):
     metadata = MetaData(
         naming_convention={
@@ -56,6 +85,8 @@ class Table(DeclarativeBase):
         datetime: Moment,
         dict[str, Any]: JSON,
         list[Any]: JSON,
+        Message: MessageText,
+        list[Message]: MessageList,
     }
 
 

@@ -25,6 +25,7 @@ from sqlalchemy import (
 from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.orm import Session
 
+from handful.service.platform.codes import ErrorCode
 from handful.service.platform.database.disk import SHRINKABLE, Disk
 from handful.service.platform.database.pacing import Pacer
 from handful.service.platform.database.silence import SilenceWatch
@@ -155,7 +156,7 @@ class Database:
                 self._disk.raise_if_full(getattr(error, "orig", None))
             transient = (exc.OperationalError, exc.InterfaceError, exc.TimeoutError)
             if isinstance(error, transient) or getattr(error, "connection_invalidated", False):
-                raise UnavailableError("The database is unavailable. Try again.", 2) from error
+                raise UnavailableError(ErrorCode.database_unavailable(), 2) from error
             raise
 
 

@@ -9,6 +9,7 @@ from starlette.requests import Request
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from handful.core.errors import TooLargeError
+from handful.service.platform.codes import ErrorCode
 from handful.service.platform.quotas import Quota, own_threads, tenant_limiters
 from handful.service.platform.settings import Settings
 
@@ -41,11 +42,9 @@ class Admission:
         self._app, self._settings = app, settings
         self._requests = Quota(
             settings.max_open_requests,
-            "The server has too many requests in hand. Try again shortly.",
+            ErrorCode.too_many_requests(),
         )
-        self._bytes = Quota(
-            settings.max_open_bytes, "The server has too much input in hand. Try again shortly."
-        )
+        self._bytes = Quota(settings.max_open_bytes, ErrorCode.too_much_input())
         self._threads, self._file_readers = (
             tenant_limiters(THREADS_A_TENANT),
             tenant_limiters(FILES_READ_AT_ONCE),
@@ -75,7 +74,7 @@ class Admission:
 
         def make_room(size: int) -> None:
             if size > limit:
-                raise TooLargeError(f"The body is over the limit of {limit:,} bytes. Send less.")
+                raise TooLargeError(ErrorCode.body_too_large(limit=limit))
             grow_to(min(size - FREE_BYTES, most_counted))
 
         async def counted() -> Message:
@@ -86,7 +85,7 @@ class Admission:
                 received += len(message.get("body", b""))
                 make_room(received)
                 return message
-            raise HTTPException(408, "The body stopped arriving. Send the request again.")
+            raise HTTPException(408, ErrorCode.body_timeout())
 
         if (declared := headers.get("content-length", "")).isdecimal():
             make_room(int(declared))

@@ -12,6 +12,7 @@ from pydantic_core import from_json
 from starlette.exceptions import HTTPException
 
 from handful.core.errors import InputError
+from handful.service.platform.codes import ErrorCode
 from handful.service.platform.http.admission import is_upload
 from handful.service.platform.http.dependencies import authorise, part_of
 from handful.service.platform.http.problems import foreign_field
@@ -68,7 +69,7 @@ class GuardedRoute(APIRoute):
                 check_query(request, parameters)
             if self.body_field is None:
                 if request.method == "DELETE" and _has_body(request):
-                    raise InputError("body: this route takes none, and would ignore it.")
+                    raise InputError(ErrorCode.body_unexpected(field="body"))
                 return await handler(request)
             if takes_form and is_upload(request.headers):
                 return await handler(JsonRequest(request))  # The route streams the form.
@@ -76,7 +77,7 @@ class GuardedRoute(APIRoute):
                 return await handler(JsonRequest(request))
             media_type = request.headers.get("content-type", "").partition(";")[0].strip().lower()
             if media_type != "application/json":
-                raise HTTPException(415, "Send JSON, with `Content-Type: application/json`.")
+                raise HTTPException(415, ErrorCode.json_required())
             body = b"".join([chunk async for chunk in request.stream()])
             settings = part_of(request, Settings)
             if len(body) <= SMALL_BODY:
@@ -112,7 +113,7 @@ def parse(body: bytes, settings: Settings) -> Any:
             body.removeprefix(b"\xef\xbb\xbf"), allow_inf_nan=False, cache_strings="keys"
         )
     except ValueError as error:
-        raise InputError(f"body: not valid UTF-8 JSON: {error}.") from error
+        raise InputError(ErrorCode.body_invalid(field="body", reason=error)) from error
 
 
 def _check_marks(body: bytes, limit: int, settings: Settings) -> None:
@@ -124,8 +125,9 @@ def _check_marks(body: bytes, limit: int, settings: Settings) -> None:
         marks += match.lastindex is not None
         if marks > limit or count > 4 * limit:
             raise InputError(
-                f"body: too many values. The limits are {settings.max_examples:,} examples and "
-                f"{settings.max_inputs:,} inputs. Send many texts as a file."
+                ErrorCode.too_many_values(
+                    field="body", examples=settings.max_examples, inputs=settings.max_inputs
+                )
             )
 
 

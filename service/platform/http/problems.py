@@ -3,6 +3,7 @@
 import errno
 import logging
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from http import HTTPStatus
 from typing import Any
 
@@ -15,10 +16,13 @@ from handful.core.errors import (
     BackboneError,
     CheckpointError,
     DeviceError,
+    HandfulError,
     InputError,
     TooLargeError,
 )
+from handful.core.messages import Message, storable
 from handful.service.platform import errors
+from handful.service.platform.codes import ErrorCode
 from handful.service.platform.http.schemas import Problem
 from handful.service.platform.logs import request_id
 
@@ -50,10 +54,18 @@ REWORDED = {
     "model_attributes_type": "must be a JSON object",
     "model_type": "must be a JSON object",
 }
-GENERIC = {
-    "Not Found": "There is no such route; /docs lists them.",
-    "Method Not Allowed": "This route does not take that method; /docs lists those it does.",
-}
+ROUTING = {404: ErrorCode.route_not_found(), 405: ErrorCode.method_not_allowed()}
+
+
+@dataclass(frozen=True)
+class Fault:
+    field: str
+    rule: str
+    """Pydantic's name for it, such as `missing`."""
+    reason: str
+
+    def __str__(self) -> str:
+        return f"{self.field}: {self.reason}."
 
 
 def foreign_field(path: str) -> str | None:
@@ -62,15 +74,16 @@ def foreign_field(path: str) -> str | None:
 
 
 def problem(
-    path: str, status: int, detail: str, headers: Mapping[str, str] | None = None
+    path: str, status: int, message: Message, headers: Mapping[str, str] | None = None
 ) -> JSONResponse:
-    detail, identity = detail.encode(errors="replace").decode(), request_id.get() or ""
+    detail, identity = storable(message), request_id.get() or ""
     if field := foreign_field(path):
         # Cohere's client has no error of its own for these, and Cohere answers bad input with 400.
         status = 400 if field == "message" and status in (413, 415, 422) else status
         return JSONResponse({field: detail, "id": identity}, status, headers)
     title = HTTPStatus(status).phrase
-    body = Problem(title=title, status=status, detail=detail, request_id=identity)
+    coded: dict[str, Any] = {"code": message.code, "params": message.params}
+    body = Problem(title=title, status=status, detail=detail, request_id=identity, **coded)
     return JSONResponse(body.model_dump(), status, headers, MEDIA_TYPE)
 
 
@@ -79,13 +92,16 @@ def refusal(path: str, error: Exception) -> JSONResponse:
     if isinstance(error, RequestValidationError):
         return problem(path, 422, explain_faults(error.errors()))
     if isinstance(error, HTTPException):
-        detail = GENERIC.get(error.detail, error.detail)
-        return problem(path, error.status_code, detail, error.headers)
+        # Starlette raises these too, with plain strings.
+        own = error.detail if isinstance(error.detail, Message) else ROUTING.get(error.status_code)
+        message = own or ErrorCode.request_unreadable(reason=error.detail)
+        return problem(path, error.status_code, message, error.headers)
+    assert isinstance(error, HandfulError)
     status = next(STATUSES[kind] for kind in type(error).__mro__ if kind in STATUSES)
     headers = {"WWW-Authenticate": "Bearer"} if status == 401 else {}
     if isinstance(error, errors.RetryError):
         headers["Retry-After"] = str(error.retry_after)
-    return problem(path, status, str(error), headers)
+    return problem(path, status, error.message, headers)
 
 
 def failure(path: str, error: Exception) -> JSONResponse:
@@ -95,27 +111,24 @@ def failure(path: str, error: Exception) -> JSONResponse:
         or "No usable temporary directory" in str(error)  # How tempfile reports the same.
     ):
         logger.warning("the disk for temporary files is full")
-        detail = "The server's disk for temporary files is full. Try again once it has room."
-        return refusal(path, errors.UnavailableError(detail, 10))
+        return refusal(path, errors.UnavailableError(ErrorCode.temporary_disk_full(), 10))
     logger.error("request failed", exc_info=error)
-    detail = "Handful met an error of its own. The log has it under this request id."
-    return problem(path, 500, detail)
+    return problem(path, 500, ErrorCode.internal_error())
 
 
 async def handle(request: Request, error: Exception) -> JSONResponse:
     return refusal(request.scope["path"], error)
 
 
-def explain_faults(faults: Sequence[Mapping[str, Any]]) -> str:
+def explain_faults(faults: Sequence[Mapping[str, Any]]) -> Message:
     """`examples[3].label: …` for the first few. Values are never repeated back."""
-    sentences = []
+    found = []
     for fault in faults[:MAX_FAULTS]:
         source, *path = fault["loc"]
         steps = (f"[{x}]" if isinstance(x, int) else f".{x[:MAX_ECHO]}" for x in path)
         message = REWORDED.get(fault["type"], fault["msg"].removeprefix("Value error, "))
         if fault["type"] == "string_pattern_mismatch" and path[-1:] == ["name"]:
             message = "use 1 to 64 of A-Z a-z 0-9 . _ -, starting with a letter or digit"
-        sentences.append(f"{''.join(steps).removeprefix('.') or source}: {message}.")
-    if len(faults) > MAX_FAULTS:
-        sentences.append(f"And {len(faults) - MAX_FAULTS} more.")
-    return " ".join(sentences)
+        found.append(Fault("".join(steps).removeprefix(".") or source, fault["type"], message))
+    more = f" And {len(faults) - MAX_FAULTS} more." if faults[MAX_FAULTS:] else ""
+    return ErrorCode.invalid_request(faults=found, more=more)

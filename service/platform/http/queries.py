@@ -8,6 +8,7 @@ from fastapi.dependencies.models import Dependant
 from pydantic import BaseModel
 
 from handful.core.errors import InputError
+from handful.service.platform.codes import ErrorCode
 
 MAX_ECHO = 60
 
@@ -37,7 +38,7 @@ def check_query(request: Request, known: Mapping[str, bool]) -> None:
         return
     for name in request.query_params:
         if name not in known:
-            takes = f"It takes {', '.join(known)}." if known else "It takes none."
-            raise InputError(f"{name[:MAX_ECHO]}: not a query parameter of this route. {takes}")
+            fault = {"field": name[:MAX_ECHO], "known": ", ".join(known) or "none"}
+            raise InputError(ErrorCode.query_parameter_unknown(**fault))
         if not known[name] and len(request.query_params.getlist(name)) > 1:
-            raise InputError(f"{name}: it is given more than once. Give it once.")
+            raise InputError(ErrorCode.query_parameter_repeated(field=name))

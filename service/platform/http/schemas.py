@@ -2,7 +2,9 @@
 
 from typing import Any, Generic, TypeVar
 
-from pydantic import BaseModel, ConfigDict, Field, model_validator
+from pydantic import BaseModel, ConfigDict, Field, computed_field, model_validator
+
+from handful.core.messages import Message
 
 Item = TypeVar("Item")
 MAX_FIELDS = 32
@@ -26,10 +28,41 @@ def when_set() -> Any:
 
 
 class Reply(BaseModel):
-    model_config = ConfigDict(use_attribute_docstrings=True)
+    model_config = ConfigDict(
+        use_attribute_docstrings=True, json_schema_serialization_defaults_required=True
+    )
 
 
 # Not a `Reply`: pydantic would look for the docstrings of `Page[X]` in the route that names it.
+class Coded(Reply):
+    """An error or a warning, as a program can act on it."""
+
+    code: str
+    """One of `Code`, or `uncoded` for a sentence that an earlier release stored."""
+    params: dict[str, Any]
+    message: str
+
+    @classmethod
+    def of(cls, message: Message) -> "Coded":
+        return cls(**message.coded())
+
+
+class Warned(Reply):
+    warnings: list[Message]
+
+    @computed_field
+    def coded_warnings(self) -> list[Coded]:
+        return list(map(Coded.of, self.warnings))
+
+
+class Fallible(Reply):
+    error: Message | None
+
+    @computed_field
+    def coded_error(self) -> Coded | None:
+        return Coded.of(self.error) if self.error else None
+
+
 class Page(BaseModel, Generic[Item]):
     items: list[Item]
     next_cursor: str | None = Field(description="The next page's `cursor`; null on the last.")
@@ -47,4 +80,7 @@ class Problem(Reply):
     title: str
     status: int
     detail: str
+    code: str
+    """One of `Code`."""
+    params: dict[str, Any]
     request_id: str

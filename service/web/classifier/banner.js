@@ -2,7 +2,7 @@
 
 import { button, counted, failure, fill, h, meter, note } from "../dom.js";
 import { offeredModels } from "../shared/model-field.js";
-import { gist, plainly } from "../shared/wording.js";
+import { gist, hasCode, worded } from "../shared/wording.js";
 
 /** @import { ClassifierContext } from "./context.js" */
 
@@ -33,8 +33,8 @@ export function banner(context) {
   let offered;
 
   function otherLanguage() {
-    const { model, warnings } = context.classifier;
-    const warning = model !== "multilingual" && warnings.find((text) => text.includes('"model": "multilingual"'));
+    const { model, coded_warnings: warnings } = context.classifier;
+    const warning = model !== "multilingual" && warnings.find(hasCode("language_unknown"));
     if (warning && offered === undefined) {
       offered = false;
       offeredModels()
@@ -48,12 +48,16 @@ export function banner(context) {
     return (
       warning &&
       offered &&
-      h("div.note.row.spread", h("p.grow.wide", gist(warning)), button(".small", "Use the multilingual model", use))
+      h(
+        "div.note.row.spread",
+        h("p.grow.wide", gist(worded(warning))),
+        button(".small", "Use the multilingual model", use),
+      )
     );
   }
 
   function draw() {
-    const { name, status, version, labels, warnings } = context.classifier;
+    const { name, status, version, labels, coded_warnings: warnings } = context.classifier;
     const badges = [version && `version ${version}`, counted(labels.length, "label"), STATUSES[status]];
     const open = Boolean(element.querySelector("details")?.open);
     const summary = h("summary.soft", counted(warnings.length, "warning"));
@@ -68,7 +72,7 @@ export function banner(context) {
       building(),
       notices(context),
       otherLanguage(),
-      warnings.length > 0 && h("details", { open }, summary, h("div.stack", warnings.map(plainly).map(note))),
+      warnings.length > 0 && h("details", { open }, summary, h("div.stack", warnings.map(worded).map(note))),
     );
   }
 
@@ -80,20 +84,20 @@ export function banner(context) {
 
 /** @param {ClassifierContext} context */
 function notices(context) {
-  const { name, version, pinned, promote, waiting, model, error } = context.classifier;
+  const { name, version, pinned, promote, waiting, model, coded_error: error } = context.classifier;
   /** @param {string} title @param {object} change */
   const setting = (title, change) => button(".small", title, () => context.change("PATCH", context.path(), change));
   const unpin = setting(promote === "always" ? "Use the latest" : "Stop holding it", { version: "latest" });
   return [
     context.trouble?.permanent && failure(context.trouble.message),
-    error && [failure(`The last build did not finish. ${plainly(error)}`), h("div.row", setting("Rebuild", { model }))],
+    error && [failure(`The last build did not finish. ${worded(error)}`), h("div.row", setting("Rebuild", { model }))],
     pinned && h("div.note.row.spread", `Held at version ${version}: changes are built, but not used.`, unpin),
     waiting &&
       !(pinned && promote === "always") &&
       h(
         "div.note.row.spread",
         { role: "status" },
-        h("p.grow.wide", h("strong", `Version ${waiting.version} is not served. `), gist(waiting.reason)),
+        h("p.grow.wide", h("strong", `Version ${waiting.version} is not served. `), gist(worded(waiting.coded_reason))),
         h("a.button.small", { href: `#/c/${name}/versions` }, "See the versions"),
       ),
   ];

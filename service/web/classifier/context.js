@@ -3,20 +3,20 @@
 import { call, isPermanent, pathOf, pause } from "../api.js";
 import { messageOf } from "../shared/wording.js";
 
-/** @import { Classifier } from "../shared/types.js" */
+/** @import { ClassifierReply, JobReply } from "openapi" */
 
 /**
  * What a tab is given. It fires "settled" when a change has been built, "change" when `classifier`
  * or `trouble` is new, and "progress" when `job` is.
  */
 export class ClassifierContext extends EventTarget {
-  /** The running build, as last seen. @type {any} */
+  /** The running build, as last seen. @type {JobReply | null} */
   job = null;
   /** Why the build cannot be followed just now. @type {{message: string, permanent: boolean} | null} */
   trouble = null;
   #watching = false;
 
-  /** @param {Classifier} classifier @param {AbortSignal} signal */
+  /** @param {ClassifierReply} classifier @param {AbortSignal} signal */
   constructor(classifier, signal) {
     super();
     this.classifier = classifier;
@@ -54,7 +54,7 @@ export class ClassifierContext extends EventTarget {
     return reply;
   }
 
-  /** @param {Classifier} classifier */
+  /** @param {ClassifierReply} classifier */
   #take(classifier) {
     if (classifier.job !== this.classifier.job) this.job = null;
     [this.classifier, this.trouble] = [classifier, null];
@@ -79,7 +79,7 @@ export class ClassifierContext extends EventTarget {
   }
 
   async #look() {
-    /** @type {Classifier} */
+    /** @type {ClassifierReply} */
     const now = await call("GET", this.path());
     const { updated_at: updated, status, job, version } = this.classifier;
     if (now.updated_at < updated) return; // The reply is older than a change that we made meanwhile.

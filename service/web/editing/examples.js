@@ -10,7 +10,8 @@ import { labelEditor } from "./label-editor.js";
 import { pickerFor, remembered, TextFields } from "./parts.js";
 import { currentLabels, labelText } from "./saving.js";
 
-/** @import { Context, Example, Labelling } from "../shared/types.js" */
+/** @import { ExampleReply } from "openapi" */
+/** @import { Context, Labelling } from "../shared/types.js" */
 
 const PAGE = 25;
 
@@ -36,7 +37,7 @@ export async function examplesTab(context) {
       const wanted = { limit: PAGE, search: searched, label: filter.value, cursor: cursors.at(-1) };
       return call("GET", `${context.path("examples")}?${query(wanted)}`);
     },
-    (/** @type {{items: Example[], next_cursor: string | null}} */ { items, next_cursor: next }) => {
+    (/** @type {{items: ExampleReply[], next_cursor: string | null}} */ { items, next_cursor: next }) => {
       if (items.some((example) => example.text_pair)) draftOf(context).fields.showPair();
       const rows = items.map((example) => exampleRow(context, example, reload));
       const none = searched ? "No example holds these words." : "There is no example here yet. Add one above.";

@@ -8,7 +8,8 @@ import { Queue } from "./queue.js";
 import { fromFile, fromLines } from "./rounds.js";
 import { currentLabels } from "./saving.js";
 
-/** @import { Context, Labelling, Suggestion } from "../shared/types.js" */
+/** @import { Suggestion } from "openapi" */
+/** @import { Context, Labelling } from "../shared/types.js" */
 /** @import { Place } from "./queue.js" */
 
 const workOf = remembered((name) => ({

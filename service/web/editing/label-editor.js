@@ -6,9 +6,10 @@ import { findLabel, tidy } from "../shared/label-picker.js";
 import { query } from "../shared/loading.js";
 import { currentLabels, unlessGone } from "./saving.js";
 
-/** @import { Context, Label } from "../shared/types.js" */
+/** @import { DescribedLabel } from "openapi" */
+/** @import { Context } from "../shared/types.js" */
 
-/** @param {Context} context @param {Label} label @param {(name: string) => void} follow Shows the label of that name. */
+/** @param {Context} context @param {DescribedLabel} label @param {(name: string) => void} follow Shows the label of that name. */
 export function labelEditor(context, label, follow) {
   const { multi_label: multi } = context.classifier;
   const others = () => currentLabels(context).filter((other) => other !== label.name);

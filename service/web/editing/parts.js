@@ -6,7 +6,8 @@ import { keyHint, shortcut } from "../shared/keys.js";
 import { labelPicker, NUMBERED, namesIn } from "../shared/label-picker.js";
 import { currentLabels } from "./saving.js";
 
-/** @import { Context, Labelling, Prediction, Words } from "../shared/types.js" */
+/** @import { Prediction } from "openapi" */
+/** @import { Context, Labelling, Words } from "../shared/types.js" */
 /** @import { PickerOptions } from "../shared/label-picker.js" */
 
 /**

@@ -5,7 +5,8 @@ import { messageOf } from "../shared/wording.js";
 import { nextRound } from "./rounds.js";
 import { labelText, textKey } from "./saving.js";
 
-/** @import { Context, Labelling, Suggestion } from "../shared/types.js" */
+/** @import { Suggestion } from "openapi" */
+/** @import { Context, Labelling } from "../shared/types.js" */
 /** @import { Source } from "./rounds.js" */
 
 /**

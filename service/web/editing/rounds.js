@@ -4,8 +4,9 @@ import { call } from "../api.js";
 import { counted } from "../dom.js";
 import { textKey } from "./saving.js";
 
+/** @import { Suggestion } from "openapi" */
 /** @import { ChosenFile } from "../shared/file-picker.js" */
-/** @import { Context, Suggestion } from "../shared/types.js" */
+/** @import { Context } from "../shared/types.js" */
 
 /**
  * @typedef {object} Source

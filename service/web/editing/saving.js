@@ -4,8 +4,9 @@ import { edits } from "../shared/edits.js";
 import { describeLabelling, namesIn } from "../shared/label-picker.js";
 import { allItems } from "../shared/loading.js";
 
+/** @import { DescribedLabel } from "openapi" */
 /** @import { Edit } from "../shared/edits.js" */
-/** @import { Context, Example, Label, Labelling, Words } from "../shared/types.js" */
+/** @import { Context, Example, Labelling, Words } from "../shared/types.js" */
 
 /** @typedef {Partial<Pick<Edit, "title" | "show" | "hide" | "amends">>} View */
 
@@ -74,7 +75,7 @@ function make(context, labelling, view, { send, takeBack }) {
   edits.make({ title, ...view, send, takeBack: () => takeBack().then(() => describeAgain(context, labels)) });
 }
 
-/** A label goes with its last example, and comes back without its description. @param {Context} context @param {Label[]} before */
+/** A label goes with its last example, and comes back without its description. @param {Context} context @param {DescribedLabel[]} before */
 async function describeAgain(context, before) {
   for (const { name, description } of before) {
     if (!description || !context.classifier.labels.some((x) => x.name === name && !x.description)) continue;

@@ -9,7 +9,8 @@ import { loader } from "../shared/loading.js";
 import { answerOf, badgesOf, pickerFor, ranked, remembered, TextFields, unsavedMark, wordsOf } from "./parts.js";
 import { currentLabels, labelText } from "./saving.js";
 
-/** @import { Context, Labelling, Prediction, Words } from "../shared/types.js" */
+/** @import { Explained, Predictions } from "openapi" */
+/** @import { Context, Labelling, Words } from "../shared/types.js" */
 
 const SCORES_SHOWN = 5;
 /** @type {Record<string, string>} */
@@ -33,7 +34,7 @@ export function tryTab(context) {
   const classify = loader(
     answer,
     () => call("POST", context.path("predict"), { inputs: asked, explain: true, log: false }),
-    (/** @type {{version: number, predictions: Prediction[]}} */ { version, predictions: [prediction] }) => {
+    (/** @type {Predictions} */ { version, predictions: [prediction] }) => {
       if (prediction.similar?.some((example) => example.text_pair)) fields.showPair();
       // A new version's answer must not close a correction that is being made.
       if (asked && correcting !== asked) fill(correction, correctionCard(context, asked, prediction));
@@ -56,7 +57,7 @@ export function tryTab(context) {
   return h("div.trying", h("div.stack", card(null, form), correction), answer);
 }
 
-/** @param {Context} context @param {Prediction} prediction @param {number} version */
+/** @param {Context} context @param {Explained} prediction @param {number} version */
 function answerCard(context, prediction, version) {
   const best = ranked(prediction).slice(0, Math.max(SCORES_SHOWN, answerOf(prediction).length));
   const labels = currentLabels(context);
@@ -72,14 +73,14 @@ function answerCard(context, prediction, version) {
   );
 }
 
-/** @param {Prediction} prediction */
-function nearestCard({ similar = [] }) {
-  const rows = similar.map((x) => h("div.nearest", h("p.text", wordsOf(x)), h("div.row.words", badgesOf(x))));
+/** @param {Explained} prediction */
+function nearestCard({ similar }) {
+  const rows = (similar ?? []).map((x) => h("div.nearest", h("p.text", wordsOf(x)), h("div.row.words", badgesOf(x))));
   const none = h("p.soft", "It has none yet, and goes by its labels’ names.");
   return card("Nearest examples", rows.length ? h("div.items", rows) : none);
 }
 
-/** @param {Context} context @param {Words} words @param {Prediction} prediction */
+/** @param {Context} context @param {Words} words @param {Explained} prediction */
 function correctionCard(context, words, prediction) {
   const [picker, verdict] = [h("div"), h("div.row.words.verdict", { role: "status" })];
   /** @type {Labelling | undefined} */

@@ -5,7 +5,8 @@ import { sendFeedback, stillLogged } from "../monitor/feedback.js";
 import { query } from "../shared/loading.js";
 import { labelNames, requestsFor } from "./answers.js";
 
-/** @import { Context, Typical } from "../shared/types.js" */
+/** @import { Typical } from "openapi" */
+/** @import { Context } from "../shared/types.js" */
 
 /** @param {Context} context @param {string} label @param {string} [description] */
 export function declaring(context, label, description) {

@@ -11,8 +11,9 @@ import { estimateCard } from "./estimate.js";
 import { offeredFor, oneText, severalTexts } from "./questions.js";
 import { addressOf, stillReading } from "./steps.js";
 
-/** @import { Context, Suggestion } from "../shared/types.js" */
+/** @import { Context } from "../shared/types.js" */
 /** @import { Answer } from "./answers.js" */
+/** @import { Asked } from "./questions.js" */
 
 const ROUND = 10;
 const AT_ONCE = 6;
@@ -23,7 +24,7 @@ export function confirmStep(context) {
   const wanted = h("select", { onchange: () => nextRound(false) });
   /** In the order of their number keys, so a new label goes last. */
   const names = new Set(labelNames(context));
-  /** What is still to be answered; the first is on screen. @type {Suggestion[][]} */
+  /** What is still to be answered; the first is on screen. @type {Asked[][]} */
   let questions = [];
   let size = 0;
   /** Rises with each card that is shown, so that a late reply does not replace a newer card. */
@@ -41,7 +42,7 @@ export function confirmStep(context) {
     const without = (/** @type {{id: string}[]} */ texts, from = asked) =>
       from.filter((x) => !texts.some(({ id }) => id === x.id));
     const others = () => questions.map((question) => without(asked, question)).filter((x) => x.length);
-    const askFirst = (/** @type {Suggestion[][]} */ first) => {
+    const askFirst = (/** @type {Asked[][]} */ first) => {
       questions = [...first, ...others()];
       ask();
     };
@@ -108,7 +109,7 @@ export function confirmStep(context) {
     context.addEventListener("settled", () => myTurn === turn && nextRound(false), { once: true });
   }
 
-  /** @param {Suggestion[]} suggestions */
+  /** @param {Asked[]} suggestions */
   function begin(suggestions) {
     if (!suggestions.length) {
       return show(card("Nothing is left to confirm", h("p.soft", "Every stored text is labelled or skipped.")));

@@ -3,17 +3,12 @@
 import { call } from "../api.js";
 import { button, card, counted, field, fill, h, percent } from "../dom.js";
 import { follow, loader, query } from "../shared/loading.js";
-import { plainly } from "../shared/wording.js";
+import { worded } from "../shared/wording.js";
 import { addressOf, onwards } from "./steps.js";
 
-/** @import { Context, Estimate } from "../shared/types.js" */
-
-/**
- * @typedef {{predicted: number, share: number, estimate: Estimate | null}} Count
- * @typedef {{texts: number, checked: number, labels: (Count & {name: string})[], no_label: Count}} Tally
- * @typedef {Tally & {value: string}} Segment
- * @typedef {Tally & {job: string | null, note: string | null, segments: Segment[]}} Counts
- */
+/** @import { CountsReply, Estimate, Segment, Share } from "openapi" */
+/** @import { Context } from "../shared/types.js" */
+/** @typedef {CountsReply | Segment} Tally */
 
 const SEGMENTS_AT_ONCE = 12;
 
@@ -29,7 +24,7 @@ export function countsStep(context) {
   async function ask() {
     if (!by.length) await offerColumns();
     for (;;) {
-      /** @type {Counts} */
+      /** @type {CountsReply} */
       const counts = await call("GET", `${context.path("counts")}?wait=0&${query({ by: by.value })}`);
       if (!counts.job) return counts;
       await follow(progress, "Labelling the texts", () => call("GET", `v1/jobs/${counts.job}`), context.signal);
@@ -49,7 +44,7 @@ export function countsStep(context) {
     load();
   }
 
-  /** @param {Counts} counts */
+  /** @param {CountsReply} counts */
   function draw(counts) {
     const order = counts.labels.toSorted((a, b) => size(b) - size(a)).map((x) => x.name);
     const segments = counts.segments ?? [];
@@ -59,7 +54,7 @@ export function countsStep(context) {
       context.classifier.multi_label && " A text may have several labels, so shares can exceed 100% in all.";
     return [
       counts.checked
-        ? counts.note && h("p.note", plainly(counts.note))
+        ? counts.note && h("p.note", counts.coded_notes.map(worded).join(" "))
         : h("p.note", unchecked, check, " to correct them."),
       card(null, heading("h2", "All texts", counts), chart(counts, order, scaleOf([counts])), legend(counts, overlap)),
       segments.length > 0 && segmentCards(segments, by.value, order),
@@ -72,7 +67,7 @@ export function countsStep(context) {
   return [choice, progress, place, onwards("Next: download", addressOf(name, "download"))];
 }
 
-/** @param {Count} count */
+/** @param {Share} count */
 const size = (count) => count.estimate?.value ?? count.share;
 
 /** The share at a chart's right edge, which charts that are compared have in common. @param {Tally[]} tallies */
@@ -129,7 +124,7 @@ function chart({ labels, no_label }, order, scale) {
   return h("table.counts", h("thead", h("tr", h("th", { scope: "col" }, "Label"), titles)), h("tbody", rows));
 }
 
-/** @param {Counts} counts @param {string | false} overlap */
+/** @param {CountsReply} counts @param {string | false} overlap */
 function legend({ checked }, overlap) {
   const raw = h(
     "p.soft",

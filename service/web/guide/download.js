@@ -3,7 +3,7 @@
 import { call, download } from "../api.js";
 import { button, card, counted, fill, h, note } from "../dom.js";
 import { follow } from "../shared/loading.js";
-import { plainly } from "../shared/wording.js";
+import { worded } from "../shared/wording.js";
 
 /** @import { Context } from "../shared/types.js" */
 
@@ -22,11 +22,11 @@ export function downloadStep(context) {
     await download(`v1/jobs/${job.id}/result?format=${format}`, filename);
     // Only so many results are kept for a tenant. If this fails, it expires by itself.
     call("DELETE", `v1/jobs/${job.id}`).catch(() => {});
-    const warnings = job.warnings.map((text) => note(plainly(text)));
+    const warnings = job.coded_warnings.map(worded).map(note);
     fill(outcome, h("p.done", `Downloaded ${filename}.`), warnings);
   }
 
-  const about = `The file has the ${counted(texts, "stored text")} with their columns, each with your label or else the classifier’s. Those that fit no label have none.`;
+  const about = `The file has the ${counted(texts, "stored text")} with their columns, each with your label or else the classifier’s. Those that fit no label have none, and the column “confirmed” marks those that you answered.`;
   const buttons = [
     button(".primary", "Download CSV", () => save("csv")),
     button("", "Download Excel", () => save("xlsx")),

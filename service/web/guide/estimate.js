@@ -6,18 +6,8 @@ import { counted, fill, h, percent } from "../dom.js";
 import { loader } from "../shared/loading.js";
 import { onChange } from "./answers.js";
 
-/** @import { Context, Estimate } from "../shared/types.js" */
-
-/**
- * @typedef {object} Report
- * @property {number} version
- * @property {number} tested
- * @property {boolean} multi_label
- * @property {Estimate | null} accuracy
- * @property {Estimate | null} plain_accuracy
- * @property {Estimate | null} checked_accuracy
- * @property {string | object} label_shares
- */
+/** @import { Estimate, Report } from "openapi" */
+/** @import { Context } from "../shared/types.js" */
 
 const LABELS_SHOWN = 12;
 

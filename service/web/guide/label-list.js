@@ -3,7 +3,7 @@
 import { counted, fill, h } from "../dom.js";
 import { findLabel, tidy } from "../shared/label-picker.js";
 
-/** @import { Typical } from "../shared/types.js" */
+/** @import { Typical } from "openapi" */
 
 /**
  * @typedef {object} Row

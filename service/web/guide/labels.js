@@ -9,7 +9,8 @@ import { labelNames, onChange } from "./answers.js";
 import { addressOf, onwards } from "./steps.js";
 import { topicsCard } from "./topics.js";
 
-/** @import { Context, Typical } from "../shared/types.js" */
+/** @import { Typical } from "openapi" */
+/** @import { Context } from "../shared/types.js" */
 
 /** @param {Context} context */
 export function labelsStep(context) {

@@ -4,10 +4,13 @@ import { counted, fill, h } from "../dom.js";
 import { keyHint, shortcut } from "../shared/keys.js";
 import { describeLabelling, labelPicker } from "../shared/label-picker.js";
 
-/** @import { Suggestion, Text } from "../shared/types.js" */
+/** @import { Suggestion } from "openapi" */
+/** @import { Words } from "../shared/types.js" */
 /** @import { Answer } from "./answers.js" */
 
 /**
+ * @typedef {Omit<Suggestion, "reason"> & {id: string, reason: string}} Asked A suggestion of a stored text.
+ *
  * @typedef {object} Setting
  * @property {string[]} names
  * @property {boolean} multi
@@ -27,7 +30,7 @@ const WHY = {
 /**
  * The labels that one key confirms. A random text has none, or the check would flatter the classifier.
  * Nor is a label offered that only an older version knows.
- * @param {Suggestion} suggestion @param {string[]} names
+ * @param {Asked} suggestion @param {string[]} names
  */
 export function offeredFor({ reason, suggested, prediction }, names) {
   if (reason === "random" || reason === "rejected") return [];
@@ -35,7 +38,7 @@ export function offeredFor({ reason, suggested, prediction }, names) {
   return [...offered].filter((name) => names.includes(name));
 }
 
-/** @param {Text} text */
+/** @param {Words} text */
 export const wordsOf = ({ text, text_pair }) => [text, text_pair && h("span.soft", `\n${text_pair}`)];
 
 /** @param {string} title @param {number} count @param {Setting} setting @param {unknown[]} children */
@@ -46,7 +49,7 @@ function question(title, count, { done, size }, ...children) {
   return h("section.card.question", names, heading, children);
 }
 
-/** @param {Suggestion} text @param {Setting} setting */
+/** @param {Asked} text @param {Setting} setting */
 export function oneText(text, setting) {
   const { names, multi, settle } = setting;
   const onclick = () => settle([{ id: text.id, skip: true }], "Skipped");
@@ -62,7 +65,7 @@ export function oneText(text, setting) {
   return question(title, 1, setting, words, picker, h("p.soft", WHY[text.reason]));
 }
 
-/** @param {Suggestion[]} texts @param {Setting} setting */
+/** @param {Asked[]} texts @param {Setting} setting */
 export function severalTexts(texts, setting) {
   const { names, multi, settle } = setting;
   /** @type {HTMLInputElement[]} */

@@ -9,19 +9,9 @@ import { loader, query } from "../shared/loading.js";
 import { answer, labelNames } from "./answers.js";
 import { wordsOf } from "./questions.js";
 
-/** @import { Context, Labelling, Prediction, Text } from "../shared/types.js" */
-
-/**
- * @typedef {object} Details
- * @property {Record<string, string>} columns
- * @property {Prediction | null} prediction
- * @property {Labelling | null} labelling
- * @property {boolean} skipped
- *
- * @typedef {Text & Details} Stored
- * @typedef {{items: Stored[], next_cursor: string | null, total: number, job: string | null}} Page
- * @typedef {{label: string, no_label: boolean, abstain: boolean, search: string}} Filters
- */
+/** @import { TextPage, TextPrediction, TextReply } from "openapi" */
+/** @import { Context, Labelling } from "../shared/types.js" */
+/** @typedef {{label: string, no_label: boolean, abstain: boolean, search: string}} Filters */
 
 const PAGE = 20;
 const POLL_MS = 1500;
@@ -73,7 +63,7 @@ export function textBrowser(context, erased) {
     return { ...(await find({ ...filters, limit: PAGE, cursor: cursors.at(-1), wait: "0" })), filters };
   }
 
-  /** @param {Record<string, unknown>} wanted @returns {Promise<Page>} */
+  /** @param {Record<string, unknown>} wanted @returns {Promise<TextPage>} */
   const find = (wanted) => call("GET", `${context.path("texts")}?${query(wanted)}`);
   const load = loader(list, ask, draw);
 
@@ -104,7 +94,7 @@ export function textBrowser(context, erased) {
     fill(eraseSelected, `Erase ${selected.size} selected`);
   }
 
-  /** @param {Page & {filters: Filters}} page With the filters that it was asked with, whatever the form says by now. */
+  /** @param {TextPage & {filters: Filters}} page With the filters that it was asked with, whatever the form says by now. */
   function draw({ items, next_cursor: next, total, job, filters }) {
     selected.clear();
     drawSelection();
@@ -147,7 +137,7 @@ export function textBrowser(context, erased) {
     timer = setTimeout(refresh, POLL_MS);
   }
 
-  /** @param {Stored} text */
+  /** @param {TextReply} text */
   function row(text) {
     const state = h("span.row.words");
     const editor = h("div.stack.whole");
@@ -171,7 +161,8 @@ export function textBrowser(context, erased) {
     function choose(labelling) {
       const before = { labelling: text.labelling, skipped: text.skipped };
       if (before.labelling && isSameLabelling(before.labelling, labelling)) return cancel();
-      const showing = (/** @type {typeof before} */ now) => () => fill(state, badges(Object.assign(text, now)));
+      const showing = (/** @type {{labelling: Labelling | null, skipped: boolean}} */ now) => () =>
+        fill(state, badges(Object.assign(text, now)));
       const view = { show: showing({ labelling, skipped: false }), hide: showing(before) };
       answer(context, [{ id: text.id, ...labelling }], { title: describeLabelling(labelling), ...view });
       cancel();
@@ -207,7 +198,7 @@ export function textBrowser(context, erased) {
   return { element, restart };
 }
 
-/** @param {Stored} text */
+/** @param {TextReply} text */
 function badges({ labelling, prediction, skipped, columns }) {
   const cells = Object.entries(columns).filter(([, value]) => value);
   const others = cells.slice(0, COLUMNS_SHOWN).map(([name, value]) => `${name}: ${String(value).slice(0, 40)}`);
@@ -219,7 +210,7 @@ function badges({ labelling, prediction, skipped, columns }) {
   ];
 }
 
-/** @param {Prediction} prediction */
+/** @param {TextPrediction} prediction */
 function guess({ label, labels, confidence, abstain }) {
   if (abstain) return `no answer: ${ABSTENTIONS[abstain] ?? abstain}`;
   return labels ? labels.join(", ") || "no label" : `${label} · ${percent(confidence)}`;

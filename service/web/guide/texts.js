@@ -2,7 +2,7 @@
 
 import { announce, button, card, counted, fill, h, note, working } from "../dom.js";
 import { FilePicker } from "../shared/file-picker.js";
-import { plainly } from "../shared/wording.js";
+import { hasCode, worded } from "../shared/wording.js";
 import { repeatsOffer } from "./repeats.js";
 import { addressOf, onwards } from "./steps.js";
 import { textBrowser } from "./text-browser.js";
@@ -28,12 +28,12 @@ export function textsStep(context) {
     fill(progress, working(`Uploading ${file.name}…`));
     const reply = await context.change("POST", context.path("texts"), file.form()).finally(() => fill(progress));
     if (picker.chosen === file) picker.clear();
-    // The offer below says what the server's note on `keep_repeats` does.
-    const notes = context.classifier.warnings.filter(
-      (text) => !warned.includes(text) && !text.includes("keep_repeats"),
+    // The offer below takes the place of the warning about repeats.
+    const notes = context.classifier.coded_warnings.filter(
+      (x) => !warned.includes(x.message) && !hasCode("repeated_texts_skipped")(x),
     );
     const offer = reply.repeats > 0 && repeatsOffer(context, file, reply, () => report(reply.repeats));
-    report(reply.added, notes.map(plainly).map(note), offer);
+    report(reply.added, notes.map(worded).map(note), offer);
   }
 
   /** @param {number} added @param {unknown[]} notes */

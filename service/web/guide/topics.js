@@ -5,15 +5,15 @@ import { bar } from "../charts.js";
 import { card, counted, field, fill, guarded, h, note, percent } from "../dom.js";
 import { findLabel, tidy } from "../shared/label-picker.js";
 import { follow } from "../shared/loading.js";
-import { plainly } from "../shared/wording.js";
+import { worded } from "../shared/wording.js";
 
-/** @import { Group, Job, Typical } from "../shared/types.js" */
+/** @import { JobReply, Topic, Typical } from "openapi" */
 
 /**
  * @typedef {object} Source
  * @property {string} title
  * @property {string} about
- * @property {(count: string) => Promise<Job>} start The count is empty if the server is to choose.
+ * @property {(count: string) => Promise<JobReply>} start The count is empty if the server is to choose.
  * @property {() => string[]} names The labels so far.
  * @property {(name: string, typical: Typical[], shown: (adopted: boolean) => void) => void} adopt
  * @property {string} [memory] Where the job's id is kept, so that its groups come back after a reload.
@@ -33,7 +33,7 @@ export function topicsCard(source) {
   const progress = h("div.stack");
   const found = h("div.stack");
 
-  /** @param {() => Promise<Job>} start */
+  /** @param {() => Promise<JobReply>} start */
   async function show(start) {
     const job = await follow(progress, "Grouping the texts", start, signal);
     const groups = job.groups ?? [];
@@ -41,7 +41,7 @@ export function topicsCard(source) {
     const cards = groups.map((group, index) => groupCard(group, largest, source, memory && `${job.id} ${index}`));
     fill(
       found,
-      job.warnings.map((text) => note(plainly(text))),
+      job.coded_warnings.map(worded).map(note),
       groups.length ? h("div.columns", cards) : h("p.soft", "No group was found."),
     );
   }
@@ -60,7 +60,7 @@ export function topicsCard(source) {
   return card(source.title, h("p.soft", source.about), controls, progress, found);
 }
 
-/** @param {Group} group @param {number} largest @param {Source} source @param {string} [memory] */
+/** @param {Topic} group @param {number} largest @param {Source} source @param {string} [memory] */
 function groupCard({ size, share, words, typical }, largest, source, memory) {
   const name = h("input", { required: true, value: words.slice(0, 2).join(" ") });
   /** @type {HTMLInputElement[]} */

@@ -3,8 +3,8 @@
 import { h, percent } from "../dom.js";
 import { wordsOf } from "../guide/questions.js";
 
-/** @import { Context, Prediction } from "../shared/types.js" */
-/** @import { Logged, Verdict } from "./types.js" */
+/** @import { GivenFeedback, Logged } from "openapi" */
+/** @import { Context } from "../shared/types.js" */
 
 /** @type {Record<string, string>} */
 export const ABSTENTIONS = { low_confidence: "unsure", out_of_scope: "out of scope", empty: "empty text" };
@@ -13,16 +13,16 @@ export const ABSTENTIONS = { low_confidence: "unsure", out_of_scope: "out of sco
 export const addressOf = (context, view) => `#/c/${context.classifier.name}/monitor/${view}`;
 
 /** @param {Logged} entry */
-export function textOf({ id, text, text_pair, input_id }) {
-  if (text != null) return text.trim() ? wordsOf({ id, text, text_pair }) : h("span.soft", "An empty text.");
+export function textOf({ text, text_pair, input_id }) {
+  if (text != null) return text.trim() ? wordsOf({ text, text_pair }) : h("span.soft", "An empty text.");
   return h("span.soft", "Its text was not logged.", input_id != null && ` Your id for it is “${input_id}”.`);
 }
 
-/** @param {Prediction} prediction */
+/** @param {Pick<Logged, "label" | "labels" | "confidence" | "abstain">} prediction */
 export function guessOf({ label, labels, confidence, abstain }) {
   const guess = labels ? labels.join(", ") || "no label" : `${label} · ${percent(confidence)}`;
   return abstain ? `${guess} · withheld: ${ABSTENTIONS[abstain] ?? abstain}` : guess;
 }
 
-/** @param {Pick<Verdict, "labels" | "out_of_scope">} verdict */
+/** @param {Pick<GivenFeedback, "labels" | "out_of_scope">} verdict */
 export const truthOf = ({ labels, out_of_scope }) => (out_of_scope ? "out of scope" : labels.join(", ") || "no label");

@@ -7,8 +7,8 @@ import { edits } from "../shared/edits.js";
 import { keyHint, shortcut } from "../shared/keys.js";
 import { describeLabelling, labelPicker, namesIn } from "../shared/label-picker.js";
 
+/** @import { GivenFeedback, Logged } from "openapi" */
 /** @import { Context, Labelling } from "../shared/types.js" */
-/** @import { Logged, Verdict } from "./types.js" */
 
 /** The classifiers that learn from answers, until the page is closed. @type {Set<string>} */
 const learning = new Set();
@@ -63,11 +63,12 @@ export function giveFeedback(context, entry, labelling, view) {
   const { id: prediction, feedback: before } = entry;
   // An example that was made from an earlier answer must not keep that answer.
   const learn = learns(context, entry) || Boolean(before?.learned);
-  const now = { labels: namesIn(labelling), out_of_scope: Boolean(labelling.out_of_scope), learned: learn };
+  const said = { labels: namesIn(labelling), out_of_scope: Boolean(labelling.out_of_scope), learned: learn };
+  const now = /** @type {GivenFeedback} */ (said); // Only the server knows whether it was right, or drawn at random.
   const withdrawal = { prediction, undo: true, learn };
   const earlier = before?.out_of_scope ? { out_of_scope: true } : { labels: before?.labels };
   const restoring = before ? [withdrawal, { prediction, ...earlier, learn: before.learned }] : [withdrawal];
-  /** @param {Verdict | null} feedback @param {() => void} draw */
+  /** @param {GivenFeedback | null} feedback @param {() => void} draw */
   const showing = (feedback, draw) => () => {
     entry.feedback = feedback;
     draw();

@@ -2,8 +2,8 @@
 
 import { counted, h, percent } from "../dom.js";
 
-/** @import { Estimate } from "../shared/types.js" */
-/** @import { Figures } from "./types.js" */
+/** @import { Estimate, VersionFigures } from "openapi" */
+/** @typedef {Omit<VersionFigures, "version">} Figures */
 
 /** @param {Estimate} estimate */
 export const withInterval = ({ value, low, high }) => `${percent(value)} (${percent(low)} to ${percent(high)})`;

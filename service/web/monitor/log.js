@@ -10,8 +10,8 @@ import { addressOf, guessOf, textOf, truthOf } from "./entries.js";
 import { eraseLogged } from "./erasing.js";
 import { feedbackPicker, giveFeedback, learnSwitch } from "./feedback.js";
 
+/** @import { Logged } from "openapi" */
 /** @import { Context, Labelling } from "../shared/types.js" */
-/** @import { Logged } from "./types.js" */
 /** @typedef {Record<string, string>} Filters As the API takes them. */
 
 const PAGE = 20;

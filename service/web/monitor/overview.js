@@ -9,8 +9,8 @@ import { filterLog } from "./log.js";
 import { settingCard } from "./setting.js";
 import { earliest, SPANS, trends } from "./trends.js";
 
+/** @import { AlertReply, Logged, StatisticsReply } from "openapi" */
 /** @import { Context } from "../shared/types.js" */
-/** @import { Alert, By, Logged, Statistics } from "./types.js" */
 
 /** @type {Record<string, string>} */
 const TITLES = {
@@ -19,7 +19,7 @@ const TITLES = {
   texts: "The texts have changed",
 };
 
-/** It lasts from one visit to the next. @type {By} */
+/** It lasts from one visit to the next. @type {StatisticsReply["by"]} */
 let by = "day";
 
 /** @param {Context} context */
@@ -40,7 +40,7 @@ export function overview(context) {
     return { ...statistics, newest: newest.items[0] };
   }
 
-  /** @param {Statistics & {newest?: Logged}} statistics */
+  /** @param {StatisticsReply & {newest?: Logged}} statistics */
   function draw(statistics) {
     const { alerts, periods, versions, newest } = statistics;
     setting.follow(newest);
@@ -110,7 +110,7 @@ function emptyCard({ classifier: { name, log } }, refresh) {
   );
 }
 
-/** @param {Context} context @param {Alert} alert */
+/** @param {Context} context @param {AlertReply} alert */
 function alertCard(context, { kind, since, label, message, advice, examples }) {
   const rows = examples
     .filter((x, index) => x.text && examples.findIndex(({ text }) => text === x.text) === index)

@@ -10,8 +10,8 @@ import { messageOf } from "../shared/wording.js";
 import { addressOf, guessOf, textOf, truthOf } from "./entries.js";
 import { feedbackPicker, giveFeedback, learnSwitch } from "./feedback.js";
 
+/** @import { Logged } from "openapi" */
 /** @import { Context, Labelling } from "../shared/types.js" */
-/** @import { Logged } from "./types.js" */
 
 const ROUND = 10;
 const ANSWERS_SHOWN = 5;

@@ -3,8 +3,8 @@
 import { announce, button, card, counted, field, fill, guarded, h } from "../dom.js";
 import { countLogged, eraseLogged } from "./erasing.js";
 
+/** @import { Logged } from "openapi" */
 /** @import { Context } from "../shared/types.js" */
-/** @import { Logged } from "./types.js" */
 
 const DAY_MS = 86_400_000;
 

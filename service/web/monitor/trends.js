@@ -4,7 +4,7 @@ import { card, fill, h, percent } from "../dom.js";
 import { accuracies, figuresTable, withInterval } from "./figures.js";
 import { timeChart } from "./time-chart.js";
 
-/** @import { By, Period, Statistics } from "./types.js" */
+/** @import { PeriodReply, StatisticsReply } from "openapi" */
 /** @import { Axis, Point, Series } from "./time-chart.js" */
 
 const HOUR = 3_600_000;
@@ -17,21 +17,21 @@ const FIRST_MONDAY = 4 * 24 * HOUR;
 const LEAST_SLOTS = 7;
 const LABELS_SHOWN = 6;
 
-/** @param {By} by */
+/** @param {StatisticsReply["by"]} by */
 function currentStart(by) {
   return Date.now() - ((Date.now() - FIRST_MONDAY) % SPANS[by].length);
 }
 
-/** @param {By} by */
+/** @param {StatisticsReply["by"]} by */
 export const earliest = (by) => new Date(currentStart(by) - (SPANS[by].count - 1) * SPANS[by].length);
 
-/** The server's days are UTC's, so a local date could name the wrong one. @param {number} time @param {By} by */
+/** The server's days are UTC's, so a local date could name the wrong one. @param {number} time @param {StatisticsReply["by"]} by */
 function nameOf(time, by) {
   const clock = by === "hour" ? /** @type {const} */ ({ hour: "numeric", minute: "2-digit" }) : { timeZone: "UTC" };
   return new Date(time).toLocaleString([], { month: "short", day: "numeric", ...clock });
 }
 
-/** Up to now, with a gap for each period that has no predictions. @param {Statistics} statistics */
+/** Up to now, with a gap for each period that has no predictions. @param {StatisticsReply} statistics */
 function slotsOf({ by, periods }) {
   const { length } = SPANS[by];
   const known = new Map(periods.map((x) => [Date.parse(x.start), x]));
@@ -41,7 +41,7 @@ function slotsOf({ by, periods }) {
   return times.map((time) => ({ title: nameOf(time, by), period: known.get(time) }));
 }
 
-/** The version that began to answer in each period, if one did. @param {(Period | undefined)[]} periods */
+/** The version that began to answer in each period, if one did. @param {(PeriodReply | undefined)[]} periods */
 function versionChanges(periods) {
   let before = periods.find(Boolean)?.versions[0];
   return periods.map((period) => {
@@ -52,7 +52,7 @@ function versionChanges(periods) {
   });
 }
 
-/** @param {Statistics} statistics */
+/** @param {StatisticsReply} statistics */
 export function trends(statistics) {
   const slots = slotsOf(statistics);
   const periods = slots.map((x) => x.period);
@@ -63,15 +63,15 @@ export function trends(statistics) {
     resting: periods.findLastIndex(Boolean),
     cursor: new EventTarget(),
   };
-  /** @param {string} name @param {(period: Period) => Point | null} read @param {number} [colour] @returns {Series} */
+  /** @param {string} name @param {(period: PeriodReply) => Point | null} read @param {number} [colour] @returns {Series} */
   const series = (name, read, colour = 1) => ({ name, colour, points: periods.map((x) => (x ? read(x) : null)) });
   const share = (/** @type {number} */ value) => ({ value, words: percent(value) });
-  /** @param {"fair" | "biased"} kind @returns {(period: Period) => Point | null} */
+  /** @param {"fair" | "biased"} kind @returns {(period: PeriodReply) => Point | null} */
   const accuracy = (kind) => (period) => {
     const found = accuracies(period)[kind];
     return found && { ...found, words: `${withInterval(found)}, from ${found.count.toLocaleString("en")}` };
   };
-  /** @param {string} reason @returns {(period: Period) => Point} */
+  /** @param {string} reason @returns {(period: PeriodReply) => Point} */
   const withheld = (reason) => (x) => share((x.abstained[reason] ?? 0) / x.predictions);
   const volume = series("Logged", (x) => ({ value: x.predictions, words: x.predictions.toLocaleString("en") }));
   const checks = [series("Random feedback", accuracy("fair")), series("All feedback (biased)", accuracy("biased"), 2)];
@@ -111,10 +111,10 @@ export function trends(statistics) {
   ];
 }
 
-/** A label may be called "constructor". @param {Period} period @param {string} name */
+/** A label may be called "constructor". @param {PeriodReply} period @param {string} name */
 const countOf = ({ labels }, name) => (Object.hasOwn(labels, name) ? labels[name] : 0);
 
-/** Of many labels: those with an alert, then the commonest, or any one. @param {Statistics} statistics @param {(names: string[]) => HTMLElement} chart */
+/** Of many labels: those with an alert, then the commonest, or any one. @param {StatisticsReply} statistics @param {(names: string[]) => HTMLElement} chart */
 function labelMix({ periods, alerts }, chart) {
   /** @type {Map<string, number>} */
   const totals = new Map();

@@ -11,14 +11,16 @@ import {
   sheetChoice,
   typedOptions,
 } from "./reading-options.js";
-import { fileWarnings, messageOf, plainly } from "./wording.js";
+import { fileWarnings, hasCode, messageOf, worded } from "./wording.js";
 
-/** @import { Columns, Preview } from "./preview.js" */
+/** @import { Preview } from "openapi" */
+/** @import { Columns } from "./preview.js" */
 /** @import { Fields } from "./reading-options.js" */
 /** @typedef {{name: string, texts?: number, preview: Preview, form(fields?: Fields): FormData}} ChosenFile */
 
-/** @type {Preview} */
-const UNREAD = { columns: [], rows: [], text_columns: [], warnings: [] };
+/** @type {Partial<Preview>} */
+const UNREAD = { columns: [], rows: [], text_columns: [], coded_warnings: [] };
+const asksForSheet = hasCode("archive_ambiguous", "archive_unlabelled", "sheet_unknown");
 
 /** It fires "change" whenever `chosen` does, and "take" when it is given a file or cleared. */
 export class FilePicker extends EventTarget {
@@ -96,7 +98,7 @@ export class FilePicker extends EventTarget {
     const found = await call("POST", "v1/previews", body).catch((error) => {
       if (statusOf(error) === 401)
         addEventListener("newkey", () => read === this.#reads && this.#read(), { once: true });
-      return { ...this.#shape, warnings: [], error: messageOf(error) };
+      return { ...this.#shape, error: messageOf(error), coded_error: error.coded };
     });
     // Redrawing while a mouse button is down would lose the click.
     while (this.preview.matches(":active")) await pause(50);
@@ -130,8 +132,8 @@ export class FilePicker extends EventTarget {
       h("div.row", h("h3", this.written ? "Your examples" : file.name), !found.error && h("span.badge", count)),
       this.written ? h("div.row.fields", several) : this.#table(found, hints, several),
       labelsOf(found),
-      fileWarnings(found.warnings).map(note),
-      found.error && [failure(plainly(found.error)), h("div.row", again)],
+      fileWarnings(found.coded_warnings).map(note),
+      found.error && [failure(found.coded_error ? worded(found.coded_error) : found.error), h("div.row", again)],
     );
     const successor = focused?.name && this.preview.querySelector(`[name="${CSS.escape(focused.name)}"]`);
     if (!successor) return;
@@ -152,7 +154,7 @@ export class FilePicker extends EventTarget {
     const [change, sheets] = [this.#change, found.sheets ?? []];
     const also = {
       separator: Boolean(this.labelled) && this.labelled?.multi_label !== false,
-      sheet: !sheets.length && Boolean(hints.sheet || /sheet/i.test(found.error ?? "")),
+      sheet: !sheets.length && Boolean(hints.sheet || (found.coded_error && asksForSheet(found.coded_error))),
     };
     this.#more.open ||= also.sheet;
     return [

@@ -4,7 +4,7 @@ import { call, finished } from "../api.js";
 import { button, failure, fill, h, meter, working } from "../dom.js";
 import { messageOf } from "./wording.js";
 
-/** @import { Job } from "./types.js" */
+/** @import { JobReply } from "openapi" */
 
 /**
  * @template Reply
@@ -32,9 +32,9 @@ export function loader(place, ask, draw) {
  * Shows a job's progress in a place until it ends, or the view is left.
  * @param {HTMLElement} place
  * @param {string} title
- * @param {() => Promise<Job>} start
+ * @param {() => Promise<JobReply>} start
  * @param {AbortSignal} [signal]
- * @returns {Promise<Job>}
+ * @returns {Promise<JobReply>}
  */
 export async function follow(place, title, start, signal) {
   const gauge = meter(title);

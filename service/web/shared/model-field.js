@@ -3,13 +3,13 @@
 import { call } from "../api.js";
 import { field, fill, h } from "../dom.js";
 
-/** @typedef {{name: string, description: string | null}} Model */
+/** @import { ModelReply } from "openapi" */
 
-/** @returns {Promise<Model[]>} */
+/** @returns {Promise<ModelReply[]>} */
 export const offeredModels = async () => (await call("GET", "v1/models")).items;
 
 export class ModelField {
-  /** @type {Model[]} */
+  /** @type {ModelReply[]} */
   #models = [];
   #select = h("select", { onchange: () => this.#describe() });
   element = field("Model", this.#select);

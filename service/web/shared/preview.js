@@ -2,26 +2,8 @@
 
 import { h } from "../dom.js";
 
-/**
- * @typedef {object} Preview
- * @property {string[]} columns
- * @property {string[][]} rows
- * @property {string[]} text_columns
- * @property {string[]} warnings
- * @property {string | null} [error]
- * @property {number} [texts]
- * @property {number} [examples]
- * @property {string | null} [pair_column]
- * @property {string[]} [label_columns]
- * @property {{name: string, examples: number}[]} [labels]
- * @property {boolean} [multi_label]
- * @property {boolean} [looks_like_mail]
- * @property {string[]} [sheets]
- * @property {string | null} [sheet]
- * @property {number | null} [header_row]
- *
- * @typedef {{text_column: string[], pair_column: string[], label_column: string[]}} Columns
- */
+/** @import { Preview } from "openapi" */
+/** @typedef {{text_column: string[], pair_column: string[], label_column: string[]}} Columns */
 
 const ROWS_SHOWN = 5;
 const LABELS_SHOWN = 40;

@@ -2,7 +2,8 @@
 
 import { announce, field, h } from "../dom.js";
 
-/** @import { Columns, Preview } from "./preview.js" */
+/** @import { Preview } from "openapi" */
+/** @import { Columns } from "./preview.js" */
 /**
  * @typedef {Record<string, string | string[] | boolean | undefined>} Fields
  * @typedef {(hints: Fields) => void} Change

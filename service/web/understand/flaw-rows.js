@@ -8,8 +8,8 @@ import { edits } from "../shared/edits.js";
 import { keyHint, shortcut } from "../shared/keys.js";
 import { describeLabelling, namesIn } from "../shared/label-picker.js";
 
-/** @import { Context, Example, Labelling } from "../shared/types.js" */
-/** @import { Suspect } from "./types.js" */
+/** @import { ExampleReply, Suspect } from "openapi" */
+/** @import { Context, Labelling } from "../shared/types.js" */
 
 /** @param {Labelling} labelling */
 function named(labelling) {
@@ -21,7 +21,7 @@ function named(labelling) {
 const action = (title, act) =>
   h("button.small", { type: "button", onclick: (/** @type {MouseEvent} */ event) => event.detail < 2 && act() }, title);
 
-/** A mended row keeps its place and height, so that nothing moves under the pointer. @param {Example} example @param {string} why */
+/** A mended row keeps its place and height, so that nothing moves under the pointer. @param {ExampleReply} example @param {string} why */
 function row(example, why) {
   const [actions, picking, outcome] = [h("div.row"), h("div.stack.picking"), h("p.soft.outcome")];
   const remedies = h("div.remedies", actions, outcome);
@@ -41,7 +41,7 @@ function row(example, why) {
   return { element, actions, picking, view };
 }
 
-/** One edit, so that one undo brings all back. @param {Context} context @param {Example[]} examples @param {ReturnType<typeof row>["view"]} view */
+/** One edit, so that one undo brings all back. @param {Context} context @param {ExampleReply[]} examples @param {ReturnType<typeof row>["view"]} view */
 function removeAll(context, examples, view) {
   async function send() {
     for (const { id } of examples) await unlessGone(context, context.change("DELETE", context.path("examples", id)));
@@ -73,7 +73,7 @@ export function suspectRow(context, { predicted, confidence: _, ...example }) {
     // Only one picker at a time can have the keys.
     for (const other of document.querySelectorAll(".picking")) fill(other);
     const cancel = h("button", { onclick: close, ...shortcut("Escape") }, "Cancel", keyHint("Esc"));
-    const picker = pickerFor(context, { offered: labels, others: [cancel], choose });
+    const picker = pickerFor(context, { offered: labels ?? [], others: [cancel], choose });
     fill(picking, picker);
     picker.focus();
   }
@@ -94,7 +94,7 @@ export function suspectRow(context, { predicted, confidence: _, ...example }) {
   return element;
 }
 
-/** @param {Context} context @param {Example[]} group @returns {HTMLElement} */
+/** @param {Context} context @param {ExampleReply[]} group @returns {HTMLElement} */
 export function conflictRow(context, group) {
   const kinds = new Map(group.map((example) => [named(example), example]));
   const { element, actions, view } = row(group[0], `Appears with ${[...kinds.keys()].join(" and with ")}.`);
@@ -105,7 +105,7 @@ export function conflictRow(context, group) {
   return element;
 }
 
-/** @param {Context} context @param {Example[]} group @returns {HTMLElement} */
+/** @param {Context} context @param {ExampleReply[]} group @returns {HTMLElement} */
 export function copiesRow(context, [first, ...copies]) {
   const { element, actions, view } = row(first, `Has ${named(first)}, and appears more than once.`);
   const title = copies.length > 1 ? `Remove ${copies.length} copies` : "Remove the copy";

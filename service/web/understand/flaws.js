@@ -4,8 +4,8 @@ import { card, fill, h } from "../dom.js";
 import { brieflyInert } from "../shared/keys.js";
 import { conflictRow, copiesRow, suspectRow } from "./flaw-rows.js";
 
+/** @import { Report } from "openapi" */
 /** @import { Context } from "../shared/types.js" */
-/** @import { Report } from "./types.js" */
 
 const FIRST_SHOWN = 3;
 

@@ -4,7 +4,7 @@ import { bar } from "../charts.js";
 import { card, counted, h, table } from "../dom.js";
 import { figure } from "./figures.js";
 
-/** @import { LabelQuality, Report } from "./types.js" */
+/** @import { LabelQuality, Report } from "openapi" */
 
 // A phone has room for no more columns.
 const MATRIX_LABELS = 8;

@@ -4,23 +4,11 @@ import { call } from "../api.js";
 import { intervalBar } from "../charts.js";
 import { button, card, counted, fill, h } from "../dom.js";
 import { follow } from "../shared/loading.js";
-import { plainly } from "../shared/wording.js";
+import { worded } from "../shared/wording.js";
 import { figure, level } from "./figures.js";
 
+/** @import { Report } from "openapi" */
 /** @import { Context } from "../shared/types.js" */
-/** @import { Report } from "./types.js" */
-
-/** Where the advice names a command or a value, the page has a control. @type {[RegExp, string][]} */
-const CONTROLS = [
-  [/: run `handful rebuild.*\}\./, ", and is offered under Versions."],
-  [/Set label_shares to "examples"/, "Below, set the label shares to “As among the examples”"],
-  [/ and the threshold for target_precision/, ""],
-  [/, and the report gives the plain accuracy under them/, ""],
-  [
-    /Label (?:some )?suggested texts, or evaluate on a test set/,
-    "Label texts under Improve, or store a test set under Versions",
-  ],
-];
 
 /** @param {Report} report @param {HTMLElement} measure */
 export function overallCard(report, measure) {
@@ -76,8 +64,7 @@ export function measuring(context, done) {
 }
 
 /** @param {Report} report */
-export function adviceCard({ advice }) {
-  const worded = advice.map((text) => CONTROLS.reduce((words, pair) => words.replace(...pair), text));
-  const items = worded.map((text) => h("li", plainly(text)));
+export function adviceCard({ coded_advice: advice }) {
+  const items = advice.map((x) => h("li", worded(x)));
   return card("What to do next", items.length ? h("ul.advice", items) : h("p.soft", "Nothing stands out."));
 }

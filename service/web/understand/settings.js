@@ -1,11 +1,11 @@
-// What to turn away, how common each label is, and how messages are read.
+// What to turn away, how common each label is, and how texts are read and learned.
 
 import { card, counted, field, fill, h, table } from "../dom.js";
 import { edits } from "../shared/edits.js";
 import { level } from "./figures.js";
 
+/** @import { Report } from "openapi" */
 /** @import { Context } from "../shared/types.js" */
-/** @import { Report } from "./types.js" */
 
 const USUAL_STRICTNESS = 0.5;
 /** @type {Record<string, string>} */
@@ -15,6 +15,9 @@ const EVIDENCE = {
   test_set: "test row",
   examples: "example",
 };
+
+const LONG_TEXTS = { truncate: "Read only the start", chunk: "Read all of it", reject: "Refuse it" };
+const METHODS = { leopard: "LEOPARD, the default", grad2task: "Grad2Task, quicker", prototype: "Prototypes, quickest" };
 
 /** Saves settings as an edit that can be undone. @param {Context} context @param {string} title @param {object} now @param {object} before */
 export function changeSettings(context, title, now, before) {
@@ -51,7 +54,7 @@ export function scopeCard(context) {
 }
 
 /** @param {Report} report */
-function evidenceOf({ shares_evidence: { basis, counts }, multi_label }) {
+function evidenceOf({ shares_evidence: { basis, counts = {} }, multi_label }) {
   if (basis === "given") return "The shares are as you set them.";
   if (basis === "assumed") {
     return `The labels are taken to be ${multi_label ? "as common as among the examples" : "equally common"}.`;
@@ -122,5 +125,38 @@ export function messagesCard(context) {
       `Formatting, quoted replies and signatures are ${clean ? "left out" : "read as part of each text"}. A change makes a new version.`,
     ),
     h("div.row", h("button", { onclick }, clean ? "Read whole texts" : "Leave them out")),
+  );
+}
+
+/** @param {Context} context @param {string[]} methods Those that its model offers. */
+export function learningCard(context, methods) {
+  /** @param {string} title @param {"long_text" | "method"} option @param {string[][]} choices */
+  function choice(title, option, choices) {
+    const current = context.classifier[option];
+    const options = choices.map(([value, text]) => h("option", { value, selected: value === current }, text));
+    const select = h("select", options);
+    return { element: field(title, select), option, current, select };
+  }
+  const offered = Object.entries(METHODS).filter(([name]) => methods.includes(name));
+  const fields = [choice("Long texts", "long_text", Object.entries(LONG_TEXTS)), choice("Method", "method", offered)];
+
+  /** @param {Event} event */
+  function onsubmit(event) {
+    event.preventDefault();
+    const changed = fields.filter((x) => x.select.value !== x.current);
+    const now = Object.fromEntries(changed.map((x) => [x.option, x.select.value]));
+    const before = Object.fromEntries(changed.map((x) => [x.option, x.current]));
+    if (changed.length) changeSettings(context, "It will learn again", now, before);
+  }
+
+  const about = `A text is long from ${counted(context.classifier.max_tokens, "token")}, which are words or parts of words. A change makes a new version.`;
+  const controls = h(
+    "div.row.fields",
+    fields.map((x) => x.element),
+  );
+  return card(
+    "How it learns",
+    h("p.soft", about),
+    h("form.stack", { onsubmit }, controls, h("div.row", h("button", "Learn this way"))),
   );
 }

@@ -5,9 +5,9 @@ import { curve } from "./curve.js";
 import { figure, level } from "./figures.js";
 import { changeSettings } from "./settings.js";
 
+/** @import { Report } from "openapi" */
 /** @import { Context } from "../shared/types.js" */
 /** @import { Point } from "./curve.js" */
-/** @import { Report } from "./types.js" */
 
 /** The report's points, and one for the threshold in force unless nothing reaches it. @param {Report} report @param {number} current */
 function pointsOf({ thresholds, multi_label }, current) {

@@ -5,7 +5,8 @@ import { card, h } from "../dom.js";
 import { FilePicker } from "../shared/file-picker.js";
 import { jobRow } from "./job.js";
 
-/** @import { Classifier, Context } from "../shared/types.js" */
+/** @import { ClassifierReply } from "openapi" */
+/** @import { Context } from "../shared/types.js" */
 
 /** It outlives its tab, and so do its uploads. The jobs are also found again after a reload. */
 class Files {
@@ -23,7 +24,7 @@ class Files {
     ),
   );
 
-  /** @param {Classifier} classifier */
+  /** @param {ClassifierReply} classifier */
   constructor({ id, name }) {
     this.#picker = new FilePicker("Drop a file of texts", undefined, name);
     this.memory = `labelling ${id}`;

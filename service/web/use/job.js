@@ -4,7 +4,7 @@ import { call, download, finished, statusOf } from "../api.js";
 import { button, counted, failure, fill, h, meter, note, working } from "../dom.js";
 import { fileWarnings, messageOf } from "../shared/wording.js";
 
-/** @typedef {{id: string, total: number, warnings: string[], keeps_workbook: boolean, guarded_cells: number}} Labelled */
+/** @import { JobReply } from "openapi" */
 
 /**
  * @param {string} filename
@@ -38,12 +38,11 @@ export function jobRow(filename, start, forget) {
       job ??= await start();
       const gauge = meter(`Labelling ${filename}`);
       fill(row, heading("", "Cancel"), gauge);
-      /** @type {Labelled} */
-      const done = await finished(job, gauge.show);
-      const notes = fileWarnings(done.warnings).map(note);
+      const done = await finished(/** @type {JobReply} */ (job), gauge.show);
+      const notes = fileWarnings(done.coded_warnings).map(note);
       fill(
         row,
-        heading(`: ${counted(done.total, "row")} labelled.`, "Delete the result"),
+        heading(`: ${counted(done.done, "row")} labelled.`, "Delete the result"),
         notes,
         downloads(done, filename),
       );
@@ -63,7 +62,7 @@ export function jobRow(filename, start, forget) {
   return row;
 }
 
-/** A workbook goes back as a workbook, and anything else as CSV, unless the other is chosen. @param {Labelled} job @param {string} filename */
+/** A workbook goes back as a workbook, and anything else as CSV, unless the other is chosen. @param {JobReply} job @param {string} filename */
 function downloads(job, filename) {
   const formats = job.keeps_workbook || /\.(xls[xm]?|ods)$/i.test(filename) ? ["xlsx", "csv"] : ["csv", "xlsx"];
   const unguarded = h("input", { type: "checkbox" });
@@ -74,10 +73,10 @@ function downloads(job, filename) {
   const buttons = formats.map((format, index) =>
     button(index ? "" : ".primary", format === "csv" ? "Download CSV" : "Download Excel", () => save(format)),
   );
-  const guarded = counted(job.guarded_cells, "cell");
+  const guarded = job.guarded_cells && counted(job.guarded_cells, "cell");
   return [
     h("div.row", buttons),
-    job.guarded_cells > 0 && [
+    Boolean(guarded) && [
       h("p.soft", `The CSV file has an apostrophe in ${guarded} that a spreadsheet might run as a formula.`),
       h("label", unguarded, "Leave every cell as it was, for a program to read"),
     ],

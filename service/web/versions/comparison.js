@@ -8,8 +8,8 @@ import { loader, query } from "../shared/loading.js";
 import { gist } from "../shared/wording.js";
 import { serveButton } from "./serving.js";
 
+/** @import { Changed, ComparisonReply, Paired, VersionReply } from "openapi" */
 /** @import { Context } from "../shared/types.js" */
-/** @import { Comparison, Flip, Paired, Version } from "./types.js" */
 
 const PAGE = 5;
 const MORE = 25;
@@ -26,13 +26,13 @@ export function comparisonCard(context) {
     h("div.row.fields.compact", field("From", first), field("To", second)),
     place,
   );
-  /** @type {Version[]} */
+  /** @type {VersionReply[]} */
   let versions = [];
   let tested = false;
   /** The versions, and which served, when the default pair was last chosen. */
   let offered = "";
 
-  /** @param {object} page @returns {Promise<Comparison>} */
+  /** @param {object} page @returns {Promise<ComparisonReply>} */
   const ask = (page) =>
     call("GET", `${context.path("comparison")}?${query({ a: first.value, b: second.value, ...page })}`);
   const load = loader(place, async () => (first.value === second.value ? null : ask({ limit: PAGE })), draw);
@@ -42,7 +42,7 @@ export function comparisonCard(context) {
     if (!element.hidden) load();
   }
 
-  /** @param {Comparison | null} found */
+  /** @param {ComparisonReply | null} found */
   function draw(found) {
     if (!found) return h("p.soft", "Choose two different versions.");
     const { a, b, verdict, plain_accuracy: plain, accuracy: balanced } = found;
@@ -66,7 +66,7 @@ export function comparisonCard(context) {
     ];
   }
 
-  /** By default the newest against the one that answers, or else against the last that did. @param {Version[]} found */
+  /** By default the newest against the one that answers, or else against the last that did. @param {VersionReply[]} found */
   function offer(found) {
     versions = found;
     const serving = found.find((x) => x.serving);
@@ -76,7 +76,7 @@ export function comparisonCard(context) {
     const [newest, ...older] = found;
     const pair = [older.find((x) => x.serving) ?? older.find((x) => !x.held) ?? older[0], newest];
     for (const [side, select] of [first, second].entries()) {
-      const option = (/** @type {Version} */ x) =>
+      const option = (/** @type {VersionReply} */ x) =>
         h(
           "option",
           { value: x.version, selected: x === pair[side] },
@@ -121,11 +121,11 @@ function difference(title, { a, b, difference: { value, low, high } }, reach) {
   );
 }
 
-/** @param {Comparison} found @param {(cursor: string | null) => Promise<Comparison>} nextPage */
+/** @param {ComparisonReply} found @param {(cursor: string | null) => Promise<ComparisonReply>} nextPage */
 function flips(found, nextPage) {
-  /** @param {Flip} flip @param {"truth" | "a" | "b"} side */
+  /** @param {Changed} flip @param {"truth" | "a" | "b"} side */
   const names = (flip, side) => truthOf({ labels: flip[side], out_of_scope: flip.out_of_scope.includes(side) });
-  /** @param {Flip} flip */
+  /** @param {Changed} flip */
   const row = (flip) =>
     h(
       "li",

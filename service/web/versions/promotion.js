@@ -4,7 +4,8 @@ import { call } from "../api.js";
 import { card, h } from "../dom.js";
 import { edits } from "../shared/edits.js";
 
-/** @import { Classifier, Context } from "../shared/types.js" */
+/** @import { ClassifierReply } from "openapi" */
+/** @import { Context } from "../shared/types.js" */
 
 const POLICIES = {
   always: ["At once", "Every change goes live as soon as it is built."],
@@ -33,7 +34,7 @@ export function promotionCard(context) {
   function choose(policy, title) {
     const before = current;
     const save = (/** @type {object} */ change) => context.change("PATCH", context.path(), change);
-    /** What answered until then. @type {Classifier | undefined} */
+    /** What answered until then. @type {ClassifierReply | undefined} */
     let earlier;
     async function send() {
       earlier ??= await call("GET", context.path());

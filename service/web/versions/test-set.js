@@ -4,10 +4,10 @@ import { call } from "../api.js";
 import { announce, button, card, counted, fill, h, note, working } from "../dom.js";
 import { FilePicker } from "../shared/file-picker.js";
 import { follow, loader } from "../shared/loading.js";
-import { plainly } from "../shared/wording.js";
+import { worded } from "../shared/wording.js";
 
+/** @import { StoredTestSetReply } from "openapi" */
 /** @import { Context } from "../shared/types.js" */
-/** @import { TestSet } from "./types.js" */
 
 /** By classifier, so that a chosen file is still there after another tab. @type {Map<string, FilePicker>} */
 const pickers = new Map();
@@ -22,7 +22,7 @@ export function testSetCard(context, scored) {
   const [state, actions, progress, scoring] = [h("div.stack"), h("div.row"), h("div.stack"), h("div.stack")];
   let stored = 0;
 
-  /** @returns {Promise<TestSet>} */
+  /** @returns {Promise<StoredTestSetReply>} */
   async function ask() {
     const found = await call("GET", `${path}?limit=1`);
     if (!found.job) return found;
@@ -32,8 +32,8 @@ export function testSetCard(context, scored) {
     return call("GET", `${path}?limit=1`);
   }
 
-  /** @param {TestSet} testSet */
-  function draw({ count, warnings }) {
+  /** @param {StoredTestSetReply} testSet */
+  function draw({ count, coded_warnings: warnings }) {
     stored = count;
     offer();
     scored(count);
@@ -44,7 +44,7 @@ export function testSetCard(context, scored) {
         h("p", h("strong", counted(count, "test example")), " stored."),
         button(".small.danger", "Remove the test set", remove),
       ),
-      warnings.map(plainly).map(note),
+      warnings.map(worded).map(note),
     ];
   }
 

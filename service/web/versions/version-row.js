@@ -5,17 +5,18 @@ import { intervalBar } from "../charts.js";
 import { counted, h, moment, percent } from "../dom.js";
 import { guessOf } from "../monitor/entries.js";
 import { edits } from "../shared/edits.js";
-import { plainly } from "../shared/wording.js";
+import { worded } from "../shared/wording.js";
 import { serveButton } from "./serving.js";
 
-/** @import { Context, Estimate } from "../shared/types.js" */
-/** @import { Described, Version } from "./types.js" */
+/** @import { Estimate, Prediction, Report, VersionReply } from "openapi" */
+/** @import { Context } from "../shared/types.js" */
+/** @typedef {VersionReply & {report: Report, answer?: Prediction}} Described */
 
 const CHANGES_SHOWN = 4;
 
 /** @param {Context} context @param {Described} version @param {Described[]} versions The newest first. */
 export function versionRow(context, version, versions) {
-  const { version: number, serving, held, report, test, answer } = version;
+  const { version: number, serving, coded_held: held, report, test, answer } = version;
   const badges = [serving && h("span.badge.strong", "answering"), held && h("span.badge.held", "not served")];
   const changed = changes(version, versions.find((x) => x.version < number) ?? version);
   return h(
@@ -32,7 +33,7 @@ export function versionRow(context, version, versions) {
     ),
     versions.some((x) => x.test) ? score("Test set", test?.plain_accuracy) : h("div"),
     h("div.row.actions", keepSwitch(context, version), !serving && serveButton(context, number, ".small")),
-    held && h("p.soft.whole", plainly(held)),
+    held && h("p.soft.whole", worded(held)),
     answer && h("p.whole", h("span.soft", "Its answer: "), h("span.badge", guessOf(answer))),
   );
 }
@@ -43,7 +44,7 @@ function score(title, estimate) {
   return h("div.score", h("p", h("span.soft", `${title} `), figure), estimate && intervalBar(estimate));
 }
 
-/** @param {Context} context @param {Version} version */
+/** @param {Context} context @param {VersionReply} version */
 function keepSwitch(context, { version, kept }) {
   const save = (/** @type {boolean} */ kept) => call("PATCH", context.path("versions", `${version}`), { kept });
   function onchange() {
@@ -60,7 +61,7 @@ function keepSwitch(context, { version, kept }) {
   return h("label", box, "Keep");
 }
 
-/** @param {Version} version @param {Version} earlier */
+/** @param {VersionReply} version @param {VersionReply} earlier */
 function changes(version, earlier) {
   const [now, before] = [version, earlier].map((x) => new Map(x.labels.map((label) => [label.name, label.examples])));
   const found = [...new Set([...now.keys(), ...before.keys()])].flatMap((name) => {

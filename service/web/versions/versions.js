@@ -11,8 +11,9 @@ import { promotionCard } from "./promotion.js";
 import { testSetCard } from "./test-set.js";
 import { versionRow } from "./version-row.js";
 
+/** @import { Report, VersionReply } from "openapi" */
 /** @import { Context } from "../shared/types.js" */
-/** @import { Described, Report, Version } from "./types.js" */
+/** @import { Described } from "./version-row.js" */
 
 /** @param {Context} context */
 export async function versionsTab(context) {
@@ -22,7 +23,7 @@ export async function versionsTab(context) {
   const reports = new Map();
   let tried = "";
 
-  /** @param {Version} version @returns {Promise<Described>} */
+  /** @param {VersionReply} version @returns {Promise<Described>} */
   async function describe(version) {
     const number = version.version;
     const report = reports.get(number) ?? (await call("GET", `${context.path("report")}?version=${number}`));

@@ -32,7 +32,8 @@ def test_a_file_keeps_its_rows_and_columns(client):
     assert [x["value"] for x in segments] == ["", "=N", "S"]
 
     job, rows = download(client)
-    assert list(rows[0]) == ["stored_id", "text", "id", "Region", "label", "confidence", "abstain"]
+    own = ["stored_id", "Comment", "id", "Region", "confirmed"]
+    assert list(rows[0]) == [*own, "label", "confidence", "abstain"]
     assert (job["status"], job["guarded_cells"]) == ("succeeded", 1)
     assert '"\'=N"' in client.get(f"/v1/jobs/{job['id']}/result").text
     _, scored = download(client, scores=True)
