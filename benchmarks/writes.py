@@ -28,15 +28,15 @@ def large_writes(task, options):
             for rows in (LIMITS.max_texts, LIMITS.max_examples):
                 name = server.create([], labels=sorted(set(task.labels)), method="prototype")
                 for title, write, names in _writes(server, task, name, rows):
-                    with _probing(server, [other, *names]) as longest:
+                    with _probing(server, [other]) as longest, _probing(server, names) as own:
                         started = time.perf_counter()
                         write()
                         took = time.perf_counter() - started
                     yield (
                         f"{title} in {took:.0f} s on {kind}: the longest small write, against idle",
-                        f"{longest.value:.2f} s",
+                        f"{longest.value:.2f} s, and {own.value:.2f} s to the same classifier",
                         f"{idle.value:.2f} s",
-                        f"{longest.value / took:.1%} of the large one",
+                        f"{max(longest.value, own.value) / took:.1%} of the large one",
                     )
 
 
