@@ -37,10 +37,10 @@ class Resolver:
             x.number: {label["name"]: label["id"] for label in x.labels}
             for x in self._own("versions", "number", "labels")
         }
-        heirs = {key: x.id for x in live for key in x.merged or ()}
+        merged_into = {key: x.id for x in live for key in x.merged or ()}
         for number in sorted(self._versions, reverse=True):
             for name, key in self._versions[number].items():
-                self._keep_former(key, name, heirs.get(key))
+                self._keep_former(key, name, merged_into.get(key))
 
     def rewrite_test_set(self, renames: dict[str, str]) -> None:
         rows = self._own("test_rows", "number", "labels")
@@ -121,7 +121,7 @@ class Resolver:
             )
         return self._live.get(name) or self._former[name]
 
-    def _keep_former(self, key: int, name: str, heir: int | None, test_only: bool = False) -> None:
+    def _keep_former(self, key: int, name: str, into: int | None, test_only: bool = False) -> None:
         """If a newer label has its name, it stands for that one."""
         if key in self._known:
             return
@@ -130,7 +130,7 @@ class Resolver:
         if not namesake:
             self._former[name] = key
         row = {"id": key, "classifier_id": self._owner, "name": None if namesake else name}
-        row |= {"merged_into": namesake or heir, "test_only": test_only}
+        row |= {"merged_into": namesake or into, "test_only": test_only}
         self._connection.execute(self._tables["former_labels"].insert(), row)
 
     def _own(self, name: str, *columns: str) -> list[sa.Row[Any]]:

@@ -44,7 +44,7 @@ class Engine(ABC):
     name: str
     token_budget: int
     short_budget: int
-    """Of a batch of small calls that makes way, since their replies are written in one burst."""
+    """Of a batch of small calls at low priority, since their replies are written in one burst."""
     frees_lock = False
     """Whether `pool` leaves the interpreter's lock free, and so may run at a low priority."""
 

@@ -33,7 +33,7 @@ class Sessions:
         self._helpers = _Helpers(threads)
 
     def lanes(self) -> int:
-        """Work that makes way leaves half the cores free."""
+        """Work of low priority leaves half the cores free."""
         return self.half if is_low_priority() else self._threads
 
     def prefers_lanes(self, fullest_share: float) -> bool:

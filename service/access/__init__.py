@@ -3,14 +3,3 @@
 from handful.service.access.keys import MirroredKeys, any_key, create_key, list_keys, revoke_key
 from handful.service.access.middleware import OPEN_PATHS, Access
 from handful.service.access.tables import TenantRow
-
-__all__ = [
-    "OPEN_PATHS",
-    "Access",
-    "MirroredKeys",
-    "TenantRow",
-    "any_key",
-    "create_key",
-    "list_keys",
-    "revoke_key",
-]

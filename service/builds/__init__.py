@@ -2,5 +2,3 @@
 
 from handful.service.builds import sent
 from handful.service.builds.jobs import BUILDS, run_build
-
-__all__ = ["BUILDS", "run_build", "sent"]

@@ -1,5 +1,3 @@
 """Each label's share of the stored texts, or of a labelled file."""
 
 from handful.service.counts.actions import Counting
-
-__all__ = ["Counting"]

@@ -8,15 +8,3 @@ from handful.service.definitions.dry_runs import Rehearsal
 from handful.service.definitions.parsed import ParsedDefinition
 from handful.service.definitions.schemas import Definition
 from handful.service.definitions.waiting import DEFINED, define
-
-__all__ = [
-    "DEFINED",
-    "ClassifierChanges",
-    "Definition",
-    "Definitions",
-    "ParsedDefinition",
-    "Rehearsal",
-    "Taken",
-    "define",
-    "removal",
-]

@@ -4,5 +4,3 @@ from handful.service.files.actions import Batches
 from handful.service.files.jobs import run_batch
 from handful.service.files.layout import Layout
 from handful.service.files.text_downloads import TextDownloads
-
-__all__ = ["Batches", "Layout", "TextDownloads", "run_batch"]

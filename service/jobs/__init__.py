@@ -19,34 +19,3 @@ from handful.service.jobs.store import (
 from handful.service.jobs.tables import FilePart, Job, JobKind, WorkbookBlock
 from handful.service.jobs.waiting import located, when_done
 from handful.service.jobs.worker import Runners, Worker
-
-__all__ = [
-    "OF_STORED_TEXTS",
-    "AbandonedError",
-    "Attempt",
-    "Claim",
-    "Deliver",
-    "FilePart",
-    "Job",
-    "JobId",
-    "JobKind",
-    "JobReply",
-    "Jobs",
-    "Leases",
-    "Runners",
-    "Scheduling",
-    "Sender",
-    "WorkbookBlock",
-    "Worker",
-    "check_stored_results",
-    "consume",
-    "describe_job",
-    "disown_old_jobs",
-    "erase_copies_of_texts",
-    "find_job",
-    "finish",
-    "job_files",
-    "located",
-    "queue",
-    "when_done",
-]

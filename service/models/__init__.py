@@ -3,5 +3,3 @@
 from handful.service.models import checkpoints
 from handful.service.models.registry import Models, NamedModel
 from handful.service.models.tokenising import check_example_tokens, endings, tokenise
-
-__all__ = ["Models", "NamedModel", "check_example_tokens", "checkpoints", "endings", "tokenise"]

@@ -7,16 +7,3 @@ from handful.service.monitoring.feedback import Feedbacks
 from handful.service.monitoring.statistics import Statistics
 from handful.service.monitoring.tables import LoggedPrediction, unpacked
 from handful.service.monitoring.writer import LogWriter
-
-__all__ = [
-    "OLDEST_PREDICTION",
-    "Feedbacks",
-    "LogWriter",
-    "LoggedPrediction",
-    "Logs",
-    "Statistics",
-    "erasing",
-    "log",
-    "traffic",
-    "unpacked",
-]

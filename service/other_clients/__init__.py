@@ -1,5 +1,3 @@
 """Cohere's and Hugging Face's formats."""
 
 from handful.service.other_clients.inline import Inline
-
-__all__ = ["Inline"]

@@ -3,5 +3,3 @@
 from handful.service.predictions.actions import Predicting
 from handful.service.predictions.explanations import Explainer
 from handful.service.predictions.schemas import Predict
-
-__all__ = ["Explainer", "Predict", "Predicting"]

@@ -5,5 +5,3 @@ from handful.service.reports.evaluation import Evaluator
 from handful.service.reports.jobs import run_cross_validation
 from handful.service.reports.store import StoredReport
 from handful.service.reports.suspects import with_dismissals
-
-__all__ = ["Evaluator", "Reports", "StoredReport", "run_cross_validation", "with_dismissals"]

@@ -2,5 +2,3 @@
 
 from handful.service.saved.actions import SavedClassifiers
 from handful.service.saved.bundles import Exports
-
-__all__ = ["Exports", "SavedClassifiers"]

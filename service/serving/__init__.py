@@ -6,19 +6,3 @@ from handful.service.serving.long_replies import list_reply
 from handful.service.serving.predictor import Abandoned, Encoded, Predictor
 from handful.service.serving.schemas import AnyInput, Inputs
 from handful.service.serving.versions import LoadedVersion, LoadedVersions
-
-__all__ = [
-    "SCORES_SHOWN",
-    "Abandoned",
-    "AnyInput",
-    "Batcher",
-    "Encoded",
-    "Inputs",
-    "LoadedVersion",
-    "LoadedVersions",
-    "Predictor",
-    "each_answer",
-    "list_reply",
-    "predict_here",
-    "renamed",
-]

@@ -2,5 +2,3 @@
 
 from handful.service.suggestions.sent import SentSuggester
 from handful.service.suggestions.stored import StoredSuggester
-
-__all__ = ["SentSuggester", "StoredSuggester"]

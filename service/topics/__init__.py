@@ -2,5 +2,3 @@
 
 from handful.service.topics.actions import Topics
 from handful.service.topics.jobs import run_topics
-
-__all__ = ["Topics", "run_topics"]

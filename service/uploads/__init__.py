@@ -19,26 +19,3 @@ from handful.service.uploads.readers import (
     parse_texts,
     sample_texts,
 )
-
-__all__ = [
-    "KeptWorkbook",
-    "Preview",
-    "Spool",
-    "Upload",
-    "VersionForm",
-    "beside_hints",
-    "form_schema",
-    "in_parts",
-    "notes_of",
-    "pack",
-    "parse_batch",
-    "parse_examples",
-    "parse_inputs",
-    "parse_preview",
-    "parse_sample",
-    "parse_texts",
-    "read_upload",
-    "sample_texts",
-    "unpack",
-    "validate",
-]

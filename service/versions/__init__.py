@@ -19,25 +19,3 @@ from handful.service.versions.shares.settings import (
     start_answering,
 )
 from handful.service.versions.test_set_actions import StoredTestSets
-
-__all__ = [
-    "RandomSamples",
-    "Scored",
-    "Scorer",
-    "StaleScoresError",
-    "StoredTestSets",
-    "Versions",
-    "change_answering",
-    "check_current",
-    "choose_shares",
-    "define_answering",
-    "follow_evidence",
-    "history",
-    "precision",
-    "promotion",
-    "refreshing",
-    "run_scoring",
-    "sample_scores",
-    "start_answering",
-    "test_sets",
-]

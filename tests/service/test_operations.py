@@ -1,10 +1,10 @@
 import json
 import logging
-from dataclasses import replace
 
 import torch
 from prometheus_client.parser import text_string_to_metric_families
 
+from handful.service.classifiers import Classifiers
 from handful.service.platform.logs import Formatter
 from tests.deployments import CLASSIFIERS, answers, assert_problem, create, definition, predict
 
@@ -54,14 +54,13 @@ def test_readiness_fails_when_the_model_cannot_encode(embedded):
     assert embedded.replica().get("/readyz").json() == {"status": "ok"}
 
 
-def test_an_unexpected_error_is_logged_by_place_and_not_by_message(embedded, caplog):
+def test_an_unexpected_error_is_logged_by_place_and_not_by_message(embedded, caplog, monkeypatch):
     client, secret = embedded.replica(), "a user's " + "private text"
 
-    class Broken:
-        def page(self, *_):
-            raise KeyError(secret)
+    def page(*_):
+        raise KeyError(secret)
 
-    client.app.state.service = replace(client.service, classifiers=Broken())
+    monkeypatch.setattr(Classifiers, "page", page)
     with caplog.at_level(logging.ERROR):
         response = client.get(CLASSIFIERS)
     assert_problem(response, 500, "request id")

@@ -1,4 +1,4 @@
-"""Reports, thresholds, explanations, suggestions and several labels, over HTTP."""
+"""Reports, thresholds and evaluations, over HTTP."""
 
 import pytest
 
@@ -11,23 +11,10 @@ from tests.deployments import (
     definition,
     job_when,
     multi_label_definition,
-    predict,
 )
+from tests.flaws import flawed
 
 URL = f"{CLASSIFIERS}/tickets"
-FLAWS = [
-    {"id": "wrong", "text": "crash crash crash", "label": "refund"},
-    {"id": "copy 1", "text": "invoice invoice w7", "label": "invoice"},
-    {"id": "copy 2", "text": "Invoice  invoice w7", "label": "invoice"},
-    {"id": "one way", "text": "w1 w2", "label": "invoice"},
-    {"id": "other way", "text": "w1 w2", "out_of_scope": True},
-    {"id": "alone", "text": "golf golf", "label": "golf"},
-]
-
-
-def flawed():
-    body = definition(each=12)
-    return body | {"examples": body["examples"] + FLAWS}
 
 
 def ids(groups):
@@ -141,157 +128,3 @@ def test_evaluate_scores_a_test_set(embedded):
     assert ("'unheard of'" in unknown, "also stored examples" in seen) == (True, True)
     assert client.post(f"{URL}/evaluate", json={"examples": test[-1:]}).json()["accuracy"] is None
     assert embedded.rows()["StoredExample"] == 36
-
-
-def test_suggestions_leave_out_what_is_stored_blank_or_repeated(embedded):
-    client, body = embedded.replica(), definition(each=12)
-    create(client, body)
-    inputs = [
-        body["examples"][0]["text"],
-        " ",
-        "refund crash",
-        "Refund  crash",
-        "crash crash crash",
-    ]
-    found = client.post(f"{URL}/suggestions", json={"inputs": inputs}).json()["suggestions"]
-    assert [(x["index"], x["text"]) for x in found] == [(2, inputs[2]), (4, inputs[4])]
-    assert client.post(f"{URL}/suggestions", json={"inputs": []}).json()["suggestions"] == []
-
-
-@pytest.mark.parametrize("method", ["leopard", "prototype"])
-def test_an_explanation_shows_only_the_versions_examples_that_are_still_stored(client, method):
-    def nearest(**options):
-        [found] = answers(client, inputs="golf golf", explain=True, **options)
-        return found["similar"]
-
-    create(client, flawed() | {"method": method})
-    first, *rest = nearest()
-    added = {"text_pair": None, "source": "definition", "similarity": pytest.approx(1, abs=1e-3)}
-    assert first == FLAWS[-1] | added
-    assert len(rest) == 2
-    client.post(f"{URL}/examples", json={"examples": [FLAWS[-1] | {"id": "later"}]})
-    client.delete(f"{URL}/examples/alone")
-    assert nearest()[0]["id"] == "later"
-    assert nearest(version=1)[:2] == rest
-    assert "similar" not in answers(client)[0]
-
-
-def test_a_removed_text_is_nowhere_in_the_data_folder(embedded):
-    def holders():
-        return [x.name for x in embedded.folder.iterdir() if b"my secret" in x.read_bytes()]
-
-    client, secret = embedded.replica(), {"id": "s", "text": "my secret", "label": "crash"}
-    create(client)
-    for remove in (
-        lambda: client.delete(f"{URL}/examples/s"),
-        lambda: client.post(f"{URL}/examples", json={"examples": [secret | {"text": "w1"}]}),
-        lambda: client.delete(f"{URL}/labels", params={"label": "crash"}),
-        lambda: client.put(f"{URL}?prune=true", json=definition(seed=1)),
-        lambda: client.delete(URL),
-    ):
-        client.post(f"{URL}/examples", json={"examples": [secret]})
-        assert holders()
-        assert remove().is_success
-        assert not holders()
-        assert embedded.rows()["Embedding"] == embedded.rows()["StoredExample"]
-
-
-def test_labels_are_renamed_described_merged_and_removed(client):
-    def change(verb, **request):
-        response = client.request(verb, f"{URL}/labels", **request)
-        assert response.status_code == 200, response.text
-        return {x.pop("name"): x for x in response.json()["labels"]}
-
-    create(client, definition(labels=tiny.KEYWORDS[:4], each=2))
-    renamed = change("PATCH", json={"label": "crash", "name": "a/b", "description": "it stops"})
-    assert renamed["a/b"] == {"examples": 2, "description": "it stops"}
-    assert answers(client)[1]["label"] == "a/b"
-    assert answers(client, version=1)[1]["label"] == "crash"
-    merged = change("PATCH", json={"label": "a/b", "name": "freeze"})
-    assert (merged["freeze"], len(merged)) == ({"examples": 4, "description": "it stops"}, 3)
-    assert change("PATCH", json={"label": "freeze", "description": None})["freeze"] == {
-        "examples": 4
-    }
-    assert list(change("DELETE", params={"label": "freeze"})) == ["invoice", "refund"]
-    assert len(client.get(f"{URL}/examples").json()["items"]) == 4
-    assert_problem(client.delete(f"{URL}/labels?label=refund"), 422, "at least two labels")
-    assert_problem(client.delete(f"{URL}/labels?label=typo"), 404, "no label 'typo'")
-
-
-def test_examples_can_be_filtered(client):
-    create(client, flawed())
-    for query, expected in [
-        ("label=golf", ["alone"]),
-        ("search=GOLF g", ["alone"]),
-        ("search=%25", []),
-    ]:
-        assert [x["id"] for x in client.get(f"{URL}/examples?{query}").json()["items"]] == expected
-
-
-@pytest.mark.parametrize("method", ["leopard", "grad2task", "prototype"])
-def test_a_text_may_have_several_labels_or_none(embedded, method):
-    client = embedded.replica()
-    create(client, multi_label_definition(method=method))
-    inputs = ["w9 crash refund crash refund w3", "invoice invoice w1 w2", "w5 w6"]
-    found = answers(client, inputs=inputs)
-    assert [sorted(x["labels"]) for x in found] == [["crash", "refund"], ["invoice"], []]
-    assert sum(found[0]["scores"].values()) > 1.2
-    assert answers(client, inputs=inputs, labels=["crash"])[0]["labels"] == ["crash"]
-    client.patch(URL, json={"min_confidence": 0})
-    assert len(answers(client, inputs=inputs)[2]["labels"]) == 3
-
-
-def test_editing_a_multi_label_classifier_keeps_its_examples(client):
-    create(client, multi_label_definition())
-    example = {"id": "x", "text": "golf", "labels": ["golf", "crash", "refund"]}
-    client.post(f"{URL}/examples", json={"examples": [example]})
-    client.patch(f"{URL}/labels", json={"label": "crash", "name": "refund"})
-    assert client.get(f"{URL}/examples?label=golf").json()["items"][0]["labels"] == [
-        "golf",
-        "refund",
-    ]
-    client.delete(f"{URL}/labels?label=golf")
-    assert client.patch(f"{URL}/examples/x", json={"labels": []}).json()["status"] == "ready"
-    stored = client.get(f"{URL}/examples").json()["items"]
-    assert (len(stored), stored[-1]["labels"]) == (57, [])
-
-
-def test_several_labels_need_multi_label(embedded):
-    client, body = embedded.replica(), multi_label_definition()
-    single = client.post(CLASSIFIERS, json=body | {"multi_label": False})
-    assert_problem(single, 422, 'create the classifier with "multi_label": true')
-    alike = [{"text": text, "labels": ["a", "b"]} for text in "xy"]
-    assert_problem(client.post(CLASSIFIERS, json=body | {"examples": alike}), 422, "same labels")
-
-
-@pytest.mark.parametrize("method", ["leopard", "grad2task", "prototype"])
-def test_chunking_reads_the_end_of_a_long_text_in_fitting_and_predicting(embedded, method):
-    client, start = embedded.replica(max_predict_tokens=200), "w1 " * 20
-    examples = [
-        {"text": start + f"{x} " * n, "label": x[0]} for x in ("rain", "golf") for n in (8, 12)
-    ]
-    body = {"examples": examples, "max_tokens": 16, "method": method}
-    assert create(client, body | {"name": "whole", "long_text": "chunk"})["warnings"] == []
-    assert "4 of 4 examples were cut" in create(client, body | {"name": "cut"})["warnings"][0]
-    inputs = [start + "rain " * 10, start + "golf " * 10]
-    found = answers(client, "whole", inputs=inputs)
-    assert [(x["label"], x["truncated"]) for x in found] == [("r", False), ("g", False)]
-    first, second = answers(client, "cut", inputs=inputs)
-    assert (first, first["truncated"]) == (second, True)
-    assert_problem(predict(client, "whole", inputs="w1 " * 200), 422, "batches")
-    upload = {"file": ("t.txt", "w1 " * 200)}
-    assert client.post(f"{CLASSIFIERS}/whole/suggestions", files=upload).json()["suggestions"]
-
-
-def test_chunked_examples_are_limited_in_tokens(embedded):
-    failed = create(embedded.replica(max_example_tokens=50), definition(long_text="chunk"))
-    assert (failed["status"], "more than 50 tokens" in failed["error"]) == ("failed", True)
-
-
-def test_an_id_cannot_climb_to_the_classifier(embedded):
-    client = embedded.replica()
-    create(client)
-    dots = {"examples": [{"id": "..", "text": "rain", "label": "crash"}]}
-    assert_problem(client.post(f"{URL}/examples", json=dots), 422, "examples[0].id")
-    assert_problem(client.delete(f"{URL}/"), 404)
-    assert answers(client)
