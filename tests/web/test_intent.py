@@ -162,7 +162,7 @@ def test_a_topic_leaves_what_people_said_alone(signed_in, server):
     typical = [{"id": x["id"], "text": x["text"]} for x in (mine, other)]
     typical += [{"prediction": x, "text": "w"} for x in (judged, known, fresh)]
     group = {"size": 5, "share": 1, "words": ["sport"], "typical": typical}
-    job = {"id": "j", "finished_at": "now", "groups": [group], "warnings": []}
+    job = {"id": "j", "finished_at": "now", "groups": [group], "coded_warnings": []}
     page.route("**/topics?*", lambda route: route.fulfill(json=job))
     before = stored(server, "respected"), said(server, "respected")
     page.goto("/#/c/respected/guide/labels")
