@@ -4,11 +4,12 @@ import json
 from collections.abc import Sequence
 from enum import StrEnum
 from functools import partial
+from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import typer
 
-from handful.cli import display
+from handful.cli import display, files
 from handful.cli.connection import AsJson, Name, Url, connect
 from handful.core.errors import InputError
 
@@ -39,9 +40,14 @@ Resettable = StrEnum(
 _share = partial(typer.Option, min=0, max=1, metavar="0..1")
 
 
+@files.reads_table(labelled=True)
 def add(
+    reading: files.Reading,
     name: Name,
-    texts: Annotated[list[str], typer.Argument(help="They all get the same label.")],
+    texts: Annotated[list[str] | None, typer.Argument(help="They all get the same label.")] = None,
+    file: Annotated[
+        Path | None, typer.Option(help="A table of texts and labels; - for standard input.")
+    ] = None,
     labels: Labels = None,
     none: NoLabel = False,
     out_of_scope: OutOfScope = False,
@@ -49,13 +55,18 @@ def add(
     as_json: AsJson = False,
 ) -> None:
     """Add examples, and wait for the version that learns from them."""
-    if bool(labels) + none + out_of_scope != 1:
-        raise InputError("Give one of --as, --none and --out-of-scope.")
+    if bool(texts) == bool(file) or bool(labels) + none + out_of_scope != bool(texts):
+        raise InputError("Give texts with one of --as, --none and --out-of-scope, or give --file.")
+    files.check_reading(reading, file)
     answer = {"out_of_scope": True} if out_of_scope else {"labels": labels or []}
     with connect(url) as client:
         with display.building(name) as watch:
-            examples = [{"text": text, **answer} for text in texts]
-            classifier = client.add_examples(name, examples, watch=watch)
+            if file:
+                with files.readable(file) as source:
+                    classifier = client.add_examples(name, source, watch=watch, **reading)
+            else:
+                examples = [{"text": text, **answer} for text in texts or ()]
+                classifier = client.add_examples(name, examples, watch=watch)
         display.show_state(client, classifier, as_json)
 
 

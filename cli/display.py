@@ -150,7 +150,7 @@ def show_accuracy(report: "Report", *, estimated: bool) -> None:
 def _show_thresholds(classifier: "Classifier") -> None:
     if classifier.min_confidence is not None:
         typer.echo(f"Confidence threshold {classifier.min_confidence:.1%}")
-    if x := (classifier.model_extra or {}).get("precision"):
+    if x := classifier.precision:
         right = x["expected_precision"]["value"] if x["expected_precision"] else x["precision"]
         typer.echo(f"  It answers {x['answered']:.0%} of texts, with a precision of {right:.0%}.")
 

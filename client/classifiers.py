@@ -29,6 +29,7 @@ from .replies import (
     Job,
     Prediction,
     Suggestion,
+    all_warnings,
 )
 from .waiting import Watcher
 
@@ -145,13 +146,28 @@ class ClassifierCalls(Calls):
         return self._pages(Example, path_of(name, "examples"), query=as_form(filters))
 
     async def add_examples(
-        self, name: str, examples: Iterable[NewExample] | Table, *, watch: Watcher | None = None
+        self,
+        /,
+        name: str,
+        examples: Iterable[NewExample] | Table | File,
+        *,
+        watch: Watcher | None = None,
+        **options: Any,
     ) -> Classifier:
+        """`options` say how to read a file."""
+        path = path_of(name, "examples")
+        if isinstance(examples, str | os.PathLike):
+            with await self._open(examples) as file:
+                form = {"files": {"file": file}, "data": as_form(options)}
+                reply = await self._json("POST", path, params={"wait": 0}, repeatable=False, **form)
+            # Only this first reply says how the file was read.
+            built = await self._built(added := Classifier(**reply), watch)
+            return built.model_copy(update=all_warnings(added, built))
         # With ids, a repeated request replaces what the first one added.
         body = await self._offload(
             lambda: [{"id": uuid4().hex, **x} for x in read_examples(examples)]
         )
-        return await self._change("POST", path_of(name, "examples"), watch, json={"examples": body})
+        return await self._change("POST", path, watch, json={"examples": body, **options})
 
     async def relabel(
         self,

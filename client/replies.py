@@ -23,6 +23,14 @@ class Warned(Reply):
     coded_warnings: list[Coded] = []
 
 
+def all_warnings(*replies: Warned) -> dict[str, Any]:
+    """The fields of `Warned` that hold each of the replies' warnings once."""
+    return {
+        "warnings": list(dict.fromkeys(x for reply in replies for x in reply.warnings)),
+        "coded_warnings": [*{x.message: x for y in replies for x in y.coded_warnings}.values()],
+    }
+
+
 class Fallible(Reply):
     error: str | None
     coded_error: Coded | None = None
@@ -55,6 +63,7 @@ class Classifier(Warned, Fallible):
     labels: list[Label]
     min_confidence: float | None
     min_in_scope: float
+    precision: dict[str, Any] | None = None
     label_shares: str | dict[str, float] = "even"
     clean: bool = False
     texts: int = 0

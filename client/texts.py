@@ -19,7 +19,7 @@ from .arguments import (
 from .calls import Calls
 from .errors import InvalidError
 from .frames import read_inputs, read_texts, read_verdicts
-from .replies import Classifier, Counts, Job, StoredText, TextsAdded, TextsRemoved
+from .replies import Classifier, Counts, Job, StoredText, TextsAdded, TextsRemoved, all_warnings
 from .waiting import Watcher
 
 # Within the server's default limits on one body, however its characters are encoded.
@@ -63,13 +63,8 @@ class TextCalls(Calls):
         if not replies:
             raise InvalidError("texts: there are none. Pass at least one.")
         built = await self._built(replies[-1], watch)
-        sources = (*replies, built)
-        warnings = {
-            "warnings": list(dict.fromkeys(x for reply in sources for x in reply.warnings)),
-            "coded_warnings": [*{x.message: x for y in sources for x in y.coded_warnings}.values()],
-        }
         totals = {key: sum(getattr(x, key) for x in replies) for key in ("added", "repeats")}
-        return TextsAdded(**dict(built) | totals | warnings)
+        return TextsAdded(**dict(built) | totals | all_warnings(*replies, built))
 
     async def texts(
         self, /, name: str, *, watch: Watcher | None = None, **filters: Any

@@ -1,4 +1,4 @@
-"""Labelled rows to test a classifier on, from JSON or from a file that is read as examples are."""
+"""Labelled rows to add to a classifier or to test it on, from JSON or from a file."""
 
 from collections.abc import Sequence
 from functools import partial

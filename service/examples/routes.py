@@ -1,7 +1,8 @@
 from typing import Annotated
 
-from fastapi import Path, Query
+from fastapi import Path, Query, Request
 
+from handful.core.data.tables.hints import Hints
 from handful.service.classifiers import (
     STILL_ADAPTING,
     Changing,
@@ -11,6 +12,7 @@ from handful.service.classifiers import (
     WhenBuilt,
 )
 from handful.service.examples.actions import Examples
+from handful.service.examples.reading import labelled_rows
 from handful.service.examples.schemas import (
     ExampleReply,
     LabelChange,
@@ -18,11 +20,13 @@ from handful.service.examples.schemas import (
     NewLabel,
     Relabelling,
 )
+from handful.service.platform.http.admission import is_upload
 from handful.service.platform.http.bodies import new_router
-from handful.service.platform.http.dependencies import IdCursor, Limit, Provided
+from handful.service.platform.http.dependencies import NO_JSON, IdCursor, Limit, Provided
 from handful.service.platform.http.fields import ExampleId, Filled, Stored
 from handful.service.platform.http.schemas import Page
 from handful.service.platform.quotas import in_thread
+from handful.service.uploads import form_schema
 
 examples_router = new_router("/v1/classifiers/{name}/examples", "examples")
 labels_router = new_router("/v1/classifiers/{name}/labels", "labels")
@@ -45,12 +49,22 @@ def list_examples(
     return examples.page(target, cursor, limit, label, search, source)
 
 
-@examples_router.post("", responses=STILL_ADAPTING)
+@examples_router.post("", responses=STILL_ADAPTING, openapi_extra=form_schema(Hints))
 async def add_examples(
-    examples: Provided[Examples], target: Changing, body: NewExamples, built: WhenBuilt
+    examples: Provided[Examples],
+    target: Changing,
+    request: Request,
+    built: WhenBuilt,
+    body: NewExamples = NO_JSON,
 ) -> ClassifierReply:
-    """An example replaces the stored one that has its `id`."""
-    return await built(await in_thread(examples.add, target, [x.parsed() for x in body.examples]))
+    """An example replaces the stored one that has its `id`. A file's `id` column is ignored."""
+    body, notes = await labelled_rows(request, target, body, NewExamples, Hints)
+    if is_upload(request.headers):  # Two files that both count from 1 would replace each other.
+        for example in body.examples:
+            example.id = None
+    reply = await built(await in_thread(examples.add, target, [x.parsed() for x in body.examples]))
+    reply.warnings = [*notes, *reply.warnings]
+    return reply
 
 
 @examples_router.patch("/{id:path}", responses=STILL_ADAPTING)

@@ -24,10 +24,20 @@ def test_examples_are_added_from_arguments(run, server):
     assert added(server, "adding") == {"golf w1": "golf", "golf w2": "golf", "rain w3": None}
 
 
+def test_a_file_is_added_and_its_ids_replace_nothing(run, server):
+    create(server.client, definition("files", method="prototype"))
+    run("add", "files", "--file=-", stdin="id,text,label\n1,golf w1,golf\n2,golf w2,golf\n")
+    table = "id,text,label,sport\n1,golf w3,x,golf\n2,,y,golf\n3,golf w4,z,golf\n"
+    assert "row 3" in run("add", "files", "--file=-", "--label-column=sport", stdin=table).stderr
+    assert added(server, "files") == {f"golf w{n}": "golf" for n in range(1, 5)}
+
+
 @pytest.mark.parametrize(
     ("arguments", "words"),
     [
         (["add", "x", "a text"], "one of --as"),
+        (["add", "x", "--file=a.csv", "--as=bug"], "or give --file"),
+        (["add", "x", "a text", "--as=bug", "--sheet=2"], "need a file"),
         (["set", "x"], "Name a setting"),
         (["set", "x", "--log=1", "--reset=log"], "not both"),
         (["set", "x", "--version=newest"], "number, or `latest`"),
