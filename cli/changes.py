@@ -22,7 +22,7 @@ Shares = Annotated[list[str] | None, typer.Option(help=f"{SHARES_HELP} Repeat it
 Model = Annotated[str | None, typer.Option(help="One of `handful models`.")]
 Method = Annotated[
     Literal["leopard", "grad2task", "prototype"] | None,
-    typer.Option(help="From the most accurate to the quickest to build."),
+    typer.Option(help="The default is leopard. The others are quicker to build."),
 ]
 LongText = Annotated[
     Literal["truncate", "chunk", "reject"] | None,
