@@ -93,6 +93,7 @@ def test_tabs_do_not_overlap_on_a_phone_with_large_text(signed_in, server):
     page.goto("/#/c/large-text")
     tabs = page.get_by_role("navigation", name="Sections").get_by_role("link")
     expect(tabs).to_have_count(8)
-    page.evaluate("document.documentElement.style.fontSize = '200%'")
-    assert tabs.evaluate_all("(tabs) => tabs.every((x) => x.scrollWidth <= x.clientWidth)")
-    assert all(x["x"] + x["width"] <= 360 for x in (tab.bounding_box() for tab in tabs.all()))
+    for size in (100, 110, 125, 150, 200):
+        page.evaluate(f"document.documentElement.style.fontSize = '{size}%'")
+        assert tabs.evaluate_all("(tabs) => tabs.every((x) => x.scrollWidth <= x.clientWidth)")
+        assert all(x["x"] + x["width"] <= 360 for x in (tab.bounding_box() for tab in tabs.all()))
