@@ -179,6 +179,8 @@ def _show_classifier(classifier: "Classifier", report: "Report | None", job: "Jo
         typer.echo(f"Adapting: {how_far(job)}. `handful cancel {classifier.name}` stops it.")
     if report:
         show_accuracy(report, estimated=True)
+    if report and report.regime:
+        typer.echo(printable(report.regime.summary))
     _show_thresholds(classifier)
     scores = {label.name: label.f1 for label in report.labels} if report else {}
     header = ["label", "examples", "F1"]

@@ -228,6 +228,19 @@ class Suspect(Example):
     confidence: float
 
 
+class Regime(Reply):
+    """How a version learned."""
+
+    adapts: bool
+    steps: int | None
+    rare_labels: list[str]
+    tuned: bool
+    reserve: bool
+    texts: bool
+    summary: str
+    """The other fields in one sentence."""
+
+
 class Report(Reply):
     """Of a version's own examples, or of a test set."""
 
@@ -241,6 +254,7 @@ class Report(Reply):
     """Among the stored texts that were drawn at random and labelled."""
     label_shares: str | dict[str, float] = "even"
     macro_f1: Estimate | None
+    regime: Regime | None = None
     labels: list[LabelQuality]
     suspects: list[Suspect] = []
     """The examples that are probably mislabelled."""

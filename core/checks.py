@@ -37,8 +37,8 @@ def check_labels(
 
 
 def checked_options(model: Model, options: Options) -> Options:
-    """With the model's default for `max_tokens` filled in, as they are stored."""
-    options = replace(options, max_tokens=token_limit(model, options)).for_build()
+    """As a classifier stores them for its builds, with the model's default for `max_tokens`."""
+    options = replace(options, max_tokens=token_limit(model, options), name_symbols=True)
     check_options(model, options)
     return options
 

@@ -1,7 +1,7 @@
 """A classifier's options as they are stored, and the plan for building that they stand for."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Literal
 
 from pydantic import NonNegativeInt, PositiveInt
@@ -32,16 +32,13 @@ class Options:
     multi_label: bool = False
     seed: NonNegativeInt = 0
     clean: bool = False
-    name_symbols: bool = False
+    name_symbols: bool = True
     """Whether symbols that the vocabulary lacks are read by name. No caller sets it: it is false
     only in a stored version that learned without, so that this keeps its answers."""
 
     @property
     def preparation(self) -> Preparation:
         return Preparation(self.clean, self.name_symbols)
-
-    def for_build(self) -> "Options":
-        return replace(self, name_symbols=True)
 
 
 def token_limit(model: Model, options: Options) -> int:

@@ -112,7 +112,7 @@ def _learn(model: Model, plan: Plan, inputs: Inputs) -> tuple[HeldOut, Fit, Regi
         fit, regime = _fit(model, plan, known, plain)
         # A label without examples needs the texts, whatever they do to the others.
         if not (plan.regime or inputs.support.untaught) and texts_do_harm(held_out, plain):
-            return plain, fit, replace(regime, texts=False)
+            return plain, fit, regime.model_copy(update={"texts": False})
         supervised = Supervised(known, plain.unpicked(inputs.support), fit)
     method, fair = regime.applied_to(plan.method), held_out.unpicked(inputs.support)
     fit = with_names_and_texts(model, method, inputs, fair, supervised, _correction(model, method))

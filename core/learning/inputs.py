@@ -17,9 +17,9 @@ from handful.core.learning.methods.base import Method
 from handful.core.learning.model import BASE, Model
 from handful.core.learning.plan import Plan
 from handful.core.learning.progress import Progress, Report, token_count
-from handful.core.learning.regime import Regime, choose_regime
+from handful.core.learning.regime import LEAST_TEXTS, Regime, choose_regime
 from handful.core.learning.run import Run
-from handful.core.learning.unlabelled import SAMPLE, Unlabelled
+from handful.core.learning.unlabelled import SAMPLE, Unlabelled, count_distinct
 from handful.core.trust.folds import reserved
 from handful.core.trust.scope import general_texts
 
@@ -77,8 +77,7 @@ def read_inputs(
     negatives = plan.tokenise(model, [x.input for x in examples if x.out_of_scope])
     own, known = [*support.texts, *names.values()], [embeddings.get(x.input) for x in wanted]
     missing = [text for text, x in zip(support.texts, known, strict=True) if x is None]
-    sample = torch.empty(0, 1) if texts is None else texts[:SAMPLE].half()
-    regime = plan.regime or choose_regime(model, plan.method, support, len(sample.unique(dim=0)))
+    regime = plan.regime or choose_regime(model, plan.method, support, count_distinct(texts))
     method, taught = regime.applied_to(plan.method), support.taught()
     adapting = _work(model, method, regime, taught) if taught else 0
     watch = Progress(token_count(missing) + adapting, report)
@@ -87,7 +86,10 @@ def read_inputs(
     found = _embed(model, lambda texts: encode(texts, watch), [*own, *negatives], known)
     embedded = Embedded.split(found[: len(own)], support, list(names))
     marked = Texts(negatives, found[len(own) :])
-    unlabelled = Unlabelled.of(sample.to(found)) if regime.texts and len(sample) else None
+    unlabelled = None
+    # A recorded regime may ask for texts that have since been erased.
+    if regime.texts and texts is not None and count_distinct(texts) >= LEAST_TEXTS:
+        unlabelled = Unlabelled.of(texts[:SAMPLE].half().to(found))
     return Inputs(wanted, support, embedded, general, marked, watch, regime, unlabelled)
 
 

@@ -31,9 +31,6 @@ class Plan:
     regime: Regime | None = None
     """A version's own, for its cross-validation. Without one, a build chooses by its sizes."""
 
-    def following(self, regime: Regime) -> "Plan":
-        return replace(self, regime=regime)
-
     def tokenise(self, model: Model, texts: Sequence[Text]) -> list[Tokens]:
         tokenizer = model.backbone.tokenizer
         return tokenizer(

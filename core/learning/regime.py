@@ -1,16 +1,18 @@
 """How a build learns, chosen from the sizes of its data. Copies of a text count once in each."""
 
 from collections import Counter
-from dataclasses import dataclass, replace
+
+from pydantic import Field, computed_field
 
 from handful.core.data.support import Support
 from handful.core.learning.methods import METHODS
 from handful.core.learning.methods.base import Method
-from handful.core.learning.methods.leopard import Leopard
+from handful.core.learning.methods.leopard import MAX_STEPS, Leopard
 from handful.core.learning.methods.tuning import Tuning
 from handful.core.learning.model import BASE, Model
 from handful.core.specs import LeopardSpec
 from handful.core.trust.folds import reserved
+from handful.core.trust.quality import Finding
 
 # These count examples for each label, on average. docs/methods.md has the reasons.
 ADAPT_BESIDE_TEXTS_FROM, MORE_STEPS_FROM, TEXTS_UNTIL = 4, 16, 32
@@ -22,15 +24,14 @@ RESERVE_FROM, LEAST_RESERVE = 300, 30
 UNEVEN, RARE = 3, 8
 
 
-@dataclass(frozen=True)
-class Regime:
+class Regime(Finding):
     """How a version learned. Its cross-validation follows this, whatever a fold's size."""
 
     adapts: bool = True
     """False for `prototype`, which also stands in where the examples are too few to adapt to."""
-    steps: int | None = None
-    """LEOPARD's, unless it tuned. 0 also means that tuning did harm and was undone."""
-    sitting_out: tuple[str, ...] = ()
+    steps: int | None = Field(None, ge=0, le=MAX_STEPS)
+    """LEOPARD's steps, unless it tuned. 0 may mean that tuning did harm and was undone."""
+    rare_labels: tuple[str, ...] = Field((), fail_fast=True)
     """The labels that had too few examples to take part in those steps."""
     tuned: bool = False
     """Whether LEOPARD trained on every example several times."""
@@ -39,17 +40,18 @@ class Regime:
     texts: bool = False
     """Whether it also learned from unlabelled texts."""
 
+    @computed_field  # type: ignore[prop-decorator]
     @property
     def summary(self) -> str:
         """The other fields in one sentence."""
         if self.tuned:
             how = "was tuned on the examples" + self.reserve * ", apart from some kept to test it"
         elif not self.adapts or self.steps == 0:
-            how = "learned the labels without adapting the encoder"
+            how = "learned the labels without adapting the model"
         else:
-            how = "adapted the encoder to the examples"
+            how = "adapted the model to the examples"
             how += f" in {self.steps} step{'s' * (self.steps > 1)}" if self.steps else ""
-            how += bool(self.sitting_out) * ", leaving out the rarest labels"
+            how += bool(self.rare_labels) * ", leaving out the rarest labels"
         return f"It {how}{self.texts * ', and also learned from unlabelled texts'}."
 
     def applied_to(self, method: Method) -> Method:
@@ -58,7 +60,7 @@ class Regime:
             return METHODS[BASE]
         if not isinstance(method, Leopard):
             return method
-        return Tuning() if self.tuned else type(method)(self.steps, self.sitting_out)
+        return Tuning() if self.tuned else type(method)(self.steps, self.rare_labels)
 
 
 def choose_regime(model: Model, method: Method, support: Support, texts: int) -> Regime:
@@ -76,7 +78,7 @@ def choose_regime(model: Model, method: Method, support: Support, texts: int) ->
     published = isinstance(method, Leopard) and spec.form == "published"
     if (new_labels or uses_texts) and (shots < ADAPT_BESIDE_TEXTS_FROM or published):
         regime = Regime(adapts=False)
-    return replace(regime, texts=uses_texts)
+    return regime.model_copy(update={"texts": uses_texts})
 
 
 def _leopard_regime(spec: LeopardSpec, steps: int | None, support: Support) -> Regime:
@@ -94,7 +96,7 @@ def _leopard_regime(spec: LeopardSpec, steps: int | None, support: Support) -> R
     rare = tuple(label for label, size in zip(support.labels, sizes, strict=True) if size < least)
     if len(sizes) - len(rare) < 2:
         steps = 0
-    return Regime(steps=steps, sitting_out=rare)
+    return Regime(steps=steps, rare_labels=rare)
 
 
 def _tuning_regime(support: Support) -> Regime | None:

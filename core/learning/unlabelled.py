@@ -26,6 +26,11 @@ MOST_ROUNDS = 4
 CONFIDENCE_GAIN = 0.35
 
 
+def count_distinct(features: Tensor | None) -> int:
+    """The different texts among those that a build would learn from."""
+    return 0 if features is None else len(features[:SAMPLE].half().unique(dim=0))
+
+
 @dataclass(frozen=True, eq=False)
 class Unlabelled:
     """The texts, prepared once for all folds. Only A features vary: those of a second segment are

@@ -6,7 +6,6 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validat
 
 from handful.core.classifier.answers import DEFAULT_MIN_IN_SCOPE, Rules
 from handful.core.classifier.shares import Shares, fault_in
-from handful.core.learning.methods.leopard import MAX_STEPS
 from handful.core.learning.regime import Regime
 from handful.core.options import Options
 
@@ -69,11 +68,8 @@ class Manifest(Part):
     def _consistent(self) -> Self:
         if self.options.max_tokens is None:
             raise ValueError("options.max_tokens is missing")
-        if (regime := self.regime) and (
-            not 0 <= (regime.steps or 0) <= MAX_STEPS
-            or not self.counts.keys() >= set(regime.sitting_out)
-        ):
-            raise ValueError("regime does not fit the options and labels")
+        if self.regime and not self.counts.keys() >= set(self.regime.rare_labels):
+            raise ValueError("regime.rare_labels are not among the labels")
         return self
 
     @property

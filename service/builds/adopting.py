@@ -17,6 +17,7 @@ from handful.core.learning.methods import METHODS
 from handful.core.learning.model import BASE, Model
 from handful.core.learning.plan import Plan
 from handful.core.learning.progress import Report
+from handful.core.learning.regime import Regime
 from handful.core.saved.folder import Saved
 from handful.core.saved.manifest import Basis
 from handful.core.trust.quality import Quality
@@ -35,8 +36,7 @@ class Adopted:
     held_out: HeldOut
     tested: Tested
     basis: Basis
-    regime: None = None
-    """A saved classifier does not say how it was built."""
+    regime: Regime | None
 
     @property
     def chances(self) -> Tensor:
@@ -69,4 +69,5 @@ def adopt(
         held_out,
         Tested.from_bytes(saved.held_out),
         saved.manifest.basis,
+        saved.manifest.regime,
     )

@@ -28,7 +28,7 @@ def still_holding(
 
     `texts` [m, D] are the stored texts that the build learns from.
     """
-    options = Options(**classifier.options).for_build()
+    options = Options(**classifier.options)
     suspects = {
         x.id: answer
         for x in records

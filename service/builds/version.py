@@ -28,7 +28,7 @@ def build_version(
     """The classifier, and the columns of its version."""
     classifier, records = snapshot.classifier, snapshot.records
     model, saved = models.by_hash(classifier.checkpoint), snapshot.sent
-    options = saved.manifest.options if saved else Options(**classifier.options).for_build()
+    options = saved.manifest.options if saved else Options(**classifier.options)
     given = [record.example for record in records]
     descriptions = {x.name: x.description for x in snapshot.labels if x.description}
     plan = replace(plan_for(model, options, descriptions), labels=[x.name for x in snapshot.labels])
@@ -74,7 +74,7 @@ def build_version(
         "format": codec.FORMAT_VERSION if built.classifier.memory else 1,
         "tested": built.tested.to_bytes(),
         "evidence": {
-            "regime": built.regime and asdict(built.regime),
+            "regime": built.regime and built.regime.model_dump(exclude={"summary"}),
             "picked": Counter(name for x in given if x.picked for name in x.labels),
         },
         **report.columns(),

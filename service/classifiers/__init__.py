@@ -10,6 +10,7 @@ from handful.service.classifiers.answering import (
     SharesEvidence,
     record,
     recorded,
+    regime_of,
     settings_of,
     shares_evidence,
     shares_of,

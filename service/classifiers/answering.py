@@ -7,6 +7,7 @@ from typing import Any, Literal
 from handful.core.classifier.answers import DEFAULT_MIN_IN_SCOPE, Rules
 from handful.core.classifier.evidence import SharesBasis, Source
 from handful.core.classifier.shares import Shares
+from handful.core.learning.regime import Regime
 from handful.core.trust.quality import Threshold, for_precision
 from handful.service.classifiers.tables import ClassifierRow, Version
 
@@ -92,6 +93,11 @@ def shares_evidence(classifier: ClassifierRow, version: Version) -> SharesEviden
 def recorded(version: Version, key: str) -> Any:
     """A part of its evidence, or None."""
     return (version.evidence or {}).get(key)
+
+
+def regime_of(version: Version) -> Regime | None:
+    """None if it was built, or saved, before versions recorded theirs."""
+    return Regime(**stored) if (stored := recorded(version, "regime")) else None
 
 
 def record(version: Version, **parts: Any) -> None:

@@ -49,7 +49,7 @@ class ClassifierChanges:
         if named or change.options:
             model = named.model if named else self.models.by_hash(before.checkpoint)
             check_options(model, options := _changed_options(before, change))
-            tokenise("examples", [x.example for x in records], model, options.for_build())
+            tokenise("examples", [x.example for x in records], model, options)
 
         given = change.model_fields_set
         with self.database.change() as session:

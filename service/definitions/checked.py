@@ -9,10 +9,11 @@ from typing import Any, Literal
 
 from sqlalchemy.orm import Session
 
+from handful.core.checks import checked_options
 from handful.core.data.ranking import made_up_id
 from handful.core.data.tokens import Text, digest
 from handful.core.errors import CheckpointError, InputError
-from handful.core.options import Options, check_options, token_limit
+from handful.core.options import Options, check_options
 from handful.core.saved.checks import open_held_out, open_weights
 from handful.core.saved.folder import Saved
 from handful.service.classifiers import ClassifierRow, Target
@@ -58,11 +59,9 @@ class CheckedDefinition:
             named = check_sent(definition.saved, models, settings)
         else:
             named = models.named(definition.model)
-        limit = token_limit(named.model, definition.options)
-        options = replace(definition.options, max_tokens=limit)
-        check_options(named.model, options)
+        options = checked_options(named.model, definition.options)
         if options.long_text == "reject":
-            tokenise("examples", definition.examples, named.model, options.for_build())
+            tokenise("examples", definition.examples, named.model, options)
         return cls(target, definition, taken, named, options, _digest(definition, options))
 
     @property
@@ -128,7 +127,7 @@ def _digest(definition: ParsedDefinition, options: Options) -> str:
         + (False, True) * x.picked
         for x in definition.examples
     )
-    used = {k: x for k, x in asdict(options).items() if x or k not in ("clean", "name_symbols")}
+    used = {k: x for k, x in asdict(options).items() if k != "name_symbols" and (x or k != "clean")}
     content = [definition.model, used, definition.descriptions, rows]
     if definition.labels or definition.texts:
         content += [

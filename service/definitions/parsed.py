@@ -4,9 +4,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Self
 
-from handful.core.classifier.shares import LabelShares, check_shares
-from handful.core.codes import CoreCode
-from handful.core.errors import InputError
+from handful.core.checks import check_labels
+from handful.core.classifier.shares import LabelShares
 from handful.core.messages import Message
 from handful.core.options import Options
 from handful.core.saved.folder import Saved
@@ -66,15 +65,10 @@ def check_definition(definition: ParsedDefinition, settings: Settings) -> None:
     check_new_texts(definition.texts, settings)
     for row, name in enumerate(definition.labels):
         check_label(f"labels[{row}]", name, settings)
-    taught = {name for example in definition.examples for name in example.labels}
-    labels = taught | set(definition.labels)
+    labels = {name for x in definition.examples for name in x.labels} | set(definition.labels)
     check_totals(len(definition.examples), len(labels), settings)
     labellings = {x.labels for x in definition.examples if not x.out_of_scope}
-    if taught == labels and len(labellings) < 2:
-        raise InputError(CoreCode.labels_all_same(field="examples"))
-    for label, description in definition.descriptions.items():
-        field = f"descriptions[{label[:60]!r}]"
-        if label not in labels:
-            raise InputError(CoreCode.description_label_unknown(field=field))
-        check_characters(field, description, settings.max_text_characters)
-    check_shares(definition.label_shares, labels, texts=True)
+    descriptions = definition.descriptions
+    check_labels(labellings, labels, descriptions, definition.label_shares, stores_texts=True)
+    for label, wording in descriptions.items():
+        check_characters(f"descriptions[{label[:60]!r}]", wording, settings.max_text_characters)

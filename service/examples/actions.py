@@ -69,7 +69,7 @@ class Examples:
         check_examples(new, options, self.settings)
         if options.long_text == "reject":
             model = self.models.by_hash(classifier.checkpoint)
-            tokenise("examples", new, model, options.for_build())
+            tokenise("examples", new, model, options)
 
         def edit(session: Session, locked: ClassifierRow) -> None:
             if locked.options != classifier.options:  # Replaced in the meantime.

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from handful.core.codes import CoreCode
+from handful.core.data.support import check_label_count
 from handful.core.errors import InputError
 from handful.core.options import Options
 from handful.service.examples.parsed import Labelled, LabelledExample
@@ -19,8 +19,7 @@ from handful.service.platform.settings import Settings
 def check_totals(examples: int, labels: int, settings: Settings) -> None:
     check_count("examples", examples, settings.max_examples, "Keep a sample of each label.")
     check_count("labels", labels, settings.max_labels, "Check that the labels are not ids.")
-    if labels < 2:
-        raise InputError(CoreCode.too_few_labels(field="examples", count=labels))
+    check_label_count(labels)
 
 
 def check_labelling(field: str, given: Labelled, options: Options, settings: Settings) -> None:

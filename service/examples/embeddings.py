@@ -21,7 +21,7 @@ def key_of(checkpoint: str, options: Options) -> str:
 
 def build_key(classifier: ClassifierRow) -> str:
     """That of its next build."""
-    return key_of(classifier.checkpoint, Options(**classifier.options).for_build())
+    return key_of(classifier.checkpoint, Options(**classifier.options))
 
 
 def read(session: Session, classifier_id: str, key: str) -> dict[int, Tensor]:

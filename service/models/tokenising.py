@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from handful.core.codes import CoreCode
+from handful.core.checks import TOKENISE_AT_ONCE, checked_tokens
 from handful.core.data.tokens import Text, Tokens
 from handful.core.errors import InputError
 from handful.core.learning.model import Model
@@ -10,8 +10,6 @@ from handful.core.learning.plan import Plan
 from handful.core.options import Options, token_limit
 from handful.service.platform.codes import ErrorCode
 from handful.service.platform.limits import HasText
-
-TOKENISE_AT_ONCE = 64
 
 
 def check_example_tokens(model: Model, plan: Plan, examples: Sequence[HasText], limit: int) -> None:
@@ -27,22 +25,14 @@ def tokenise(
     field: str, items: Sequence[HasText], model: Model, options: Options, budget: int | None = None
 ) -> list[Tokens]:
     """Tokenise under a classifier's rule for long texts, stopping at the first fault."""
-    tokenizer, limit, total = model.backbone.tokenizer, token_limit(model, options), 0
-    found: list[Tokens] = []
-    for start in range(0, len(items), TOKENISE_AT_ONCE):
-        texts = [Text(x.text, x.text_pair) for x in items[start : start + TOKENISE_AT_ONCE]]
-        texts = [options.preparation(text, tokenizer) for text in texts]
-        for tokens in tokenizer(texts, limit, chunk=options.long_text == "chunk"):
-            if tokens.truncated and options.long_text == "reject":
-                raise InputError(
-                    CoreCode.text_too_many_tokens(field=f"{field}[{len(found)}]", limit=limit)
-                )
-            total += sum(map(len, tokens.chunks))
-            if budget is not None and total > budget:
-                raise InputError(
-                    ErrorCode.inputs_too_many_tokens(field=field, limit=budget, fitting=len(found))
-                )
-            found.append(tokens)
+    found, total = list[Tokens](), 0
+    for tokens in checked_tokens(field, (Text(x.text, x.text_pair) for x in items), model, options):
+        total += sum(map(len, tokens.chunks))
+        if budget is not None and total > budget:
+            raise InputError(
+                ErrorCode.inputs_too_many_tokens(field=field, limit=budget, fitting=len(found))
+            )
+        found.append(tokens)
     return found
 
 

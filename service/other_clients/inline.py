@@ -45,7 +45,7 @@ class Inline:
             return warm
         model, options = (
             self._models.named(DEFAULT_MODEL).model,
-            Options(method="prototype", name_symbols=True),
+            Options(method="prototype"),
         )
         tokenise("examples", examples, model, options, self._settings.max_predict_tokens)
         given = [Tagged(x.text, x.labels) for x in examples]

@@ -10,12 +10,13 @@ from sqlalchemy.orm import Session
 from handful.core.classifier.answers import Outputs, score
 from handful.core.data.examples import canonical
 from handful.core.errors import InputError
-from handful.core.learning.regime import Regime
+from handful.core.learning.regime import choose_regime
 from handful.core.learning.run import Run
+from handful.core.learning.unlabelled import count_distinct
 from handful.core.options import Options, plan_for
 from handful.core.trust.folds import folds
 from handful.core.trust.tested import Tested
-from handful.service.classifiers import Version, owner_of, recorded
+from handful.service.classifiers import Version, owner_of, regime_of
 from handful.service.examples import embeddings
 from handful.service.jobs import AbandonedError, Attempt, Job, finish
 from handful.service.models import Models
@@ -50,12 +51,9 @@ def run_cross_validation(database: Database, models: Models, attempt: Attempt) -
     if not (splits := list(folds(support, FOLDS))):
         raise InputError(ErrorCode.nothing_to_hold_out())
 
-    regime = _regime_of(version)
-    if regime is None:  # The same examples and seed show what its build did.
-        regime = models.build(
-            model, plan, wanted, known, lambda _: attempt.interrupt(), texts
-        ).regime
-    plan = plan.following(regime)
+    # Chosen from all the examples, since a fold has fewer and might choose otherwise.
+    regime = regime_of(version) or choose_regime(model, plan.method, support, count_distinct(texts))
+    plan = replace(plan, regime=regime)
 
     def within(fold: int, share: float) -> None:
         attempt.report((fold + share) / len(splits))
@@ -96,13 +94,6 @@ def run_cross_validation(database: Database, models: Models, attempt: Attempt) -
         finish(job, "succeeded")
 
     attempt.save(publish, change=True)
-
-
-def _regime_of(version: Version) -> Regime | None:
-    """None for one that was sent, or stored before builds recorded theirs."""
-    if version.format == 1:  # It had the short schedule only.
-        return Regime()
-    return Regime(**stored) if (stored := recorded(version, "regime")) else None
 
 
 def _count(done: int, total: int, _: Session, job: Job) -> None:

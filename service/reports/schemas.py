@@ -5,6 +5,7 @@ from typing import Literal
 from pydantic import computed_field
 
 from handful.core.classifier.answers import Prediction
+from handful.core.learning.regime import Regime
 from handful.core.messages import Message
 from handful.core.saved.manifest import Basis
 from handful.core.trust.quality import Quality
@@ -33,6 +34,8 @@ class Report(Quality):
     """What the label shares rest on."""
     threshold: float | None
     """When multi-label, the confidence from which the figures count a label as given."""
+    regime: Regime | None
+    """How the version learned. Null if it was built before versions recorded that."""
     basis: Basis
     how: str
     """How the figures were obtained."""

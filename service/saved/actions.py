@@ -15,6 +15,7 @@ from handful.service.classifiers import (
     Version,
     find,
     find_version,
+    regime_of,
     rules_of,
     settings_of,
 )
@@ -56,6 +57,7 @@ def _manifest(session: Session, classifier: ClassifierRow, version: Version) -> 
         min_confidence=rules.min_confidence,
         min_in_scope=rules.min_in_scope,
         basis=StoredReport.model_validate(version.report).basis,
+        regime=regime_of(version),
         warnings=version.warnings,
         examples=[
             x.as_sent(options.multi_label) for x in as_new(history.examples_of(session, version))

@@ -99,7 +99,7 @@ class Texts:
         with self.database.read() as session:
             plan = self._plan(session, before := find(session, target), verdicts)
         if (options := Options(**before.options)).long_text == "reject":
-            tokenise("texts", plan.new, self.models.by_hash(before.checkpoint), options.for_build())
+            tokenise("texts", plan.new, self.models.by_hash(before.checkpoint), options)
 
         def edit(session: Session, classifier: ClassifierRow) -> Unchanged | None:
             held = plan if plan.holds_for(classifier) else self._plan(session, classifier, verdicts)

@@ -35,7 +35,7 @@ class Embedder:
         """Store their features, and return them: [len(rows), D], in fp16."""
         features = self.models.embed(
             self.models.by_hash(self.classifier.checkpoint),
-            Options(**self.classifier.options).for_build(),
+            Options(**self.classifier.options),
             [Text(x.text, x.text_pair) for x in rows],
             self.attempt.interrupt,
         )

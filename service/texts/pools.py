@@ -125,7 +125,7 @@ def new_pool(
     """`known` are the examples' embeddings, and `features` [m, D] those of unlabelled texts."""
     model = models.by_hash(classifier.checkpoint)
     descriptions = {x.name: x.description for x in labels if x.description}
-    plan = plan_for(model, Options(**classifier.options).for_build(), descriptions)
+    plan = plan_for(model, Options(**classifier.options), descriptions)
     plan = replace(plan, labels=[label.name for label in labels])
     with memory_errors():
         return Pool.of(model, plan, examples, known, features, models.exact(model))

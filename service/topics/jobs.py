@@ -51,7 +51,7 @@ def _of_file(database: Database, models: Models, attempt: Attempt) -> Result:
             raise AbandonedError
     members = [(key, Text(text, pair)) for key, text, pair in unpack(part.rows)]
     model = models.by_hash(details["checkpoint"])
-    options, features = Options(clean=details["clean"]).for_build(), list[torch.Tensor]()
+    options, features = Options(clean=details["clean"]), list[torch.Tensor]()
     for chunk in bulk.in_chunks(members, TEXTS_AT_ONCE):
         attempt.report(EMBEDDING * len(features) * TEXTS_AT_ONCE / len(members))
         features.append(models.embed(model, options, [x for _, x in chunk], attempt.interrupt))
@@ -69,7 +69,7 @@ def _of_classifier(database: Database, models: Models, attempt: Attempt) -> Resu
         attempt.report(EMBEDDING * share)
     model, options = (
         models.by_hash(classifier.checkpoint),
-        Options(**classifier.options).for_build(),
+        Options(**classifier.options),
     )
     with database.read() as session:
         held = PoolInputs.read(session, models, classifier := owner_of(session, attempt.claim))

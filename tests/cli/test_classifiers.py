@@ -23,6 +23,7 @@ def test_from_a_file_to_answers_and_back_to_nothing(run, tmp_path):
     created = run("create", "cli", "-", stdin=f"{TABLE}golf\t{MARKUP}\nrain\t\n")
     assert "cli: ready, version 1, leopard" in created.stdout
     assert "Estimated accuracy" in created.stdout
+    assert "It adapted the model to the examples in" in created.stdout
     assert "[bold]x[/] [31m" in created.stdout
     assert "Warning: Skipped for having no label: row 15." in created.stderr
     assert "cli" in [x["name"] for x in json.loads(run("list", "--json").stdout)]

@@ -4,7 +4,6 @@ from dataclasses import replace
 
 import pytest
 import torch
-from pydantic import TypeAdapter
 
 from handful.core.classifier import codec
 from handful.core.data.examples import Tagged
@@ -15,7 +14,6 @@ from handful.core.learning.plan import Plan
 from handful.core.learning.regime import Regime, choose_regime
 from tests import tiny
 
-STORED = TypeAdapter(Regime)
 PLAN = Plan(METHODS["leopard"], 32)
 WORDS = tiny.KEYWORDS[:2]
 
@@ -47,7 +45,7 @@ def chosen(model, examples, texts=0, plan=PLAN):
     [
         ((16, 16), (13, 13), False, Regime(steps=5)),
         ((8, 30), (6, 24), False, Regime(steps=5)),
-        ((5, 16), (4, 12), False, Regime(steps=0, sitting_out=(WORDS[0],))),
+        ((5, 16), (4, 12), False, Regime(steps=0, rare_labels=(WORDS[0],))),
         ((20, 85), (16, 68), False, Regime(tuned=True)),
         ((60, 260), (48, 208), False, Regime(tuned=True, reserve=True)),
         ((4, 4), (3, 3), True, Regime(steps=2, texts=True)),
@@ -60,7 +58,7 @@ def test_a_part_follows_the_whole_where_alone_it_would_choose_otherwise(
     texts = texts_for(model) if has_texts else None
     built = build(model, PLAN, sized(*whole), texts=texts)
     assert built.regime == expected
-    following = replace(PLAN, regime=STORED.validate_json(STORED.dump_json(built.regime)))
+    following = replace(PLAN, regime=Regime.model_validate_json(built.regime.model_dump_json()))
     assert chosen(model, sized(*part), 60 * has_texts) != expected
     assert build(model, following, sized(*part), texts=texts).regime == expected
     again = build(model, following, sized(*whole), texts=texts)
@@ -98,12 +96,12 @@ def test_copies_do_not_make_a_tag_common(model):
 @pytest.mark.parametrize(
     ("regime", "words"),
     [
-        (Regime(steps=6), "It adapted the encoder to the examples in 6 steps."),
-        (Regime(steps=1, sitting_out=["a"]), "in 1 step, leaving out the rarest labels."),
+        (Regime(steps=6), "It adapted the model to the examples in 6 steps."),
+        (Regime(steps=1, rare_labels=["a"]), "in 1 step, leaving out the rarest labels."),
         (Regime(tuned=True, reserve=True), "tuned on the examples, apart from some kept to test"),
-        (Regime(steps=0), "without adapting the encoder."),
-        (Regime(adapts=False, texts=True), "encoder, and also learned from unlabelled texts."),
-        (Regime(), "It adapted the encoder to the examples."),
+        (Regime(steps=0), "without adapting the model."),
+        (Regime(adapts=False, texts=True), "model, and also learned from unlabelled texts."),
+        (Regime(), "It adapted the model to the examples."),
     ],
 )
 def test_a_regime_is_told_in_one_sentence(regime, words):

@@ -212,7 +212,7 @@ def test_the_report_says_how_it_learned_and_a_saved_regime_is_checked(new, tmp_p
     assert (report.regime.adapts, report.regime.steps) == (True, 2)
     assert "in 2 steps." in repr(report)
     manifest = json.loads((file := tmp_path / "classifier.json").read_text())
-    for fault in ({"steps": 10**6}, {"sitting_out": ["typo"]}):
+    for fault in ({"steps": 10**6}, {"rare_labels": ["typo"]}):
         file.write_text(json.dumps(manifest | {"regime": manifest["regime"] | fault}))
-        with pytest.raises(CheckpointError, match="regime does not fit"):
+        with pytest.raises(CheckpointError, match="regime"):
             HandfulClassifier.load(tmp_path)

@@ -50,6 +50,9 @@ def test_one_that_is_sent_answers_alike_and_can_be_edited(new, remote, method):
     assert remote.report(name).accuracy.value == pytest.approx(
         fitted.report_.quality.accuracy.value
     )
+    regime = fitted.report_.regime
+    assert remote.report(name).regime.model_dump() == regime.model_dump(mode="json")
+    assert HandfulClassifier.fetch(name, remote).report_.regime == regime
     assert remote.predict(name, "refund", explain=True)[0].similar
     assert (sent.texts, fitted.send(name, remote).version) == (30, 1)
     assert remote.add_examples(name, [("snow snow", "snow")]).version == 2

@@ -56,3 +56,30 @@ def test_a_stored_folder_gives_its_answers_and_can_be_edited(
 
         listing = deployment.replica(models={"default": "checkpoint"})
         assert create(listing, definition("new"), headers=recorded["headers"])["status"] == "ready"
+
+
+@pytest.mark.parametrize(("name", "knew_symbols"), [("format-1", False), ("format-5", True)])
+def test_a_stored_version_reads_and_learned_as_it_did_and_the_next_reads_symbols(
+    name, knew_symbols, checkpoint, tmp_path, monkeypatch
+):
+    ZipFile(Path(__file__).with_name(f"{name}.zip")).extractall(tmp_path)
+    monkeypatch.chdir(tmp_path)
+    with Deployment(tmp_path, checkpoint) as deployment:
+        client = deployment.replica()
+        client.headers.update(json.loads(Path("recorded.json").read_text())["headers"])
+
+        def reads_symbols(name):
+            symbol, words = answers(client, name, inputs=["🌧 w1", "cloud with rain w1"])
+            return symbol["scores"] == pytest.approx(words["scores"], abs=1e-5)
+
+        for method in ("prototype", "leopard"):
+            regime = client.get(f"{CLASSIFIERS}/{method}/report").json()["regime"]
+            assert (regime["adapts"], regime["tuned"]) == (method == "leopard", False)
+        assert reads_symbols("prototype") == knew_symbols
+        saved = {"file": client.get(f"{CLASSIFIERS}/prototype/saved").content}
+        client.put(f"{CLASSIFIERS}/twin/saved", files=saved)
+        assert reads_symbols("twin") == knew_symbols
+        for edited in ("prototype", "twin"):
+            edit = {"examples": [{"text": "snow snow", "label": "snow"}]}
+            client.post(f"{CLASSIFIERS}/{edited}/examples", json=edit)
+            assert reads_symbols(edited)

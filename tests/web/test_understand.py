@@ -121,6 +121,7 @@ def test_the_figures_agree_are_legible_and_settings_are_changed(signed_in, serve
     headline = page.locator(".large").inner_text()
     shows(page, f"every text in scope is answered, and {headline} of answers are right")
     shows(page, "set the label shares to “As among the examples”")
+    shows(page, "It learned the labels without adapting the model.")
     assert not re.search(r"\b(head|features|adaptation)\b|_", page.locator("main").inner_text())
     for scheme in ("dark", "light"):
         page.emulate_media(color_scheme=scheme)

@@ -12,7 +12,7 @@ from handful.core.data.tokens import Text
 from handful.core.trust.comparison import Answer
 from handful.core.trust.folds import RESERVE_ONE_IN
 from handful.core.trust.trial import Trial
-from handful.service.classifiers import Version, record, recorded, settings_of
+from handful.service.classifiers import Version, record, recorded, regime_of, settings_of
 from handful.service.examples import LabelledText
 from handful.service.monitoring import log
 from handful.service.platform.database import bulk
@@ -36,7 +36,7 @@ def still_drawn(
     spent = max((x.place for x in drawn.reviews if x.prediction in learned), default=-1)
     counted: set[Key] = {x.prediction for x in drawn.reviews if x.place > spent}
     # Where only a reserve of the checked examples was tested, those out of scope are thinned alike.
-    reserve = (recorded(version, "regime") or {}).get("reserve")
+    reserve = (regime := regime_of(version)) and regime.reserve
     counted.update(drawn.marked[:: RESERVE_ONE_IN if reserve else 1])
     counted = counted.intersection(today) - seen
     rows = [row for row, key in enumerate(keys) if key in counted]

@@ -29,6 +29,7 @@ export function overallCard(report, measure) {
         `That is under the label shares. The balanced accuracy, in which every label counts alike, is ${figure(accuracy.value)}.`,
       ),
     checked && h("p", `Among the texts that were checked at random, it is ${figure(checked.value)}.`),
+    report.regime && h("p.soft", report.regime.summary),
     h("p.soft", report.how),
     report.basis !== "cross_validation" && measure,
   );

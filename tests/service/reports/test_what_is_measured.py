@@ -1,7 +1,5 @@
 """A report counts the examples that can measure, on the schedule that serves."""
 
-from dataclasses import replace
-
 import pytest
 
 from handful.core.learning.regime import Regime
@@ -57,7 +55,7 @@ def test_the_folds_learn_as_the_version_did(embedded, monkeypatch, recorded):
 
     def watched(*arguments):
         built = build(*arguments)
-        regimes.append(replace(built.regime, sitting_out=tuple(built.regime.sitting_out)))
+        regimes.append(built.regime)
         return built
 
     monkeypatch.setattr(Models, "build", watched)
@@ -69,4 +67,6 @@ def test_the_folds_learn_as_the_version_did(embedded, monkeypatch, recorded):
             session.get(Version, (owner, 1)).evidence = None
     assert cross_validated(client)["basis"] == "cross_validation"
     assert (regimes[0].adapts, regimes[0].texts) == (True, True)
-    assert regimes == [regimes[0]] * (5 if recorded else 6)
+    assert regimes == [regimes[0]] * 5
+    shown = regimes[0].model_dump(mode="json") if recorded else None
+    assert report(client)["regime"] == shown
