@@ -91,7 +91,7 @@ class LeopardSpec(Spec):
     steps: PositiveInt = 6
     """G."""
     hard_steps: PositiveInt | None = None
-    """The steps taken instead where the generated head is poor, from 16 examples a label."""
+    """It has no effect. Stored checkpoints have the key, and their hashes cover it."""
     batch_size: int = Field(32, ge=2)
     nu: NonNegativeInt = 0
     """The lowest adapted layer."""

@@ -15,7 +15,7 @@ from handful.core.trust.folds import reserved
 from handful.core.trust.quality import Finding
 
 # These count examples for each label, on average. docs/methods.md has the reasons.
-ADAPT_BESIDE_TEXTS_FROM, MORE_STEPS_FROM, TEXTS_UNTIL = 4, 16, 32
+ADAPT_BESIDE_TEXTS_FROM, TEXTS_UNTIL = 4, 32
 LEAST_TEXTS = 20
 # Tuning starts at this many examples in all, or at the second number if the labels are uneven.
 TUNE_FROM, TUNE_UNEVEN_FROM, TUNE_FROM_A_LABEL = 400, 100, 12
@@ -87,8 +87,7 @@ def _leopard_regime(spec: LeopardSpec, steps: int | None, support: Support) -> R
     if steps is None and spec.epochs is None:
         if residual and (tuning := _tuning_regime(support)):
             return tuning
-        many = sum(sizes) >= MORE_STEPS_FROM * support.classes
-        steps = spec.hard_steps if many and spec.hard_steps else spec.steps
+        steps = spec.steps
     if support.multi_label or not residual:
         return Regime(steps=steps)
     # Steps would learn a rare label's examples by heart, and its new texts would go to the others.

@@ -20,7 +20,7 @@ WORDS = tiny.KEYWORDS[:2]
 
 @pytest.fixture(scope="module")
 def model(backbone):
-    leopard = {"initial_rate": 0.3, "steps": 2, "hard_steps": 5}
+    leopard = {"initial_rate": 0.3, "steps": 2}
     return tiny.new_model(backbone, precision=torch.float32, leopard=leopard)
 
 
@@ -43,13 +43,12 @@ def chosen(model, examples, texts=0, plan=PLAN):
 @pytest.mark.parametrize(
     ("whole", "part", "has_texts", "expected"),
     [
-        ((16, 16), (13, 13), False, Regime(steps=5)),
-        ((8, 30), (6, 24), False, Regime(steps=5)),
+        ((8, 30), (6, 24), False, Regime(steps=2)),
         ((5, 16), (4, 12), False, Regime(steps=0, rare_labels=(WORDS[0],))),
         ((20, 85), (16, 68), False, Regime(tuned=True)),
         ((60, 260), (48, 208), False, Regime(tuned=True, reserve=True)),
         ((4, 4), (3, 3), True, Regime(steps=2, texts=True)),
-        ((32, 32), (26, 26), True, Regime(steps=5)),
+        ((32, 32), (26, 26), True, Regime(steps=2)),
     ],
 )
 def test_a_part_follows_the_whole_where_alone_it_would_choose_otherwise(

@@ -209,13 +209,15 @@ def test_suggestions_are_doubtful_and_varied():
     assert sorted(suggest(features, doubts, 99)) == list(range(30))
 
 
-@pytest.mark.parametrize(("each", "steps"), [(15, 3), (16, 5)])
-def test_leopard_takes_more_steps_from_sixteen_examples_a_label(backbone, each, steps):
+@pytest.mark.parametrize(("hard", "each"), [(False, 12), (True, 12), (True, 8)])
+def test_leopard_takes_its_own_steps_on_easy_and_hard_examples(backbone, hard, each):
     model = tiny.new_model(backbone, leopard={"steps": 3, "hard_steps": 5})
-    examples = tiny.examples(each=each, noise=9)
+    examples = tiny.examples(each=each)
+    if hard:
+        examples = [Example(x.text, "ab"[row % 2]) for row, x in enumerate(examples)]
 
     def stored(method):
         return codec.to_bytes(build(model, Plan(method, 32), examples).classifier)
 
     chosen = stored(METHODS["leopard"])
-    assert [n for n in (3, 5) if stored(METHODS["leopard"].with_steps(n)) == chosen] == [steps]
+    assert [n for n in (3, 5) if stored(METHODS["leopard"].with_steps(n)) == chosen] == [3]
