@@ -6,7 +6,7 @@ from itertools import islice
 
 from handful.core.classifier.shares import LabelShares, check_shares
 from handful.core.codes import CoreCode
-from handful.core.data.support import check_labellings
+from handful.core.data.support import check_labellings, label_wording
 from handful.core.data.tokens import Text, Tokens
 from handful.core.errors import InputError
 from handful.core.learning.model import Model
@@ -33,12 +33,16 @@ def check_labels(
             raise InputError(CoreCode.description_label_unknown(field=field))
         if not isinstance(description, str):
             raise InputError(CoreCode.description_invalid(field=field))
+    meaningless = sorted(x for x in labels if not label_wording(x, descriptions.get(x, "")))
+    if meaningless[1:] and not labellings:
+        raise InputError(CoreCode.labels_meaningless(field="labels", labels=meaningless))
     check_shares(shares, labels, texts=stores_texts)
 
 
 def checked_options(model: Model, options: Options) -> Options:
     """As a classifier stores them for its builds, with the model's default for `max_tokens`."""
-    options = replace(options, max_tokens=token_limit(model, options), name_symbols=True)
+    limit = token_limit(model, options)
+    options = replace(options, max_tokens=limit, name_symbols=True, first_cleaning=False)
     check_options(model, options)
     return options
 

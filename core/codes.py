@@ -18,6 +18,7 @@ class CoreCode(Catalogue):
     steps_out_of_range = "{field}: must be from 0 to {most}, not {given}."
     method_unsupported = "{field}: this model was trained for {offered}, not {method}."
     shares_need_stored_texts = '{field}: "checked" needs stored texts, which only the service keeps. Use "examples", or give each label a weight.'
+    labels_meaningless = "{field}: {labels!r} say nothing of what they mean. Give each a description, an example or a name in words."
     shares_invalid = "{field}: {reason}."
     shares_label_unknown = "{field}: no example has the label {label!r}. Check its spelling."
     too_few_distinct_texts = "Topics need {least} different texts, and there are {count}."
@@ -25,6 +26,8 @@ class CoreCode(Catalogue):
 
     # Warnings about examples
     labels_without_examples = "These labels have no example: {labels!r}. Until each has one, no text is turned away as out of scope, unless it is marked so or cannot be read."
+    label_may_be_unlabelled = "The label '-1' is learned like any other. If it marks unlabelled texts, as in scikit-learn, give those as texts instead."
+    texts_language_unknown = 'The texts are not in a language that this model knows, so the topics will be poor. Set "model": "multilingual", which reads about 50 languages.'
     language_unknown = 'The examples are not in a language that this model knows, so accuracy will be poor. Set "model": "multilingual", which reads about 50 languages.'
     looks_like_mail = 'The examples look like mail, whose markup, quoted replies and signatures can outweigh the message. Set "clean": true to read only the message.'
     examples_truncated = "{count} of {total} examples were cut to {limit} tokens. If their ends matter, raise max_tokens or set long_text to 'chunk'."

@@ -35,10 +35,12 @@ class Options:
     name_symbols: bool = True
     """Whether symbols that the vocabulary lacks are read by name. No caller sets it: it is false
     only in a stored version that learned without, so that this keeps its answers."""
+    first_cleaning: bool = False
+    """Whether it cleans by the first rules. Likewise, only what was stored with them does."""
 
     @property
     def preparation(self) -> Preparation:
-        return Preparation(self.clean, self.name_symbols)
+        return Preparation(self.clean, self.name_symbols, self.first_cleaning)
 
 
 def token_limit(model: Model, options: Options) -> int:

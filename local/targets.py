@@ -11,6 +11,7 @@ from scipy import sparse
 from sklearn.exceptions import DataConversionWarning
 
 from handful.client.frames import label_name, read_labels
+from handful.core.data.tables import lists
 from handful.core.saved.manifest import Targets
 from handful.local.encoding import Labels
 from handful.local.errors import DataError
@@ -61,10 +62,10 @@ def as_given(chosen: NDArray[np.bool_], targets: Targets) -> Array:
     """Several labels a text, [texts, classes], as an indicator matrix or as lists."""
     if targets.indicator:
         return chosen.astype(targets.indicator)
-    lists = np.empty(len(chosen), object)
+    rows = np.empty(len(chosen), object)
     for number, row in enumerate(chosen):
-        lists[number] = [targets.classes[column] for column in np.flatnonzero(row)]
-    return lists
+        rows[number] = [targets.classes[column] for column in np.flatnonzero(row)]
+    return rows
 
 
 def _indicator(y: Any) -> Array | None:
@@ -107,6 +108,7 @@ def _from_labels(y: Any, declared: Sequence[Any], multi_label: bool) -> Labelled
             stacklevel=4,
         )
     cells = read_labels(np.asarray(y) if _only_an_array(y) else y, "y")
+    cells = [_unspelt(cell) for cell in cells]
     rows = [cell if isinstance(cell, list) else [cell] for cell in cells]
     found = {label for row in (*rows, declared) for label in row}
     if len({isinstance(label, str) for label in found}) > 1:
@@ -121,6 +123,12 @@ def _from_labels(y: Any, declared: Sequence[Any], multi_label: bool) -> Labelled
     classes = sorted(found)
     targets = Targets(classes=classes, dtype=str(given) if kept else _dtype(classes))
     return Labelled(rows, multi_label or any(isinstance(cell, list) for cell in cells), targets)
+
+
+def _unspelt(cell: Any) -> Any:
+    """A frame that has been through a CSV file has its lists as strings."""
+    found = lists.parse(cell.strip()) if isinstance(cell, str) and "[" in cell else None
+    return read_labels([found], "y")[0] if isinstance(found, list) else cell
 
 
 def _from_codes(y: Any, encoded: Labels, declared: Sequence[Any], multi_label: bool) -> Labelled:

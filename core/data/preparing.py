@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from handful.core.data.cleaning import clean
+from handful.core.data import cleaning, first_cleaning
 from handful.core.data.tokens import Text, Tokenizer
 
 
@@ -12,8 +12,10 @@ class Preparation:
     """Whether they are messages, to be read without markup, quoted replies and signatures."""
     name_symbols: bool = True
     """Whether unknown symbols are read by name. See `Options.name_symbols`."""
+    first_cleaning: bool = False
 
     def __call__(self, text: Text, tokenizer: Tokenizer) -> Text:
         if self.clean:
+            clean = first_cleaning.clean if self.first_cleaning else cleaning.clean
             text = Text(clean(text.text), text.text_pair and clean(text.text_pair))
         return tokenizer.with_names(text) if self.name_symbols else text

@@ -51,6 +51,10 @@ class Saved:
                         found=repr(content["format_version"])[:20], supported=FORMAT_VERSION
                     )
                 )
+            if content["format_version"] == 1:
+                options = {**content["options"]}
+                options["first_cleaning"] = options.get("clean", False)
+                content = content | {"format_version": FORMAT_VERSION, "options": options}
             return cls(Manifest.model_validate(content), files[WEIGHTS], files[HELD_OUT])
         except ValidationError as error:
             raise CheckpointError(

@@ -9,7 +9,7 @@ from handful.core.classifier.shares import Shares, fault_in
 from handful.core.learning.regime import Regime
 from handful.core.options import Options
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 Basis = Literal["held_out_heads", "held_out_examples", "cross_validation"]
 Share = Annotated[float, Field(ge=0, le=1)]

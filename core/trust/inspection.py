@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import islice
 
@@ -75,6 +76,17 @@ def _warnings(
     if cut := sum(text.truncated for text in texts):
         yield CoreCode.examples_truncated(count=cut, total=len(texts), limit=max_tokens)
     yield from lookalikes(support.labels)
+    if _marks_unlabelled(examples):
+        yield CoreCode.label_may_be_unlabelled()
+
+
+def _marks_unlabelled(examples: Sequence[AnyExample]) -> bool:
+    """Beside 1, or 0 and 1, a label -1 is more likely a negative one, unless most texts have it."""
+    counts = Counter(label for x in examples for label in x.labels)
+    others = counts.keys() - {"-1"}
+    if not counts["-1"] or len(others) < 2 or any(x.startswith("-") for x in others):
+        return False
+    return others != {"0", "1"} or 2 * counts["-1"] > counts.total()
 
 
 def foreign(tokenizer: Tokenizer, texts: Sequence[str]) -> bool:

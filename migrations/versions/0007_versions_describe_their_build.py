@@ -1,4 +1,4 @@
-"""Each version says how it reads symbols and how it learned, so no code asks its format."""
+"""Each version says how it reads texts and how it learned, so no code asks its format."""
 
 from typing import Any
 
@@ -20,12 +20,16 @@ def upgrade() -> None:
     connection = op.get_bind()
     for key, options in connection.execute(sa.select(CLASSIFIERS)).all():
         update = CLASSIFIERS.update().filter_by(id=key)
-        connection.execute(update.values(options=options | {"name_symbols": True}))
+        connection.execute(update.values(options=_cleaning(options) | {"name_symbols": True}))
     for x in connection.execute(sa.select(VERSIONS)).all():
         update = VERSIONS.update().filter_by(classifier_id=x.classifier_id, number=x.number)
         evidence = (x.evidence or {}) | {"regime": _regime(x)}
-        options = {"name_symbols": False} | x.options
+        options = {"name_symbols": False} | _cleaning(x.options)
         connection.execute(update.values(options=options, evidence=evidence))
+
+
+def _cleaning(options: dict[str, Any]) -> dict[str, Any]:
+    return options | {"first_cleaning": options.get("clean", False)}
 
 
 def _regime(version: sa.Row[Any]) -> dict[str, Any] | None:

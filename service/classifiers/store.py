@@ -38,6 +38,7 @@ class ServingRecord:
 def queue_build(session: Session, classifier: ClassifierRow, settings: Settings) -> None:
     """Record that a locked classifier's content has changed. A burst of edits shares one job."""
     classifier.content_revision += 1
+    classifier.options = classifier.options | {"first_cleaning": False}
     if classifier.job and session.get_one(Job, classifier.job).status == "queued":
         return
     classifier.job = queue(session, classifier, settings, "build").id

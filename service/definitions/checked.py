@@ -127,7 +127,9 @@ def _digest(definition: ParsedDefinition, options: Options) -> str:
         + (False, True) * x.picked
         for x in definition.examples
     )
-    used = {k: x for k, x in asdict(options).items() if k != "name_symbols" and (x or k != "clean")}
+    used = {
+        k: x for k, x in asdict(options).items() if k != "name_symbols" and (x or "clean" not in k)
+    }
     content = [definition.model, used, definition.descriptions, rows]
     if definition.labels or definition.texts:
         content += [

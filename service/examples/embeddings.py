@@ -15,7 +15,8 @@ from handful.service.platform.database.transactions import Database
 
 
 def key_of(checkpoint: str, options: Options) -> str:
-    marks = "/clean" * options.clean + "/names" * options.name_symbols
+    cleaning = "/clean" if options.first_cleaning else "/clean2"
+    marks = cleaning * options.clean + "/names" * options.name_symbols
     return f"{checkpoint}/{options.max_tokens}/{options.long_text}{marks}"
 
 

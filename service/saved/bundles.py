@@ -44,8 +44,11 @@ class Exports:
             rules, weights = rules_of(classifier, version), version.weights
         model = self._models.by_hash(version.checkpoint)
         about = {"name": target.name, "version": version.number, "checkpoint": version.checkpoint}
-        stored = asdict(Options(**version.options))
-        options = {x: stored[x] for x in ("max_tokens", "long_text", "clean", "name_symbols")}
+        stored = Options(**version.options)
+        options = asdict(stored.preparation) | {
+            "max_tokens": stored.max_tokens,
+            "long_text": stored.long_text,
+        }
         file = TemporaryFile()  # noqa: SIM115  It lives as long as the download.
         write_bundle(file, model, codec.from_bytes(weights), rules, about | options)
         return f"{target.name}-{version.number}.zip", _blocks(file)

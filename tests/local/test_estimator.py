@@ -180,7 +180,7 @@ def test_a_folder_that_is_not_whole_is_refused(new, checkpoint, tmp_path):
     with pytest.raises(CheckpointError, match="not a saved classifier"):
         HandfulClassifier.load(checkpoint)
     for file, content, message in (
-        ("classifier.json", json.dumps({"format_version": 2}), "Upgrade Handful"),
+        ("classifier.json", json.dumps({"format_version": 99}), "Upgrade Handful"),
         ("classifier.json", "[", "damaged"),
         ("weights.safetensors", "", "damaged"),
         ("checkpoint/checkpoint.json", "{}", "Copy the whole folder"),
@@ -216,3 +216,8 @@ def test_the_report_says_how_it_learned_and_a_saved_regime_is_checked(new, tmp_p
         file.write_text(json.dumps(manifest | {"regime": manifest["regime"] | fault}))
         with pytest.raises(CheckpointError, match="regime"):
             HandfulClassifier.load(tmp_path)
+
+
+def test_lists_that_came_through_a_csv_file_are_lists(new):
+    fitted = new(method="prototype").fit(TAGGED.text, TAGGED.labels.map(list).astype(str))
+    assert (list(fitted.classes_), fitted.report_.multi_label) == (sorted(NAMES), True)

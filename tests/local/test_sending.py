@@ -148,7 +148,7 @@ def test_an_upload_that_is_not_sound_stores_nothing(server, remote, folder):
         {"about.json": torch.tensor(list(b"[]"), dtype=torch.uint8)},
     ]
     manifests = [
-        {"format_version": 2},
+        {"format_version": 99},
         {"labels": manifest["labels"][::-1]},
         {"options": manifest["options"] | {"max_tokens": 10**6}},
         {"options": manifest["options"] | {"method": "prototype"}},

@@ -1,11 +1,13 @@
 """What each earlier format stored still opens, and still gives the answers that it gave."""
 
+import io
 import json
 from pathlib import Path
 from zipfile import ZipFile
 
 import pytest
 
+from handful.core.data import first_cleaning
 from tests.deployments import CLASSIFIERS, Deployment, answers, assert_alike, create, definition
 
 ARCHIVES = sorted(Path(__file__).parent.glob("*.zip"))
@@ -83,3 +85,27 @@ def test_a_stored_version_reads_and_learned_as_it_did_and_the_next_reads_symbols
             edit = {"examples": [{"text": "snow snow", "label": "snow"}]}
             client.post(f"{CLASSIFIERS}/{edited}/examples", json=edit)
             assert reads_symbols(edited)
+
+
+def test_a_stored_version_cleans_as_it_did_and_the_next_keeps_a_forward(
+    checkpoint, tmp_path, monkeypatch
+):
+    ZipFile(Path(__file__).with_name("format-4.zip")).extractall(tmp_path)
+    monkeypatch.chdir(tmp_path)
+    headers = "From: a@example.com\nSent: Tuesday\nTo: B\nSubject: Help"
+    mails = [f"FYI, see below\n\n{headers}\n\n{word} {word}" for word in ("crash", "refund")]
+    with Deployment(tmp_path, checkpoint) as deployment:
+        client, url = deployment.replica(), f"{CLASSIFIERS}/prototype"
+        client.headers.update(json.loads(Path("recorded.json").read_text())["headers"])
+
+        def reads_forwards(name, **options):
+            first, second = answers(client, name, inputs=mails, **options)
+            return first["scores"] != pytest.approx(second["scores"], abs=1e-5)
+
+        client.put(f"{CLASSIFIERS}/twin/saved", files={"file": client.get(f"{url}/saved").content})
+        assert [reads_forwards("prototype"), reads_forwards("twin")] == [False, False]
+        bundle = ZipFile(io.BytesIO(client.get(f"{url}/export").content))
+        assert bundle.read("handful_cleaning.py") == Path(first_cleaning.__file__).read_bytes()
+        client.post(f"{url}/examples", json={"examples": [{"text": "snow", "label": "snow"}]})
+        assert reads_forwards("prototype")
+        assert not reads_forwards("prototype", version=1)

@@ -17,7 +17,7 @@ from handful.core.classifier.answers import Rules
 from handful.core.classifier.codec import answering_weights, memory_arrays, scripts
 from handful.core.classifier.parts import Classifier
 from handful.core.codes import CoreCode
-from handful.core.data import cleaning, tokens
+from handful.core.data import cleaning, first_cleaning, tokens
 from handful.core.data.preparing import Preparation
 from handful.core.errors import InputError
 from handful.core.learning.methods import METHODS
@@ -32,7 +32,6 @@ CLEANING_NEEDS = [f"{x}=={version(x)}" for x in ("mail-parser-reply", "selectola
 # The bundle tokenises and lays out texts with the very files that the service imports.
 SOURCES = {
     "classify.py": Path(__file__).with_name("classify.py"),
-    "handful_cleaning.py": Path(cleaning.__file__),
     "handful_feeds.py": Path(feeds.__file__),
     "handful_tokens.py": Path(tokens.__file__),
 }
@@ -82,6 +81,8 @@ def write_bundle(
             np.savez(member, allow_pickle=False, **head)
         needs = NEEDS + (CLEANING_NEEDS if description["clean"] else [])
         archive.writestr("requirements.txt", "".join(f"{x}\n" for x in needs))
+        cleaner = first_cleaning if description["first_cleaning"] else cleaning
+        archive.writestr("handful_cleaning.py", Path(str(cleaner.__file__)).read_bytes())
         for name, path in SOURCES.items():
             archive.writestr(name, path.read_bytes())
 

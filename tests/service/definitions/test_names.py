@@ -103,3 +103,25 @@ def test_a_form_with_names_needs_no_file(embedded):
         (named(labels=["a", " "]), "labels[1]"),
     ):
         assert_problem(client.post(CLASSIFIERS, json=body), 422, words)
+
+
+def test_labels_that_mean_nothing_need_descriptions_or_examples(embedded):
+    client, body = embedded.replica(), {"name": "x", "labels": ["LABEL_0", "LABEL_1"]}
+    assert_problem(client.post(CLASSIFIERS, json=body), 422, "'LABEL_0', 'LABEL_1' say nothing")
+    create(client, body | {"descriptions": {"LABEL_0": "rain", "LABEL_1": "golf"}})
+
+
+@pytest.mark.parametrize(
+    ("labels", "warned"),
+    [
+        ("-1 0 1 2", True),
+        ("-1 -1 -1 0 1", True),
+        ("-1 a b", True),
+        ("-1 0 1", False),
+        ("-1 1", False),
+    ],
+)
+def test_a_label_that_looks_like_unlabelled_is_named(embedded, labels, warned):
+    examples = [{"text": f"w{n}", "label": x} for n, x in enumerate(labels.split())]
+    found = create(embedded.replica(), {"name": "x", "method": "prototype", "examples": examples})
+    assert any("scikit-learn" in x for x in found["warnings"]) == warned
