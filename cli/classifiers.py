@@ -107,7 +107,8 @@ def predict(
         Path | None, typer.Option(help="Label a whole file, keeping its columns.")
     ] = None,
     output: Annotated[
-        Path | None, typer.Option(help="For --file: .csv, .xlsx or .jsonl.", show_default="printed")
+        Path | None,
+        typer.Option(help="For --file: .csv, .xlsx, .jsonl or .parquet.", show_default="printed"),
     ] = None,
     version: Version = None,
     scores: Annotated[

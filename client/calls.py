@@ -27,7 +27,7 @@ Parsed = TypeVar("Parsed", bound=Reply)
 Result = TypeVar("Result")
 
 SECONDS_TO_TIDY = 5
-RESULT_FORMATS = {".xlsx": "xlsx", ".jsonl": "jsonl", ".ndjson": "jsonl"}
+RESULT_FORMATS = {".xlsx": "xlsx", ".jsonl": "jsonl", ".ndjson": "jsonl", ".parquet": "parquet"}
 
 
 class Calls:

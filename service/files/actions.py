@@ -115,7 +115,7 @@ class Batches:
         if kind == "xlsx" and len(columns) > MAX_COLUMNS:
             raise InputError(ErrorCode.workbook_too_wide(field="format"))
         rows = self._rows(job, len(layout.columns), len(added))
-        return name, write(kind, columns, rows, layout.delimiter, guard)
+        return name, write(kind, columns, rows, layout.delimiter, guard, layout.heading_with(added))
 
     def _workbook(self, job: Job, kept: KeptWorkbook, added: list[str]) -> Iterator[bytes]:
         header = [(kept.header_row, added)] if kept.header_row else []

@@ -1,5 +1,6 @@
 """What a batch job records about its file."""
 
+from collections.abc import Sequence
 from typing import Any, Self
 
 from pydantic import BaseModel
@@ -28,6 +29,16 @@ class Layout(BaseModel):
     guarded_cells: int | None
     """Those of the file, and of the labels given so far. None if they were not counted."""
     workbook: KeptWorkbook | None
+    heading: list[list[str]] = []
+    """A delimited file's rows above its data, as they stood."""
+    header_row: int | None = None
+    """Which of them names the columns, from 1."""
+
+    def heading_with(self, added: Sequence[str]) -> list[list[str]]:
+        """The new columns' names stand in the header. Further headers repeat them."""
+        above, width = (self.header_row or 1) - 1, len(self.columns)
+        headers = [[*row, *[""] * width][:width] + list(added) for row in self.heading[above:]]
+        return [*self.heading[:above], *headers]
 
     @classmethod
     def of(cls, rules: Rules, **fields: Any) -> Self:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from functools import partial
 from gzip import GzipFile
+from itertools import chain
 from math import ceil
 from shutil import copyfileobj
 from tempfile import TemporaryFile
@@ -12,6 +13,7 @@ from pydantic import BaseModel
 
 from handful.core.data.tables.codes import FileCode
 from handful.core.data.tables.columns import choose_columns
+from handful.core.data.tables.grids import MAX_TITLE_ROWS
 from handful.core.data.tables.results.cells import count_guarded
 from handful.core.data.tables.results.names import added_columns
 from handful.core.data.tables.results.survey import NotKeptError, Room, find_room
@@ -55,15 +57,28 @@ def parse_batch(source: Source, multi_label: bool, scored: Sequence[str]) -> Par
             original.seek(0)
             for block in iter(partial(original.read, BLOCK), b""):
                 source.emit(block)
+    heading = _heading(table)
+    guarded += count_guarded(chain(*heading) if heading else names, delimiter)
     layout = {
         "columns": list(names),
         "delimiter": delimiter,
         "warnings": [x.coded() for x in table.notes],
         "blank_rows": numbers[1] - numbers[0] + 1 - sum(parts) if parts else 0,
-        "guarded_cells": guarded + count_guarded(names, delimiter),
+        "guarded_cells": guarded,
+        "heading": heading,
+        "header_row": len(heading) - sum(n > (table.header_row or 0) for n, _ in table.heading),
         "workbook": workbook.model_dump(mode="json") if workbook else None,
     }
     return {"parts": parts, "layout": layout}
+
+
+def _heading(table: Table) -> list[list[str]]:
+    """With the blank rows above the header, so that the result lines up with the file."""
+    rows: list[list[str]] = []
+    for number, cells in table.heading:
+        titles = number <= min(table.header_row or 0, MAX_TITLE_ROWS)
+        rows += [*[[]] * (number - len(rows) - 1) * titles, list(cells)]
+    return rows
 
 
 def _rows(source: Source, table: Table, names: dict[str, None]) -> Iterator[list[Any]]:

@@ -28,7 +28,7 @@ Result = TypeVar("Result")
 
 MAX_FIELDS, MAX_FIELD_BYTES = 120, 2**17
 REPEATABLE = ("text_column", "label_column", "labels")
-TABLES = "CSV, TSV, a workbook, JSON, JSON Lines, YAML or fastText, perhaps gzipped or zipped"
+TABLES = "CSV, a workbook, JSON, JSON Lines, Parquet, YAML, fastText or mail, perhaps packed"
 
 
 class VersionForm(Hints):

@@ -253,7 +253,7 @@ def test_a_table_that_is_too_wide_is_refused_at_its_first_line(labelled):
 
 ALIASES = "nlu:\n- &a0 [text]\n" + "".join(f"- &a{i + 1} [{f'*a{i}, ' * 9}]\n" for i in range(12))
 REFUSED = {
-    "Parquet": FRAME.to_parquet(),
+    "not a readable Parquet": FRAME.to_parquet()[:-20],
     "pickle": pickle.dumps(ROWS),
     "bzip2": bz2.compress(CSV.encode()),
     "PDF": b"%PDF-1.7\n",

@@ -1,6 +1,8 @@
 """What every reader gives: rows of cells, and how a cell becomes text."""
 
+import json
 import re
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -41,6 +43,7 @@ class Findings:
     sheets: list[str] = field(default_factory=list)
     header_row: int | None = None
     annotated: list[str] = field(default_factory=list)
+    heading: list[tuple[int, Sequence[Any]]] = field(default_factory=list)
 
 
 class LeftOut(dict[str, Any]):
@@ -49,6 +52,15 @@ class LeftOut(dict[str, Any]):
     def __init__(self, row: Row, reason: FileCode) -> None:
         super().__init__(row)
         self.reason = reason
+
+
+class Disputed(str):
+    """A cell that is empty because its annotators disagree."""
+
+
+def majority(votes: Sequence[Any]) -> Any:
+    best, count = Counter(json.dumps(x, sort_keys=True) for x in votes).most_common(1)[0]
+    return json.loads(best) if 2 * count > len(votes) else Disputed()
 
 
 def spell(value: object) -> str:

@@ -39,6 +39,7 @@ class FileCode(Catalogue):
     sheet_unknown = "{field}: {file} has no sheet {sheet!r}, only {sheets!r}."
     sheet_chosen = "Of the sheets {sheets!r}, only {sheet!r} was read. Choose with sheet."
     stray_cells_skipped = "Stray cells beyond column {limit:,} were left out."
+    parquet_damaged = "{file} is not a readable Parquet file: it is damaged, cut short or encrypted."
 
     # JSON and YAML
     json_preamble = "{file}: its first line is not JSON, as the rest is. Remove that line."
@@ -77,6 +78,7 @@ class FileCode(Catalogue):
     columns_passed_over = "Passed over for being mostly empty: {columns!r}. If wrongly, set {kind}_column."
     text_columns_guessed = "Texts were read from {text_columns!r}. Choose with text_column."
     columns_guessed = "Texts were read from {text_columns!r}, and labels from {label_columns!r}. Choose with text_column and label_column."
+    text_column_doubtful = "The texts could also be in {others!r}, and were read from {column!r}. If wrongly, set text_column."
     text_column_empty = "{file}: the column {column!r} is empty. Fill it, or set text_column."
     text_column_starts_empty = "{file}: the column {column!r} is empty in its first {count} {unit}s. Fill it, or set text_column."
     texts_missing = "{file} has no texts; its columns are {columns!r}."
@@ -99,6 +101,7 @@ class FileCode(Catalogue):
     labels_merged = "The label {label!r} was merged with {others!r}."
     labels_differ_in_case = "The labels {label!r} and {other!r} differ only in case or spacing, and were kept apart. If they mean the same, merge them."
     labels_alike = "The labels {label!r} and {other!r} differ only in punctuation or a plural, and were kept apart. If they mean the same, merge them."
+    labels_wrap_label = "{others!r} may be a model's wordy way of saying {label!r}, and were kept apart. If they mean the same, merge them."
     multi_label_guessed = "The labels are lists, so the file was read as multi-label, though every labelled row has one label. If a text can have only one, set multi_label=false."
     rows_count_as_negative = "As the file is multi-label, a row without labels counts against every label: {rows}. Remove what is not yet annotated."
     rows_joined = "A text that comes in several rows was read once, with all their labels."

@@ -8,7 +8,16 @@ from typing import Any
 
 from handful.core.data.examples import Tagged
 from handful.core.data.tables import spellings
-from handful.core.data.tables.cells import LeftOut, Place, Row, is_error, lookup, numbered, tidy
+from handful.core.data.tables.cells import (
+    Disputed,
+    LeftOut,
+    Place,
+    Row,
+    is_error,
+    lookup,
+    numbered,
+    tidy,
+)
 from handful.core.data.tables.codes import FileCode
 from handful.core.data.tables.columns import Columns, choose_columns
 from handful.core.data.tables.formats import spacy
@@ -130,6 +139,8 @@ def _entries(
             if has_verdicts
             else None
         )
+        if any(isinstance(lookup(row, x), Disputed) for x in columns.labels.names):
+            reason = reason or FileCode.skipped_disputed
         text, outside = columns.input(row, place), _is_outside(row)
         cells = (
             [] if outside or reason or not text.text else _label_cells(table, columns, row, place)

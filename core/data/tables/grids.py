@@ -2,16 +2,18 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from itertools import chain, dropwhile, islice, repeat
+from itertools import chain, islice, repeat
 from typing import Any
 
-from handful.core.data.tables.cells import SAMPLE, Cells, Findings, Rows, numbered, tidy
+from handful.core.data.tables.cells import SAMPLE, Cells, Findings, Rows, is_code, numbered, tidy
 from handful.core.data.tables.codes import FileCode
 from handful.core.data.tables.formats import surveys
 from handful.core.data.tables.headers import Grid, column_names, find_header
 from handful.core.data.tables.hints import Hints
 from handful.core.errors import InputError
 from handful.core.messages import Message
+
+MAX_TITLE_ROWS = 100
 
 
 def records(
@@ -25,8 +27,12 @@ def records(
 ) -> Rows:
     """With `ragged`, further labels may follow in further cells, if no header sets the width."""
     rows: Cells = ((number, cells) for number, cells in grid if any(map(tidy, cells)))
-    if wanted := hints.header_row:
-        rows = dropwhile(lambda row: row[0] < wanted, rows)
+    wanted, above = hints.header_row, list[tuple[int, Sequence[Any]]]()
+    for row in rows:
+        if row[0] >= (wanted or 0):
+            rows = chain([row], rows)
+            break
+        above += [row][: MAX_TITLE_ROWS - len(above)]
     start = list(islice(rows, SAMPLE))
     if wanted and hints.header is False:
         raise InputError(FileCode.header_options_conflict(field="header_row"))
@@ -36,8 +42,9 @@ def records(
         return
     texts = [(number, _trimmed(cells)) for number, cells in start]
     first, body = _layout(texts, name, hints, labelled, found.notes)
-    header = texts[first][1] if body > first else []
+    header = surveys.spread_questions(texts[first:]) if body > first else []
     found.header_row = start[first][0] if header else None
+    found.heading = [*above, *start[:body]] if delimiter and header else []
     # In a workbook, unlike a delimited file, a cell beyond the header is no sign of a misreading.
     strict = delimiter is not None and not (ragged and not header)
     used = max(len(cells) for _, cells in texts[first:])
@@ -89,6 +96,7 @@ def _spaced(cells: Sequence[str]) -> bool:
 
 def _check_commas(body: Grid, name: str, delimiter: str, named: int, notes: list[Message]) -> None:
     """An unquoted delimiter in a text pushes its label into the next column, if that is free."""
+    quotes = any(delimiter in cell for _, cells in body for cell in cells)
     for width, _ in Counter(len(cells) for _, cells in body).most_common(1):
         labels = {cells[-1] for _, cells in body if len(cells) == width}
         for number, cells in body:
@@ -97,7 +105,13 @@ def _check_commas(body: Grid, name: str, delimiter: str, named: int, notes: list
                     raise InputError(
                         FileCode.extra_cell(file=name, row=number, delimiter=delimiter)
                     )
-                notes.append(FileCode.extra_cell_suspected(row=number, delimiter=delimiter))
+                if not quotes and _continues(cells[width - 1]):
+                    notes.append(FileCode.extra_cell_suspected(row=number, delimiter=delimiter))
+
+
+def _continues(cell: str) -> bool:
+    """Whether a cell reads as the rest of a text, and not as a rare label."""
+    return " " in cell and not is_code(cell)
 
 
 def _trimmed(cells: Sequence[Any]) -> list[str]:

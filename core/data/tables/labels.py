@@ -11,6 +11,7 @@ from handful.core.data.tables import lists
 from handful.core.data.tables.cells import Place, tidy
 from handful.core.data.tables.codes import FileCode
 from handful.core.data.tables.formats.fasttext import PREFIX
+from handful.core.data.tables.hints import LABEL_NAMES, name_key
 from handful.core.errors import InputError
 from handful.core.messages import Message
 
@@ -130,6 +131,10 @@ def _names(value: Any, place: Place) -> Iterator[str]:
             yield from (tidy(name) for name, weight in value.items() if (weight or 0) >= 0.5)
         case {"label": inner} | {"name": inner}:
             yield from _names(inner, place)
+        case dict() if named := [
+            x for key, x in value.items() if name_key(str(key)) in LABEL_NAMES
+        ]:
+            yield from _names(named[0], place)  # As a language model answers.
         case dict():
             raise InputError(FileCode.label_unnamed(place=place))
         case list() | tuple():

@@ -15,6 +15,8 @@ from handful.core.errors import InputError, TooLargeError
 from handful.core.messages import Message
 
 BLOCK = 2**20
+START = 2**15
+"""The bytes by which a format is known."""
 MAX_LINE = 2**22
 MAX_BLANK_LINES = 2**20  # A whole sheet of Excel's.
 GZIP = b"\x1f\x8b"

@@ -2,12 +2,24 @@
 
 import re
 import unicodedata
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator
 
 from handful.core.data.examples import spelling_key
 from handful.core.data.tables.codes import FileCode
 from handful.core.messages import Message
+
+# How a language model wraps its answer. What follows the label must be several words long, since
+# `billing (EU)` may be a label of its own.
+WORDY = re.compile(
+    r"(?is)[\W_]*(?:(?:the |this |its )?(?:\w+ )?(?:category|label|class|intent|topic|sentiment"
+    r"|answer|classification|output)(?: (?:of|for) (?:the|this) \w+)?[*_\"]*(?: ?[:=]| -| is:?)"
+    r"|(?:the|this|it|i) (?:(?!\w*not\b|never)\w+ ){0,5}(?:classif\w+|categori\w+|label\w*)"
+    r"(?: it| this(?: \w+)?)? as:?)?[\s*_`'\"“]*(?P<label>[^\n]+?)[*_`'\"”]*"
+    r"(?:(?: \(| [-\u2013\u2014] |, (?:because|since|as) |[.:]\s+|\n+)(?:\S+\s+){3,}\S+"
+    r"|\.?[*`'\"”}\]]*)"
+)
+WORDY_WORDS, WORDY_COUNT, WORDY_CHARACTERS = 4, 2, 400
 
 
 def commonest(labels: Iterable[str], notes: list[Message]) -> dict[str, str]:
@@ -29,7 +41,29 @@ def commonest(labels: Iterable[str], notes: list[Message]) -> dict[str, str]:
     for label, spelling in plain.items():
         if spelling != label and spelling in counts and not spelling.lstrip("-").isdecimal():
             notes.append(FileCode.labels_merged(label=spelling, others=[label]))
+    chosen |= _unwrapped(chosen, {key: group.total() for key, group in groups.items()}, notes)
     return {label: chosen[spelling_key(spelling)] for label, spelling in plain.items()}
+
+
+def _unwrapped(
+    names: dict[str, str], counts: dict[str, int], notes: list[Message]
+) -> dict[str, str]:
+    """The label that each of a model's wordy answers names. Those in doubt get a warning."""
+    merged, doubted = defaultdict[str, list[str]](list), defaultdict[str, list[str]](list)
+    for key, name in names.items():
+        found = WORDY.fullmatch(name) if len(name) < WORDY_CHARACTERS else None
+        inner = spelling_key(found["label"]) if found else key
+        rare, words = counts[key] <= WORDY_COUNT, re.findall(r"\w+", key)
+        explains = found and found.end("label") < len(name) - 3
+        if inner != key and inner in names and key != f"{inner}." and (rare or not explains):
+            merged[inner].append(key)
+        elif rare and len(words) >= WORDY_WORDS:
+            runs = {" ".join(words[n : n + size]) for n in range(len(words)) for size in (1, 2, 3)}
+            for other in sorted(x for x in runs & names.keys() if counts[x] > counts[key]):
+                doubted[other].append(key)
+    for code, groups in ((FileCode.labels_merged, merged), (FileCode.labels_wrap_label, doubted)):
+        notes += [code(label=names[x], others=[names[y] for y in groups[x]]) for x in groups]
+    return {key: names[inner] for inner, keys in merged.items() for key in keys}
 
 
 def joined(labels: Collection[str], multi_label: bool) -> Iterator[Message]:

@@ -26,12 +26,16 @@ from handful.core.data.tables.cells import (
 from handful.core.data.tables.codes import FileCode
 from handful.core.data.tables.formats import (
     archives,
+    argilla,
     delimited,
     documents,
     fasttext,
     label_studio,
+    mail,
     ods,
+    parquet,
     rasa,
+    spacy,
     unread,
     workbooks,
     xls,
@@ -54,7 +58,7 @@ __all__ = [
     "tidy",
 ]
 
-SUFFIXES = (".csv", ".tsv", ".xlsx", ".xls", ".ods", ".json", ".jsonl", ".ndjson")
+SUFFIXES = (".csv", ".tsv", ".xlsx", ".xls", ".ods", ".json", ".jsonl", ".ndjson", ".parquet")
 NO_HINTS = Hints()
 FIRST_LINES = 20
 
@@ -66,7 +70,7 @@ class Table:
     rows: Rows
     """Those that are not blank, each with the number that its editor shows."""
     unit: str
-    """What that number counts: `row`, `line`, `item` or `file`."""
+    """What that number counts: `row`, `line`, `item`, `file` or `mail`."""
     notes: list[Message]
     """What was assumed or left out."""
     delimiter: str | None = None
@@ -78,6 +82,8 @@ class Table:
     """All of a workbook's that are not hidden."""
     header_row: int | None = None
     """The number of the row that names the columns, if one does."""
+    heading: Sequence[tuple[int, Sequence[Any]]] = ()
+    """A delimited file's title rows and headers as they stand, each with its number."""
     annotated: Sequence[str] = ()
     """The columns that an annotation tool says hold its labels."""
     remembered: ReadColumns = NOTHING_READ
@@ -132,7 +138,7 @@ def open_table(
         table, found = reader.read(file), reader.found
         table.sheet, table.header_row = found.sheet, found.header_row
         table.annotated, table.sheets = found.annotated, found.sheets
-        table.remembered = hints.remembered
+        table.heading, table.remembered = found.heading, hints.remembered
         yield table
 
 
@@ -152,17 +158,22 @@ class _Reader:
     def read(self, file: IO[bytes], *, nested: bool = False) -> Table:
         plain = self.stack.enter_context(TemporaryFile())  # noqa: SIM115
         sources.copy_unpacked(file, plain, self.name, self.max_bytes)
-        start = plain.read(512)
+        start = plain.read(sources.START)
         plain.seek(0)
         if start.startswith(xls.MAGIC):
             return self._workbook(xls.sheets(plain, self.name))
         if start.startswith(archives.MAGIC):
             return self._zip(plain, nested)
-        unread.refuse_by_start(start, self.name, self.labelled)
+        if re.match(parquet.MAGIC, start):
+            return self._objects(parquet.rows(plain, self.name, self.max_bytes), "item", {})
+        if mail.fits(start):
+            return self._table(mail.rows(plain, self.found.notes), "mail")
+        unread.refuse_by_start(start[:512], self.name, self.labelled)
         encoding = sources.find_encoding(plain, self.hints.encoding, self.found.notes)
         return self._text(self.stack.enter_context(io.TextIOWrapper(plain, encoding, newline="")))
 
     def _table(self, rows: Rows, unit: str, **more: Any) -> Table:
+        rows = argilla.flattened(rows, self.name, self.labelled, self.found.annotated)
         return Table(self.name, rows, unit, self.found.notes, **more)
 
     def _zip(self, file: IO[bytes], nested: bool) -> Table:
@@ -224,6 +235,8 @@ class _Reader:
         return self._objects(rows, "item", beside)
 
     def _objects(self, rows: Rows, unit: str, beside: Mapping[str, Any]) -> Table:
+        if self.labelled:
+            rows = ((number, spacy.with_options_named(row)) for number, row in rows)
         flat = label_studio.flattened(rows, self.name, self.labelled, self.found.annotated)
         return self._table(flat, unit, beside=beside)
 

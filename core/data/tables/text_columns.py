@@ -7,10 +7,10 @@ from statistics import fmean
 from handful.core.data.tables.candidates import Candidates, called
 from handful.core.data.tables.cells import SAMPLE, is_code
 from handful.core.data.tables.codes import FileCode
-from handful.core.data.tables.hints import LEAD_NAMES, TEXT_NAMES, name_key
+from handful.core.data.tables.hints import LEAD_NAMES, TEXT_NAMES, name_key, singular
 from handful.core.errors import InputError
 
-PROSE_WORDS, PROSE_CHARACTERS = 3, 8
+PROSE_WORDS, PROSE_CHARACTERS, NAME_WORDS = 3, 8, 4
 UNSPACED = "\u0e00"
 """From Thai onwards, scripts may put no space between words."""
 # A column with no more values than this, all short and much repeated, puts its rows in groups.
@@ -19,6 +19,20 @@ ADDRESS = re.compile(r"\S+@\S+\.\w+|https?://\S+")
 PERSON = re.compile(
     r"(customer|user|agent|assignee|author|requester|respondent)(_?name)?|(first|last|full)_?name"
 )
+# What stores and help desks call the customer's words, such as `Review Text`.
+QUALIFIED = re.compile(
+    r"(consumer_)?(review|ticket|issue|case|incident|problem|request|complaint|[ie]nquiry|feedback"
+    r"|conversation|customer|client|user|initial|original|first|message|e?_?mail|comment|post|tweet"
+    r"|full|short)s?[._]?((?P<whole>text|body|description|narrative)|message|content|comment|review"
+    r"|question|query|detail|feedback)s?|complaint|issue|problem|[ie]nquiry"
+)
+# And what they call the staff's.
+ANSWERING = re.compile(
+    r"(^|_)(repl(y|ies)|resolution|solution|developer|owner|agent|staff|seller|company|internal"
+    r"|(work|close|closing|closure)_notes?|root_cause|action_taken)(_|$)"
+)
+# Beside a qualified name, these are more likely the staff's words, or about a product.
+WEAK_NAMES = ("response", "answer", "comment", "description")
 
 
 def recall_text(candidates: Candidates, free: Sequence[str]) -> list[str]:
@@ -36,16 +50,28 @@ def guess_text(
     candidates: Candidates, free: Sequence[str], reserved: Sequence[str], labelled: bool
 ) -> list[str]:
     table = candidates.table
-    empty = [x for x in called(free, TEXT_NAMES) if not candidates.values(x)]
+    usual = [*called(free, TEXT_NAMES), *(x for x in free if QUALIFIED.fullmatch(name_key(x)))]
+    empty = [x for x in usual if not candidates.values(x)]
     free = [x for x in candidates.meaningful(free) if candidates.values(x)]
+    asking = [x for x in free if not _is_answering(x)]
+    if usual or any(_is_prose(candidates, x) for x in asking):
+        free = asking
     named = called(
         [x for x in free if name_key(x) == "text" or not candidates.nested(x)], TEXT_NAMES
     )
     if "issue_key" in map(name_key, table.columns):  # Jira's comments come after the issue.
         named = [x for x in named if name_key(x) == "description"]
-    lead = called(free, LEAD_NAMES)[:1]
+    lead = called(free, (*LEAD_NAMES, "short_description"))[:1]
     prose = [x for x in free if not candidates.sparse(x) and _is_prose(candidates, x)]
     full = [x for x in named if not candidates.sparse(x)]
+    qualified = [x for x in free if _is_qualified(candidates, x, prose)]
+    if qualified == lead and called(named, ["description"]):
+        qualified = []  # A short description only leads the long one.
+    if qualified and all(singular(name_key(x)) in WEAK_NAMES for x in full):
+        chosen = _longest(candidates, qualified)
+        titles = [f"{name_key(chosen).partition('_')[0]}_{x}" for x in LEAD_NAMES]
+        lead = [x for x in called(free, titles)[:1] or lead if x != chosen]
+        return [*lead, _beside_rivals(candidates, chosen, [x for x in prose if x not in lead])]
     if not full and named and prose and not lead:
         candidates.pass_over(named, "text")
     elif body := candidates.only("text", full or named):
@@ -59,7 +85,29 @@ def guess_text(
         if not filled:
             raise InputError(FileCode.texts_missing(file=table.name, columns=table.columns))
         raise InputError(FileCode.text_column_missing(file=table.name, columns=filled))
-    return [_longest(candidates, worded)]
+    return [_beside_rivals(candidates, _longest(candidates, worded), prose)]
+
+
+def _is_qualified(candidates: Candidates, column: str, prose: Sequence[str]) -> bool:
+    """A store's `Review Text` may be terse, and blank for most ratings."""
+    if not (found := QUALIFIED.fullmatch(name_key(column))):
+        return False
+    values = candidates.values(column)
+    if found["whole"] and not candidates.nested(column) and not all(map(is_code, values)):
+        return len(set(values)) > len(values) / 2
+    return column in prose or (not prose and _is_prose(candidates, column))
+
+
+def _is_answering(column: str) -> bool:
+    """A survey's question may well ask about an agent."""
+    key = name_key(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", column))
+    return key.count("_") < NAME_WORDS and "?" not in key and bool(ANSWERING.search(key))
+
+
+def _beside_rivals(candidates: Candidates, chosen: str, prose: Sequence[str]) -> str:
+    if others := [x for x in prose if x != chosen]:
+        candidates.table.notes.append(FileCode.text_column_doubtful(column=chosen, others=others))
+    return chosen
 
 
 def _empty(candidates: Candidates, column: str) -> InputError:

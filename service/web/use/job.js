@@ -65,13 +65,16 @@ export function jobRow(filename, start, forget) {
 /** A workbook goes back as a workbook, and anything else as CSV, unless the other is chosen. @param {JobReply} job @param {string} filename */
 function downloads(job, filename) {
   const formats = job.keeps_workbook || /\.(xls[xm]?|ods)$/i.test(filename) ? ["xlsx", "csv"] : ["csv", "xlsx"];
+  if (/\.parquet$/i.test(filename)) formats.unshift("parquet");
   const unguarded = h("input", { type: "checkbox" });
   const stem = filename.replace(/\.[^.]*$/, "");
   /** @param {string} format */
   const save = (format) =>
     download(`v1/jobs/${job.id}/result?format=${format}&guard=${!unguarded.checked}`, `${stem}-labelled.${format}`);
   const buttons = formats.map((format, index) =>
-    button(index ? "" : ".primary", format === "csv" ? "Download CSV" : "Download Excel", () => save(format)),
+    button(index ? "" : ".primary", `Download ${{ csv: "CSV", xlsx: "Excel", parquet: "Parquet" }[format]}`, () =>
+      save(format),
+    ),
   );
   const guarded = job.guarded_cells && counted(job.guarded_cells, "cell");
   return [

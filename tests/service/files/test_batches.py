@@ -5,6 +5,7 @@ import json
 from datetime import timedelta
 
 import openpyxl
+import pandas as pd
 import pytest
 from openpyxl.xml.constants import XLSM, XLSX
 from sqlalchemy import func, select, update
@@ -66,7 +67,7 @@ def test_the_result_keeps_every_row_and_column_and_holds_no_formula(client):
         "id",
         "Body",
         "label",
-        "column 4",
+        "",
         "predicted_label",
         "confidence",
         "abstain",
@@ -236,3 +237,22 @@ def test_a_preview_shows_the_reading_or_the_doubt_and_stores_nothing(embedded):
     assert (found["error"], found["labels"]) == (None, [{"name": "y", "examples": 1}])
     assert found["warnings"][0] == "Skipped for having no text: row 3."
     assert not any(embedded.rows().values())
+
+
+@pytest.mark.parametrize("form", [{}, {"header_row": "3"}])
+def test_a_labelled_csv_file_keeps_its_title_rows_and_its_headers(embedded, form):
+    create(client := embedded.replica(), definition(method="prototype"))
+    content = "=March\n\ntext,,note,note\ncrash w1,1,a,b\nrefund w2,2,c,d\n"
+    found = result(client, start(client, content, "t.csv", **form)).content.decode("utf-8-sig")
+    title, blank, header, first, _ = csv.reader(io.StringIO(found))
+    assert (title, blank, first[:5]) == (["'=March"], [], ["crash w1", "1", "a", "b", "crash"])
+    assert header == ["text", "", "note", "note", "label", "confidence", "abstain"]
+
+
+def test_parquet_is_labelled_and_comes_back_with_its_types(embedded):
+    create(client := embedded.replica(), definition(method="prototype"))
+    given = pd.DataFrame({"n": [1, 2], "text": ["crash w1", "refund w2"]})
+    job = start(client, given.to_parquet(), "t.parquet")
+    found = pd.read_parquet(io.BytesIO(result(client, job, format="parquet").content))
+    assert found[["n", "text"]].equals(given)
+    assert (list(found.label), found.confidence.dtype) == (["crash", "refund"], float)

@@ -15,6 +15,7 @@ from zipfile import ZIP_DEFLATED, ZIP_STORED, BadZipFile, ZipFile, ZipInfo
 from handful.core.data.tables import sources
 from handful.core.data.tables.cells import Rows
 from handful.core.data.tables.codes import FileCode
+from handful.core.data.tables.formats import mail
 from handful.core.errors import InputError, TooLargeError
 from handful.core.messages import Message
 
@@ -25,7 +26,7 @@ MAX_FILES = 50_000
 UTF8_NAME, ENCRYPTED = 0x800, 0x1
 CLUTTER = re.compile(r"(?i)(^|/)(\.|~\$|__MACOSX/|(thumbs\.db|desktop\.ini)$)")
 ABOUT = re.compile(r"(?i)(readme|licen[cs]e)(\.\w+)?")
-TABLE = re.compile(r"(?i)\.(csv|tsv|xlsx?|xlsm|ods|json|jsonl|ndjson|ya?ml)(\.gz)?$")
+TABLE = re.compile(r"(?i)\.(csv|tsv|xlsx?|xlsm|ods|json|jsonl|ndjson|ya?ml|parquet|mbox)(\.gz)?$")
 TEXT = re.compile(r"(?i)(\.(txt|text|md|eml|html?|\d+))?")
 SPLITS = {"train", "test", "dev", "val", "valid", "validation"}
 DAMAGE = (BadZipFile, EOFError, zlib.error, NotImplementedError, UnicodeError, OSError, ValueError)
@@ -114,8 +115,12 @@ def texts(
     ):
         with _damage_named(name), archive.open(member) as source:
             content = io.BytesIO(source.read(sources.MAX_LINE))
-        text = io.TextIOWrapper(content, sources.find_encoding(content, encoding, notes))
-        read = sources.read_whole(text, f"{name}: {path[:80]}", sources.MAX_LINE)
+        if path.lower().endswith(".eml") or mail.fits(content.getvalue()[: sources.START]):
+            found = mail.read(content.getvalue(), notes)
+            read = f"{found['subject']}\n{found['body']}"
+        else:
+            text = io.TextIOWrapper(content, sources.find_encoding(content, encoding, notes))
+            read = sources.read_whole(text, f"{name}: {path[:80]}", sources.MAX_LINE)
         yield number, {"file": path, "text": read, "label": "".join(folder[outer : outer + 1])}
 
 

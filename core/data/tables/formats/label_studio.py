@@ -1,11 +1,9 @@
 """Label Studio's full JSON. Its JSON-MIN and CSV are tables already."""
 
-import json
-from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
-from handful.core.data.tables.cells import LeftOut, Row, Rows, check_width
+from handful.core.data.tables.cells import LeftOut, Row, Rows, check_width, majority
 from handful.core.data.tables.codes import FileCode
 from handful.core.errors import InputError
 
@@ -42,12 +40,14 @@ def _task(task: Row, controls: list[str]) -> Row:
     controls += [
         x for x in dict.fromkeys(x for answer in answers for x in answer) if x not in controls
     ]
-    (best, votes), *_ = Counter(json.dumps(x, sort_keys=True) for x in answers).most_common(1)
-    if 2 * votes <= len(answers):
-        return LeftOut(data, FileCode.skipped_disputed)
     if not any(answers) and any(x.get("result") for x in kept):
         return LeftOut(data, FileCode.skipped_spans)
-    return {**data, **dict.fromkeys(controls), **json.loads(best)}
+    return data | {control: _agreed(control, answers) for control in controls}
+
+
+def _agreed(control: str, answers: Sequence[Row]) -> Any:
+    """An annotator who chose in other controls and left this one alone has no vote in it."""
+    return majority([x.get(control) for x in answers if control in x or not x] or [None])
 
 
 def _answer(results: Sequence[Any]) -> dict[str, Any]:

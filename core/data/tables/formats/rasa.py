@@ -58,7 +58,8 @@ def examples(given: Iterable[Any], name: str) -> Iterator[Any]:
         label = next((item[x] for x in ("intent", "tag", "label", "name") if x in keys), None)
         group = next((item[x] for x in GROUPS if x in keys), None)
         if isinstance(group, str) and "intent" in keys:
-            group = [x.strip().removeprefix("-") for x in group.split("\n") if x.strip()]
+            lines = map(str.strip, group.split("\n"))
+            group = [x.removeprefix("-") for x in lines if x and not x.startswith("#")]
         if label is None or not isinstance(group, list):
             yield item
             continue

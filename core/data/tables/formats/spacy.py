@@ -33,6 +33,16 @@ def paragraphs(items: Iterable[Any]) -> Iterator[Any]:
                 yield item
 
 
+def with_options_named(row: Row) -> Row:
+    """Prodigy's `accept` holds the ids of `options`, which say nothing if they are numbers."""
+    match row:
+        case {"accept": list(accepted), "options": list(options)}:
+            texts = {str(x.get("id")): x.get("text") for x in options if isinstance(x, dict)}
+            named = [texts.get(str(x)) or x if str(x).isdecimal() else x for x in accepted]
+            return {**row, "accept": named}
+    return row
+
+
 def objection(row: Row) -> FileCode | None:
     """Why a row is no example. A rejected label is one that does not apply."""
     answer = row.get("answer")

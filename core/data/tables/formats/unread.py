@@ -9,7 +9,6 @@ from handful.core.errors import InputError
 
 SAVE, UNPACK = "Save it as CSV, xlsx or JSON Lines.", "Unpack it, or pack it with zip or gzip."
 STARTS = {
-    rb"PAR1[\x00-\x1f]": ("a Parquet file", SAVE),
     rb"ARROW1\0|FEA1\0|\xff{4}": ("an Arrow or Feather file", SAVE),
     rb"Obj\x01": ("an Avro file", SAVE),
     rb"\x89HDF": ("an HDF5 file", SAVE),

@@ -16,6 +16,8 @@ from handful.core.data.tables.formats.workbooks import Merge, Sheet, Sparse, sho
 from handful.core.data.tables.sources import BLOCK
 
 MERGED = re.compile(rb"""<(?:\w+:)?mergeCell\s+ref=["']([A-Z]+\d+:[A-Z]+\d+)["']""")
+# What XML cannot hold: control characters and halves of a pair. And the `_` of a text like these.
+ESCAPE = re.compile(r"_x(00[01][0-9A-F]|0020|005F|D[89A-F][0-9A-F]{2})_", re.I)
 
 warnings.filterwarnings("ignore", module="openpyxl")  # About styles and extensions that it drops.
 
@@ -52,8 +54,14 @@ def _rows(sheet: Any) -> Sparse:
 
 def _value(sheet: Any, cell: dict[str, Any]) -> Any:
     if isinstance(value := cell["value"], str):
-        return value.replace("_x000D_", "")
+        return _unescaped(value) if "_x" in value else value
     return shown(value, ReadOnlyCell(sheet, **cell).number_format or "")
+
+
+def _unescaped(text: str) -> str:
+    """Not openpyxl's `unescape`: it has dropped the `_x005F` of a shared string by now."""
+    text = ESCAPE.sub(lambda x: chr(int(x[1], 16)), text).replace("\0", "")
+    return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
 
 
 def _merges(sheet: Any) -> Iterator[Merge]:
