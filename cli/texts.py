@@ -20,6 +20,7 @@ TextFile = Annotated[
 ]
 TYPICAL_SHOWN, CHARACTERS_SHOWN = 3, 200
 NO_LABEL = "(no label)"
+NO_ANSWER = "(no answer)"
 
 
 @files.reads_table(labelled=False)
@@ -33,7 +34,7 @@ def texts(
     search: Annotated[str | None, typer.Option(help="List only those that hold this.")] = None,
     limit: Annotated[int | None, typer.Option(min=1, help="List at most so many.")] = None,
     output: Annotated[
-        Path | None, typer.Option(help="Save all, with their answers: .csv, .xlsx or .jsonl.")
+        Path | None, typer.Option(help="Save all, answered: .csv, .xlsx, .jsonl or .parquet.")
     ] = None,
     erase: Annotated[list[str] | None, typer.Option(help="A text's id. Repeat it.")] = None,
     erase_all: Annotated[bool, typer.Option("--erase-all", help="Erase every one.")] = False,
@@ -179,7 +180,9 @@ def count(
     reading: files.Reading,
     name: Name,
     file: TextFile = None,
-    by: Annotated[str | None, typer.Option(help="Also for each value of this column.")] = None,
+    by: Annotated[
+        list[str] | None, typer.Option(help="Also for each value of this column, or of two.")
+    ] = None,
     url: Url = None,
     as_json: AsJson = False,
 ) -> None:
@@ -211,7 +214,7 @@ def _show_texts(found: "list[StoredText]", as_json: bool) -> None:
         if (x := text.prediction) is None:
             return text.id, None, None, None, text.text
         given = x.label if x.labels is None else "; ".join(x.labels)
-        given = NO_LABEL if x.abstain == "out_of_scope" else given
+        given = {"out_of_scope": NO_LABEL, "non_answer": NO_ANSWER}.get(x.abstain or "", given)
         return text.id, given, display.percent(x.confidence), x.abstain, text.text
 
     if as_json:
@@ -220,11 +223,14 @@ def _show_texts(found: "list[StoredText]", as_json: bool) -> None:
         display.show_table(["id", "label", "confidence", "abstain", "text"], map(row, found))
 
 
-def _show_counts(counts: "Counts", by: str | None) -> None:
+def _show_counts(counts: "Counts", by: list[str] | None) -> None:
     typer.echo(f"Texts: {counts.texts:,}, of which {counts.checked:,} checked")
     estimated, rows = counts.no_label.estimate is not None, []
     for value, part in [("(all)", counts), *((x.value or "(blank)", x) for x in counts.segments)]:
-        for name, x in [*((x.name, x) for x in part.labels), (NO_LABEL, part.no_label)]:
+        shares = [*((x.name, x) for x in part.labels), (NO_LABEL, part.no_label)]
+        for name, x in shares + [(NO_ANSWER, part.non_answers)] * bool(
+            counts.non_answers.predicted
+        ):
             row = [*[value] * bool(by), name]
             if y := x.estimate:
                 row += [f"{y.value:.1%}", f"{y.low:.1%} to {y.high:.1%}"]

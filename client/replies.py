@@ -278,11 +278,13 @@ class Counted(Reply):
     checked: int
     labels: list[LabelShare]
     no_label: Share
+    non_answers: Share
     """The texts that fit no label."""
 
 
 class Segment(Counted):
     value: str
+    values: list[str]
 
 
 class Counts(Counted):

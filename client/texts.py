@@ -1,7 +1,7 @@
 """The client's methods for stored texts, topics and counts."""
 
 import os
-from collections.abc import AsyncIterator, Iterable, Mapping
+from collections.abc import AsyncIterator, Iterable, Mapping, Sequence
 from typing import Any
 
 from .arguments import (
@@ -125,9 +125,9 @@ class TextCalls(Calls):
         return await self._save_result(job, result, guard, watch)
 
     async def counts(
-        self, name: str, by: str | None = None, *, watch: Watcher | None = None
+        self, name: str, by: str | Sequence[str] | None = None, *, watch: Watcher | None = None
     ) -> Counts:
-        """Each label's share of the stored texts, and of those with each value of a column."""
+        """Each label's share of the stored texts, and of those with each value of columns `by`."""
         return Counts(
             **await self._when_predicted(path_of(name, "counts"), as_form({"by": by}), watch)
         )
@@ -137,7 +137,7 @@ class TextCalls(Calls):
         /,
         name: str,
         source: File,
-        by: str | None = None,
+        by: str | Sequence[str] | None = None,
         *,
         watch: Watcher | None = None,
         **options: Any,

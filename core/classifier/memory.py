@@ -2,11 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
 
 from handful.core.data.examples import AnyExample
+from handful.core.data.non_answers import non_answer_digests
 from handful.core.data.tokens import Text, digest
 
 OUT_OF_SCOPE, NO_LABEL = -1, -2
@@ -45,6 +47,11 @@ class Memory:
     @property
     def size(self) -> int:
         return self.digests.nbytes + self.answers.nbytes
+
+    @cached_property
+    def labels_non_answers(self) -> bool:
+        """Whether an example such as "none" has a label. Such texts are then like any other."""
+        return bool(np.isin(self.digests[self.answers >= 0], non_answer_digests()).any())
 
     def recall(self, text: Text) -> set[int]:
         """Empty for a text that is no example's."""

@@ -31,7 +31,7 @@ def estimate_shares(
     """[1 + S][C]: for all the texts, and then for each of the census's segments.
 
     `checked` gives, by row, at least one text that was drawn at random and labelled, and
-    `segments` gives each row's segment.
+    `segments` gives each row's segment, or -1 for a row that the census leaves out.
     """
     multi_label, answers = pool.inputs.support.multi_label, list(checked.values())
     rows = torch.tensor(list(checked))

@@ -3,8 +3,8 @@
 import math
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from functools import cache
+from dataclasses import dataclass, replace
+from functools import cache, partial
 from statistics import NormalDist
 from typing import Literal
 
@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from scipy.special import fdtrc
 from torch import Tensor
 
-ShiftKind = Literal["label_mix", "out_of_scope", "texts"]
+ShiftKind = Literal["label_mix", "out_of_scope", "empty", "texts"]
 
 SKETCH_WIDTH = 64
 LEAST_PREDICTIONS = 100
@@ -34,6 +34,7 @@ class Seen:
     labels: Sequence[str]
     out_of_scope: bool
     sketch: NDArray[np.float16]  # [SKETCH_WIDTH]
+    empty: bool = False
 
 
 @dataclass(frozen=True)
@@ -43,7 +44,7 @@ class Shift:
     """Recent predictions that show it."""
     before: float | None = None
     after: float | None = None
-    """With `before`, the share of predictions that have the label, or are out of scope."""
+    """With `before`, the share of predictions that have the label, or are of the kind."""
     label: str | None = None
 
 
@@ -60,10 +61,17 @@ def _directions(width: int) -> NDArray[np.float32]:
 
 def shifts(recent: Sequence[Seen], earlier: Sequence[Seen]) -> Iterator[Shift]:
     """`recent` has the newest first."""
+    if min(len(recent), len(earlier)) >= LEAST_PREDICTIONS and (
+        found := _grown("empty", recent, earlier)
+    ):
+        yield found
+    # An empty input's label means nothing, so the other comparisons leave it out.
+    rows = [row for row, x in enumerate(recent) if not x.empty]
+    recent, earlier = [recent[row] for row in rows], [x for x in earlier if not x.empty]
     if min(len(recent), len(earlier)) >= LEAST_PREDICTIONS:
-        for find in (_label_mix, _out_of_scope, _texts):
+        for find in (_label_mix, partial(_grown, "out_of_scope"), _texts):
             if found := find(recent, earlier):
-                yield found
+                yield replace(found, rows=[rows[x] for x in found.rows])
 
 
 def _label_mix(recent: Sequence[Seen], earlier: Sequence[Seen]) -> Shift | None:
@@ -79,12 +87,14 @@ def _label_mix(recent: Sequence[Seen], earlier: Sequence[Seen]) -> Shift | None:
     return Shift("label_mix", rows[:EXAMPLES], *shares, label)
 
 
-def _out_of_scope(recent: Sequence[Seen], earlier: Sequence[Seen]) -> Shift | None:
-    rows = [row for row, x in enumerate(recent) if x.out_of_scope]
-    before = sum(x.out_of_scope for x in earlier)
+def _grown(
+    kind: Literal["out_of_scope", "empty"], recent: Sequence[Seen], earlier: Sequence[Seen]
+) -> Shift | None:
+    rows = [row for row, x in enumerate(recent) if getattr(x, kind)]
+    before = sum(getattr(x, kind) for x in earlier)
     if _moved(len(rows), len(recent), before, len(earlier), tests=1) <= 0:
         return None
-    return Shift("out_of_scope", rows[:EXAMPLES], before / len(earlier), len(rows) / len(recent))
+    return Shift(kind, rows[:EXAMPLES], before / len(earlier), len(rows) / len(recent))
 
 
 def _moved(now: int, of_now: int, then: int, of_then: int, tests: int) -> float:

@@ -1,15 +1,19 @@
 """Group texts by what they are about. m texts, D features."""
 
 import math
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+import regex
 import torch
 from torch import Tensor
 from torch.nn import functional as F
 
 from handful.core.codes import CoreCode
+from handful.core.data.non_answers import is_non_answer
+from handful.core.data.tokens import Text
 from handful.core.errors import InputError
 
 LEAST_TEXTS, USUAL_MOST, MOST_GROUPS = 4, 20, 100
@@ -18,9 +22,15 @@ DIRECTIONS = 64
 WORDS_SHOWN = 8
 # This share of the texts, those that fit worst, is searched for groups of about this size or more.
 MISFIT_SHARE, MISFIT_GROUP = 0.25, 8
+# Two such groups are one topic if their centres have this cosine. It was chosen on the dev tasks.
+SAME_TOPIC = 0.35
 NEIGHBOURS, EXAMPLES_COMPARED = 2, 2_000
 # Letters alone, two or more. Numbers and ids would crowd the words out.
-WORD = r"\b[^\W\d_]{2,}\b"
+WORD = regex.compile(r"\b[\p{L}\p{M}]{2,}\b")
+# Chinese and Japanese put no space between words. Most of theirs are two Han characters or a run
+# of katakana, and hiragana are mostly endings.
+HAN, KATAKANA = regex.compile(r"\p{Han}{2}"), regex.compile(r"[\p{Katakana}\u30fc]{2,}")
+UNSPACED = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}\u30fc]+")
 
 
 @dataclass(frozen=True)
@@ -58,7 +68,12 @@ def unplaced(
     rows = misfit.argsort(descending=True)[: max(LEAST_TEXTS, int(MISFIT_SHARE * len(texts)))].cpu()
     # With many labels, one that is missing has few texts, so groups must be small to show it.
     count = min(MOST_GROUPS, 2 * (logits.shape[1] + 1), math.ceil(len(rows) / MISFIT_GROUP))
-    members = [rows[x].tolist() for x in _clusters(points[rows], count)]
+    seeds = _merged(points, [rows[x].tolist() for x in _clusters(points[rows], count)])
+    fitting, best = (misfit <= misfit.quantile(MISFIT_SHARE)).cpu(), logits.argmax(1).cpu()
+    known = [(fitting & (best == x)).nonzero()[:, 0].tolist() for x in best[fitting].unique()]
+    # A large topic reaches beyond the worst fitting texts, so each text joins its nearest centre.
+    nearest = (points @ _centres(points, seeds + known).T).argmax(1)
+    members = [_outwards(points, nearest == x) for x in nearest.unique() if x < len(seeds)]
     # A few texts can fit badly by chance.
     members.sort(key=lambda x: float(misfit[x].sum()) / (len(x) + 3), reverse=True)
     return list(map(Group, members, distinctive_words(texts, members)))
@@ -68,7 +83,7 @@ def distinctive_words(texts: Sequence[str], members: Sequence[Sequence[int]]) ->
     """Those that many of a group's texts have, and few of the others."""
     from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS, CountVectorizer
 
-    counter = CountVectorizer(token_pattern=WORD, stop_words=list(ENGLISH_STOP_WORDS), binary=True)
+    counter = CountVectorizer(analyzer=lambda text: set(_words(text.lower())) - ENGLISH_STOP_WORDS)
     if not any(map(counter.build_analyzer(), texts)):
         return [[] for _ in members]
     present, words = counter.fit_transform(texts), counter.get_feature_names_out()
@@ -81,17 +96,45 @@ def distinctive_words(texts: Sequence[str], members: Sequence[Sequence[int]]) ->
     return found
 
 
+def _words(text: str) -> list[str]:
+    spaced = WORD.findall(UNSPACED.sub(" ", text))
+    return [*spaced, *HAN.findall(text, overlapped=True), *KATAKANA.findall(text)]
+
+
+def non_answer_group(texts: Sequence[Text]) -> Group:
+    """Its words are the commonest of them."""
+    rows = [row for row, text in enumerate(texts) if is_non_answer(text)]
+    spellings = Counter(texts[row].text.strip().lower() for row in rows)
+    return Group(rows, [spelling for spelling, _ in spellings.most_common(WORDS_SHOWN)])
+
+
 def _clusters(points: Tensor, count: int) -> list[list[int]]:
     """Each one's rows, from its centre outwards. Ward's method keeps small, tight groups whole."""
     from sklearn.cluster import AgglomerativeClustering  # At the top it would slow every start.
 
     count = min(count, len(points.unique(dim=0)))
     labels = torch.from_numpy(AgglomerativeClustering(count).fit_predict(points.numpy()))
-    members = ((labels == label).nonzero()[:, 0] for label in range(count))
-    return [
-        rows[(points[rows] @ points[rows].mean(0)).argsort(descending=True, stable=True)].tolist()
-        for rows in members
-    ]
+    return [_outwards(points, labels == label) for label in range(count)]
+
+
+def _outwards(points: Tensor, chosen: Tensor) -> list[int]:
+    rows = chosen.nonzero()[:, 0]
+    return rows[
+        (points[rows] @ points[rows].mean(0)).argsort(descending=True, stable=True)
+    ].tolist()
+
+
+def _centres(points: Tensor, members: Sequence[list[int]]) -> Tensor:
+    return F.normalize(torch.stack([points[rows].mean(0) for rows in members]), dim=1)
+
+
+def _merged(points: Tensor, members: list[list[int]]) -> list[list[int]]:
+    while True:
+        centres = _centres(points, members)
+        if (likeness := (centres @ centres.T).triu(1)).max() < SAME_TOPIC:
+            return members
+        first, second = divmod(int(likeness.argmax()), len(members))
+        members[first] += members.pop(second)
 
 
 def _leading(features: Tensor) -> Tensor:

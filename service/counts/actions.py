@@ -6,7 +6,6 @@ from dataclasses import dataclass
 import torch
 from sqlalchemy.orm import Session
 
-from handful.core.data.tables.cells import tidy
 from handful.core.learning.counting import estimate_shares
 from handful.core.messages import Message
 from handful.core.trust.counts import Census
@@ -21,13 +20,15 @@ from handful.service.classifiers import (
     not_ready,
 )
 from handful.service.counts.schemas import CountsReply
-from handful.service.counts.tallies import Counts, Row, Tally, check_column
+from handful.service.counts.tallies import Counts, Row, Tally, columns_called
 from handful.service.files import Batches, Layout
 from handful.service.models import Models
 from handful.service.platform.codes import ErrorCode, WarningCode
 from handful.service.platform.database.transactions import Database
 from handful.service.texts import (
+    NON_ANSWER,
     TODAYS_NAMES,
+    UNLABELLED,
     PoolInputs,
     ServingVersion,
     added_since_draw,
@@ -45,13 +46,12 @@ class Counting:
     models: Models
     batches: Batches
 
-    def stored(self, target: Target, by: str | None, job: str | None) -> CountsReply:
+    def stored(self, target: Target, by: Sequence[str], job: str | None) -> CountsReply:
         with self.database.read() as session:
             classifier = find(session, target)
             if (serving := ServingVersion.of(session, classifier)) is None:
                 raise not_ready(target.name)
-            check_column(by, classifier.text_columns or [])
-            counts, segments = _tally(session, serving, by)
+            counts, segments = _tally(session, serving, by, classifier.text_columns or [])
             checked = count_checked(session, classifier.id)
             held = PoolInputs.read(session, self.models, classifier) if checked else None
             late = added_since_draw(session, classifier.id)
@@ -63,20 +63,19 @@ class Counting:
             notes = list(self._estimate(counts, labels, held, segments, late))
         if counts.whole.answered < counts.whole.texts:
             notes.insert(0, WarningCode.counts_incomplete(count=counts.whole.answered))
-        if not counts.whole.texts:
+        if not counts.whole.texts + counts.whole.non_answers:
             notes = [ErrorCode.no_stored_texts(classifier=target.name)]
         return CountsReply.of(counts, labels, serving.version, job, notes)
 
-    def of_file(self, tenant: str, job_id: str, by: str | None) -> CountsReply:
+    def of_file(self, tenant: str, job_id: str, by: Sequence[str]) -> CountsReply:
         job, _ = self.batches.finished(tenant, job_id)
         columns, counts = Layout(**job.details).columns, Counts(by)
-        check_column(by, columns)
-        place = len(columns) if by is None else columns.index(by)
+        places = [columns.index(x[0]) for x in columns_called(by, columns)]
         for _, cells, (label, _, abstain, *_) in self.batches.answers(job):
             if abstain != "empty":
                 given = [label] if isinstance(label, str) else label or []
-                given = [] if abstain == "out_of_scope" else given
-                counts.add(cells[place] if cells[place:] else None, given, bool(abstain))
+                given = [] if abstain in UNLABELLED else given
+                counts.add([cells[x] if cells[x:] else None for x in places], given, abstain)
         with self.database.read() as session:
             version = session.get(Version, (job.classifier_id, job.version))
         names = job.details.get(TODAYS_NAMES, {})
@@ -91,21 +90,24 @@ class Counting:
         counts: Counts,
         shown: Sequence[str],
         held: PoolInputs,
-        segments: Mapping[int, str],
+        segments: Mapping[int, Tally],
         late: bool,
     ) -> Iterator[Message]:
         """Fill in the estimates, and yield what to know of them."""
         checked = {
             row: held.labelled[x.digest]
             for row, x in enumerate(held.sample)
-            if x.drawn and x.digest in held.labelled
+            if x.drawn and x.digest in held.labelled and x.id in segments
         }
         if not checked or not held.ready:
-            yield WarningCode.estimates_pending()
+            yield WarningCode.counts_unchecked() if held.ready else WarningCode.estimates_pending()
             return
-        labels, parts = [x.name for x in held.labels], list(counts.segments.values())
-        numbers = {value: number for number, value in enumerate(counts.segments)}
-        places = [numbers[segments[x.id]] if parts else 0 for x in held.sample]
+        labels, parts = (
+            [x.name for x in held.labels],
+            [x for x in counts.segments.values() if x.texts],
+        )
+        numbers = {part: number for number, part in enumerate(parts or [counts.whole])}
+        places = [numbers[segments[x.id]] if x.id in segments else -1 for x in held.sample]
         rows: list[Row] = [*labels, None]
         census = _census(parts or [counts.whole], rows)
         found = estimate_shares(held.counting_pool(self.models), labels, checked, places, census)
@@ -113,6 +115,8 @@ class Counting:
             tally.estimates = dict.fromkeys(shown, NONE_AT_ALL) | dict(
                 zip(rows, estimates, strict=True)
             )
+        for empty in (x for x in counts.segments.values() if not x.texts):
+            empty.estimates = dict.fromkeys([*shown, None], NONE_AT_ALL)
         counts.whole.checked = len(checked)
         for row in checked if parts else ():
             parts[places[row]].checked += 1
@@ -125,18 +129,18 @@ class Counting:
 
 
 def _tally(
-    session: Session, serving: ServingVersion, by: str | None
-) -> tuple[Counts, dict[int, str]]:
-    """Also each text's segment, by its id."""
-    counts, segments = Counts(by), {}
-    columns = [StoredText.id] if by is None else [StoredText.id, StoredText.cells]
-    for (row, *cells), said, predicted in text_predictions.each(session, serving, *columns):
-        value = tidy(cells[0].get(by)) if cells else ""
+    session: Session, serving: ServingVersion, by: Sequence[str], known: Sequence[str]
+) -> tuple[Counts, dict[int, Tally]]:
+    """Also the segment of each text that is no non-answer, by its id."""
+    counts, segments, called = Counts(by), {}, columns_called(by, known)
+    columns = [StoredText.id, StoredText.cells] if by else [StoredText.id]
+    for row, said, predicted in text_predictions.each(session, serving, *columns):
+        cells = [next((row[1][x] for x in names if x in row[1]), None) for names in called]
         answer = outcome(said, predicted, serving.multi_label)
-        given, abstains = (answer.given, bool(answer.abstain)) if answer else (None, False)
-        counts.add(value, given, abstains, settled=bool(said and not said.later))
-        if cells:
-            segments[row] = value
+        given, abstain = (answer.given, answer.abstain) if answer else (None, None)
+        segment = counts.add(cells, given, abstain, settled=bool(said and not said.later))
+        if abstain != NON_ANSWER:
+            segments[row[0]] = segment
     return counts, segments
 
 

@@ -14,7 +14,10 @@ from handful.service.texts import when_predicted
 
 router = new_router("/v1", "texts")
 
-By = Annotated[Stored | None, Query(description="A column, for each of whose values to count.")]
+By = Annotated[
+    list[Stored] | None,
+    Query(max_length=2, description="One or two columns, for each of whose values to count."),
+]
 
 
 @router.get("/classifiers/{name}/counts")
@@ -28,7 +31,7 @@ async def count_texts(
 ) -> CountsReply:
     """Each label's share of the stored texts: as predicted, and corrected by the checked texts."""
     job = await when_predicted(request, target, wait)
-    return await queue.run(target.tenant, counting.stored, target, by, job)
+    return await queue.run(target.tenant, counting.stored, target, by or [], job)
 
 
 @router.get("/jobs/{id}/counts")
@@ -40,4 +43,4 @@ async def count_result(
     by: By = None,
 ) -> CountsReply:
     """Each label's share of a labelled file, as predicted."""
-    return await queue.run(tenant, counting.of_file, tenant, id, by)
+    return await queue.run(tenant, counting.of_file, tenant, id, by or [])

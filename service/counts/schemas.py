@@ -20,8 +20,16 @@ class Share(Reply):
 
     @staticmethod
     def fields_of(tally: Tally, row: Row) -> dict[str, Any]:
-        estimate = tally.estimates.get(row)
-        return {"predicted": tally.predicted[row], "share": tally.share(row), "estimate": estimate}
+        count, estimate = tally.predicted[row], tally.estimates.get(row)
+        answering = 1 - _non_answers(tally).share
+        scaled = estimate and Estimate(**{name: x * answering for name, x in estimate})
+        return {"predicted": count, "share": tally.share(row) * answering, "estimate": scaled}
+
+
+def _non_answers(tally: Tally) -> Share:
+    share = tally.non_answers / max(tally.non_answers + tally.answered, 1)
+    exact = Estimate(value=share, low=share, high=share) if tally.estimates else None
+    return Share(predicted=tally.non_answers, share=share, estimate=exact)
 
 
 class LabelShare(Share):
@@ -35,16 +43,30 @@ class Counted(Reply):
     labels: list[LabelShare]
     no_label: Share
     """The texts that fit no label. They are in no label's count."""
+    non_answers: Share
+    """Such as "N/A", unless an example gives one a label. They are in no other row."""
 
     @staticmethod
     def fields_of(tally: Tally, names: Sequence[str]) -> dict[str, Any]:
         labels = [LabelShare(name=x, **Share.fields_of(tally, x)) for x in names]
-        return vars(tally) | {"labels": labels, "no_label": Share(**Share.fields_of(tally, None))}
+        return vars(tally) | {
+            "texts": tally.texts + tally.non_answers,
+            "labels": labels,
+            "no_label": Share(**Share.fields_of(tally, None)),
+            "non_answers": _non_answers(tally),
+        }
 
 
 class Segment(Counted):
     value: str
-    """Empty for the texts that have none."""
+    """Its commonest spelling, which is empty for the texts that have none. ` / ` joins two."""
+    values: list[str]
+    """One for each column of `by`."""
+
+    @classmethod
+    def of(cls, tally: Tally, labels: Sequence[str]) -> Self:
+        values = list(tally.spellings.most_common(1)[0][0])
+        return cls(value=" / ".join(values), values=values, **cls.fields_of(tally, labels))
 
 
 class CountsReply(Counted):
@@ -66,12 +88,12 @@ class CountsReply(Counted):
         job: str | None,
         notes: Sequence[Message],
     ) -> Self:
-        segments = sorted(counts.segments.items(), key=lambda x: (-x[1].texts, x[0]))
+        segments = [Segment.of(tally, labels) for tally in counts.segments.values()]
         return cls(
             version=version,
             job=job,
             coded_notes=list(map(Coded.of, notes)),
             note=" ".join(notes) or None,
-            segments=[Segment(value=x, **cls.fields_of(tally, labels)) for x, tally in segments],
+            segments=sorted(segments, key=lambda x: (-x.texts, x.value)),
             **cls.fields_of(counts.whole, labels),
         )

@@ -1,22 +1,29 @@
 """How many texts have each label, in all and for each value of a column."""
 
+import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
+from handful.core.data.examples import spelling_key
 from handful.core.data.tables.cells import tidy
+from handful.core.data.tables.results.cells import as_text
 from handful.core.errors import InputError
 from handful.core.trust.quality import Estimate
 from handful.service.platform.codes import ErrorCode
+from handful.service.texts import NON_ANSWER
 
 MAX_SEGMENTS = 200
 
 Row = str | None
 """A label, or None for the texts that fit no label."""
+SegmentKey = tuple[frozenset[str], ...]
 
 
-@dataclass
+@dataclass(eq=False)
 class Tally:
+    non_answers: int = 0
+    """They are in no other figure here, since no estimate need correct their count."""
     texts: int = 0
     answered: int = 0
     """Those whose labels are known, from a person or a prediction."""
@@ -28,6 +35,8 @@ class Tally:
     """Their part of `predicted`."""
     checked: int = 0
     estimates: Mapping[Row, Estimate] = field(default_factory=dict)
+    spellings: Counter[tuple[str, ...]] = field(default_factory=Counter)
+    """Of a segment's values."""
 
     @property
     def labels(self) -> list[str]:
@@ -39,34 +48,58 @@ class Tally:
 
 @dataclass
 class Counts:
-    by: str | None
+    by: Sequence[str]
     whole: Tally = field(default_factory=Tally)
-    segments: dict[str, Tally] = field(default_factory=dict)
+    segments: dict[SegmentKey, Tally] = field(default_factory=dict)
 
     def add(
-        self, cell: object, given: Sequence[str] | None, abstains: bool, *, settled: bool = False
-    ) -> None:
-        """Count a text, whose `cell` is in the column `by`. `given` is None while unknown."""
+        self,
+        cells: Sequence[object],
+        given: Sequence[str] | None,
+        abstain: str | None,
+        *,
+        settled: bool = False,
+    ) -> Tally:
+        """Count a text whose `cells` are in the columns `by`, and return its segment, or else the
+        whole. `given` is None while unknown."""
+        tallies = [self.whole, *([self._segment(cells)] if self.by else [])]
         rows: Sequence[Row] = given or [None]
-        for tally in (self.whole, *([] if self.by is None else [self._segment(cell)])):
+        for tally in tallies:
+            if abstain == NON_ANSWER:
+                tally.non_answers += 1
+                continue
             tally.texts += 1
             if given is not None:
                 tally.answered += 1
-                tally.abstained += abstains
+                tally.abstained += bool(abstain)
                 tally.settled += settled
                 for row in rows:
                     tally.predicted[row] += 1
                     tally.said[row] += settled
+        return tallies[-1]
 
-    def _segment(self, cell: object) -> Tally:
-        if (value := tidy(cell)) not in self.segments:
+    def _segment(self, cells: Sequence[object]) -> Tally:
+        values = tuple(tidy(as_text(x) if isinstance(x, list) else x) for x in cells)
+        if (key := tuple(map(_ticks, values))) not in self.segments:
             if len(self.segments) == MAX_SEGMENTS:
                 raise InputError(ErrorCode.too_many_segments(field="by", limit=MAX_SEGMENTS))
-            self.segments[value] = Tally()
-        return self.segments[value]
+            self.segments[key] = Tally()
+        self.segments[key].spellings[values] += 1
+        return self.segments[key]
 
 
-def check_column(by: str | None, columns: Sequence[str]) -> None:
-    if by is not None and by not in columns:
-        code = ErrorCode.segment_column_unknown if columns else ErrorCode.no_segment_columns
-        raise InputError(code(field="by", column=by, columns=columns))
+def _ticks(value: str) -> frozenset[str]:
+    """Equal for `Web; App` and `app;web`. A comma within a number divides nothing."""
+    return frozenset(map(spelling_key, re.split(r"[;|]|,(?!\d)", value))) - {""}
+
+
+def columns_called(by: Sequence[str], columns: Sequence[str]) -> list[list[str]]:
+    """For each name, the columns that have it in any case, with the very one first."""
+    found = []
+    for name in by:
+        alike = [x for x in columns if spelling_key(x) == spelling_key(name)]
+        if not alike:
+            code = ErrorCode.segment_column_unknown if columns else ErrorCode.no_segment_columns
+            raise InputError(code(field="by", column=name, columns=columns))
+        found.append(sorted(alike, key=name.__ne__))
+    return found

@@ -86,7 +86,7 @@ def _cells(
     given = (
         TextPrediction(None, None, None, "empty")
         if found.abstain == "empty"
-        else brief(loaded, found)
+        else brief(loaded, Text(*row[:2]), found)
     )
     scored = () if given.confidence is None else layout.scored
     if names:

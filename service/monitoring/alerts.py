@@ -37,13 +37,17 @@ def alert_of(
             "Group the texts that fit no label. Make a label of any new topic, and add good "
             "texts that were turned away as examples.",
         ),
+        "empty": (
+            f"Empty inputs make up {change}.",
+            "Check the program that sends them. It may have begun to read the wrong field.",
+        ),
         "texts": (
             "Recent texts are unlike earlier ones.",
             "Read the examples, which are the most typical of the change. Group the texts that "
             "fit no label, and review some predictions to see whether accuracy has held.",
         ),
     }[shift.kind]
-    if new_version and shift.kind != "texts":
+    if new_version and shift.kind in ("label_mix", "out_of_scope"):
         advice += " A new version also began to serve, which may be the cause."
     return AlertReply(
         kind=shift.kind,

@@ -68,6 +68,7 @@ def _window(
             labels.names(given_ids(x)),
             x.abstain == "out_of_scope",
             np.frombuffer(x.sketch, np.float16),
+            x.abstain == "empty",
         )
         for x in rows
     ]

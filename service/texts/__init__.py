@@ -3,7 +3,14 @@
 from handful.service.texts import samples, text_changes, text_predictions, verdicts
 from handful.service.texts.actions import Texts
 from handful.service.texts.additions import Addition
-from handful.service.texts.answers import PersonAnswer, TextPrediction, brief, outcome
+from handful.service.texts.answers import (
+    NON_ANSWER,
+    UNLABELLED,
+    PersonAnswer,
+    TextPrediction,
+    brief,
+    outcome,
+)
 from handful.service.texts.embedding import TEXTS_AT_ONCE, Embedder
 from handful.service.texts.jobs import run_texts
 from handful.service.texts.pools import PoolInputs, answered, new_pool, still_reading

@@ -35,6 +35,8 @@ class Addition:
     new: Iterable[NewText]
     """It is read more than once."""
     columns: dict[str, None]
+    spellings: Mapping[str, str]
+    """The names of the columns that are stored already, by their spelling keys."""
     rows: dict[int, Added] = field(default_factory=dict)
     """By their place among the new texts. Any other is stored already."""
     replaced: list[int] = field(default_factory=list)
@@ -61,7 +63,8 @@ class Addition:
         for key, public_id, text_digest, cells in session.execute(own):
             stored[public_id] = key
             copies[text_digest, _alike(cells)] += not keep_repeats
-        found = cls(new, dict.fromkeys(classifier.text_columns or ()))
+        known = classifier.text_columns or []
+        found = cls(new, dict.fromkeys(known), {spelling_key(x): x for x in reversed(known)})
         named = {x.id for x in new if x.id}
         taken, numbers = named | stored.keys(), Counter[int]()
         for chunk in bulk.in_chunks(enumerate(new)):
@@ -69,6 +72,7 @@ class Addition:
             old = {x.public_id: x for x in texts_by_id(session, ids)}
             for place, text in chunk:
                 key = digest(text_of(text))
+                text = found._respelt(text)
                 found.columns.update(dict.fromkeys(text.columns))
                 if text.id in old:
                     found._replace(place, text, key, old[text.id])
@@ -100,6 +104,15 @@ class Addition:
         if self.replaced:
             erase_copies_of_texts(session, locked)
 
+    def _respelt(self, text: NewText) -> NewText:
+        """Next month's `region` is the stored `Region`."""
+        names = [self.spellings.get(spelling_key(x), x) for x in text.columns]
+        if names == list(text.columns) or len(set(names)) < len(names):
+            return text
+        return text.model_copy(
+            update={"columns": dict(zip(names, text.columns.values(), strict=True))}
+        )
+
     def _replace(self, place: int, text: NewText, key: int, old: StoredText) -> None:
         """The same text stays drawn, and keeps its columns unless it comes with any."""
         if text_of(text) != text_of(old):
@@ -119,7 +132,7 @@ class Addition:
                     "digest": row.digest,
                     "rank": rank(row.digest, row.public_id),
                     "drawn": text.drawn or row.drawn,
-                    "cells": dict(text.columns or row.cells),
+                    "cells": dict(self._respelt(text).columns or row.cells),
                     "text": text.text,
                     "text_pair": text.text_pair or None,
                 }

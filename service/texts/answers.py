@@ -8,9 +8,16 @@ from pydantic import Field
 from sqlalchemy.orm import Session
 
 from handful.core.classifier.answers import Prediction
+from handful.core.classifier.parts import Classifier
+from handful.core.data.non_answers import is_non_answer
+from handful.core.data.tokens import Text
 from handful.service.classifiers import Label, Labels, Source
 from handful.service.examples import outlines
 from handful.service.serving import LoadedVersion
+
+NON_ANSWER = "non_answer"
+UNLABELLED = ("out_of_scope", NON_ANSWER)
+"""The abstentions under which a text counts towards no label."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,20 +51,27 @@ class PersonAnswer(NamedTuple):
     """The labels that did not exist yet, of which it says nothing."""
 
 
-def brief(loaded: LoadedVersion, found: Prediction) -> TextPrediction:
+def brief(loaded: LoadedVersion, text: Text, found: Prediction) -> TextPrediction:
     if found.truncated and loaded.options.long_text == "reject":
         return TextPrediction(None, None, None, "too_long")
-    return TextPrediction(found.label, found.labels, found.confidence, found.abstain)
+    says_nothing = is_non_answer(text) and not _taught_non_answers(loaded.classifier)
+    abstain = NON_ANSWER if says_nothing else found.abstain
+    return TextPrediction(found.label, found.labels, found.confidence, abstain)
+
+
+def _taught_non_answers(classifier: Classifier) -> bool:
+    named = any(is_non_answer(Text(label)) for label in classifier.labels)
+    return named or bool(classifier.memory and classifier.memory.labels_non_answers)
 
 
 def outcome(
     said: PersonAnswer | None, predicted: TextPrediction | None, multi_label: bool
 ) -> TextPrediction | None:
     """What a stored text is counted, filtered and downloaded as. A person outranks the prediction,
-    and a text that is out of scope has no label."""
-    if predicted and predicted.abstain == "out_of_scope":
+    and a text that is out of scope or a non-answer has no label."""
+    if predicted and predicted.abstain in UNLABELLED:
         predicted = replace(predicted, label=None, labels=[] if multi_label else None)
-    if said is None:
+    if said is None or (predicted and predicted.abstain == NON_ANSWER and not said.labels):
         return predicted
     later = [x for x in predicted.given if x in said.later] if predicted else []
     if predicted and later and not said.labels:

@@ -66,13 +66,16 @@ def _predict_all(embedder: Embedder, versions: LoadedVersions, stamp: str) -> bo
         if (loaded := versions.get(classifier.id, serving.version)) is None:
             return False
         attempt.interrupt()
+        texts = [Text(x.text, x.text_pair) for x in rows]
         found = predict_here(
             loaded,
-            [Text(x.text, x.text_pair) for x in rows],
+            texts,
             replace(serving.rules, top_k=1),
             _features(embedder, loaded, serving, rows),
         )
-        answers = {x.id: brief(loaded, y) for x, y in zip(rows, found, strict=True)}
+        answers = {
+            x.id: brief(loaded, text, y) for x, text, y in zip(rows, texts, found, strict=True)
+        }
         attempt.save(partial(_keep, serving, answers, time.monotonic() - started))
         after = rows[-1].id
         attempt.pause_if_blocking()

@@ -115,7 +115,7 @@ class TextFilter:
     ] = None
     no_label: Annotated[bool, Query(description="Only those that fit no label.")] = False
     abstain: Annotated[
-        Literal["true", "false", "out_of_scope", "low_confidence", "too_long"] | None,
+        Literal["true", "false", "out_of_scope", "low_confidence", "too_long", "non_answer"] | None,
         Query(description="Whether, or why, it abstains."),
     ] = None
     search: Annotated[

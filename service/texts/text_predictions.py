@@ -25,7 +25,13 @@ from handful.service.classifiers import (
 from handful.service.examples import Labelled, read_examples
 from handful.service.platform.database import bulk
 from handful.service.platform.database.bulk import ROWS_AT_ONCE
-from handful.service.texts.answers import PersonAnswer, TextPrediction, outcome, person_answers
+from handful.service.texts.answers import (
+    NON_ANSWER,
+    PersonAnswer,
+    TextPrediction,
+    outcome,
+    person_answers,
+)
 from handful.service.texts.schemas import TextFilter, TextPage, TextReply
 from handful.service.texts.store import with_phrase
 from handful.service.texts.tables import SKIPPED, TextAnswer
@@ -220,7 +226,7 @@ def _labelled(
         if (
             found
             and asked.label in (None, *found.given)
-            and not (asked.no_label and found.given)
+            and not (asked.no_label and (found.given or found.abstain == NON_ANSWER))
             and asked.abstain in (None, found.abstain, "true" if found.abstain else "false")
         ):
             yield key
@@ -230,6 +236,8 @@ def _predicted(serving: ServingVersion | None, asked: TextFilter) -> Iterator[Co
     """The same filters, on a prediction alone."""
     yield TextAnswer.text_id.is_not(None)
     outside = TextAnswer.abstain.is_not_distinct_from("out_of_scope")
+    if asked.label is not None or asked.no_label:
+        yield TextAnswer.abstain.is_distinct_from(NON_ANSWER)
     if asked.label is not None:
         places = [
             x for x, name in enumerate(serving.labels if serving else ()) if name == asked.label

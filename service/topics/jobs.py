@@ -8,10 +8,13 @@ import torch
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
+from handful.core.codes import CoreCode
+from handful.core.data.non_answers import is_non_answer
 from handful.core.data.tokens import Text, digest
 from handful.core.errors import InputError
 from handful.core.options import Options
-from handful.core.trust.topics import LEAST_TEXTS, Group, group
+from handful.core.trust.inspection import foreign
+from handful.core.trust.topics import LEAST_TEXTS, Group, group, non_answer_group
 from handful.service.classifiers import LABELLED, StoredText, own_texts, owner_of
 from handful.service.examples import embeddings
 from handful.service.jobs import AbandonedError, Attempt, FilePart, Job, finish, job_files
@@ -56,9 +59,17 @@ def _of_file(database: Database, models: Models, attempt: Attempt) -> Result:
         attempt.report(EMBEDDING * len(features) * TEXTS_AT_ONCE / len(members))
         features.append(models.embed(model, options, [x for _, x in chunk], attempt.interrupt))
     read = [options.preparation(x, model.backbone.tokenizer).text for _, x in members]
-    groups = group(torch.cat(features).float(), read, details["count"])
+    silent = non_answer_group([x for _, x in members])
+    rows = sorted(set(range(len(members))) - set(silent.rows))
+    found = group(torch.cat(features).float()[rows], [read[x] for x in rows], details["count"])
+    groups = [Group([rows[x] for x in one.rows], one.words) for one in found]
+    groups += [silent] if silent.rows else []
     worth = [details["texts"] / len(members)] * len(members)
-    return {"groups": _described(groups, members, worth, details["texts"])}
+    result: Result = {"groups": _described(groups, members, worth, details["texts"])}
+    if foreign(model.backbone.tokenizer, read):
+        warning = CoreCode.texts_language_unknown().coded()
+        result["warnings"] = [*details.get("warnings", []), warning]
+    return result
 
 
 def _of_classifier(database: Database, models: Models, attempt: Attempt) -> Result:
@@ -82,20 +93,23 @@ def _of_classifier(database: Database, models: Models, attempt: Attempt) -> Resu
         logged = [
             x
             for x in traffic.newest_texts(session, classifier, LOGGED)
-            if digest(x[1]) not in taken
+            if digest(x[1]) not in taken and not is_non_answer(x[1])
         ]
+    worth = unlabelled / max(len(rows), 1)
+    # No label is missing for a text that says nothing.
+    stored = [x for x in stored if not is_non_answer(Text(x.text, x.text_pair))]
     members: list[Member] = [(x.public_id, Text(x.text, x.text_pair)) for x in stored]
     if len(members := [*members, *logged]) < LEAST_TEXTS:
         raise InputError(ErrorCode.too_few_unlabelled_texts(least=LEAST_TEXTS, count=len(members)))
-    features = [held.vectors[x.id] for x in rows]
+    features = [held.vectors[x.id] for x in stored]
     for chunk in bulk.in_chunks(logged, TEXTS_AT_ONCE):
         features += (
             models.embed(model, options, [x for _, x in chunk], attempt.interrupt).half().cpu()
         )
     read = [options.preparation(text, model.backbone.tokenizer).text for _, text in members]
     groups = held.pool_of(models, features).unplaced(read, attempt.claim.details["count"])
-    worth = [unlabelled / max(len(rows), 1)] * len(rows) + [1] * len(logged)
-    described = _described(groups, members, worth, total + len(logged))
+    worths = [worth] * len(stored) + [1] * len(logged)
+    described = _described(groups, members, worths, total + len(logged))
     from_log = {key for key, _ in logged}
     for typical in (x for found in described for x in found["typical"] if x["id"] in from_log):
         typical["prediction"], typical["id"] = typical["id"], None

@@ -1,5 +1,6 @@
 """Classifiers from names, from labels that lack examples, and from unlabelled texts."""
 
+from collections import Counter
 from dataclasses import replace
 from random import Random
 
@@ -224,6 +225,28 @@ def test_groups_are_pure_and_named_by_their_own_words(model):
     assert distinctive_words(["12", "the", "?"], [[0], [1, 2]]) == [[], []]
     with pytest.raises(InputError, match="4 different texts, and there are 1"):
         group(features(model, texts[:1]).repeat(9, 1), ["a"] * 9)
+
+
+@pytest.mark.parametrize(
+    ("own", "other", "word"),
+    [
+        ("配送太慢了", "价格很贵", "配送"),
+        ("アプリがすぐ落ちます", "料金が高いです", "アプリ"),
+        ("डिलीवरी देर से आई", "कीमत ज़्यादा है", "डिलीवरी"),
+    ],
+)
+def test_topic_words_are_whole_in_any_script(own, other, word):
+    assert word in distinctive_words([own, own, other, other], [[0, 1], [2, 3]])[0]
+
+
+def test_large_missing_topics_each_show_once_and_whole(model):
+    labels = tiny.KEYWORDS[:6]
+    texts = tiny.examples(labels, 50, seed=3, noise=1)
+    pool = Pool.of(model, plan(labels=()), tiny.examples(labels[3:], 8), {}, features(model, texts))
+    groups = pool.unplaced([x.text for x in texts])[:3]
+    found = [Counter(texts[row].label for row in x.rows).most_common(1)[0] for x in groups]
+    assert {label for label, _ in found} == set(labels[:3])
+    assert min(count for _, count in found) >= 40
 
 
 def test_a_missing_label_is_the_first_group_that_fits_none(model):

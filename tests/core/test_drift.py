@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -35,3 +37,12 @@ def test_few_or_identical_predictions_raise_nothing():
     random = np.random.default_rng(3)
     assert list(shifts(traffic(random, 99, (1, 0, 0)), traffic(random, 2000))) == []
     assert list(shifts(same := traffic(random, 1) * 300, same)) == []
+
+
+def test_empty_inputs_raise_their_own_alert_and_no_other():
+    random = np.random.default_rng(4)
+    blank = replace(traffic(random, 1, (1, 0, 0))[0], empty=True)
+    [found] = shifts([blank] * 200 + traffic(random, 600), traffic(random, 2000))
+    assert (found.kind, found.before, found.after) == ("empty", 0, 0.25)
+    shifted = shifts([blank] * 9 + traffic(random, 600, (0.6, 0.2, 0.2)), traffic(random, 2000))
+    assert min(next(x for x in shifted if x.kind == "label_mix").rows) >= 9

@@ -134,6 +134,7 @@ class Checked(RuleBasedStateMachine):
 
 def _rows(counts):
     rows = {x["name"]: x for x in counts["labels"]} | {None: counts["no_label"]}
+    rows["(no answer)"] = counts["non_answers"]
     return Counter({name: x["predicted"] for name, x in rows.items()})
 
 

@@ -89,6 +89,12 @@ class Machine(Checked):
         self.ledger.stored += new
 
     @write
+    def store_a_non_answer(self, random):
+        if ("N/A", "N") not in self.ledger.stored:
+            self.call("POST", "/texts", {"texts": [{"text": "N/A", "columns": {"Region": "N"}}]})
+            self.ledger.stored.append(("N/A", "N"))
+
+    @write
     def replace_text(self, random):
         if not (self.ledger.stored):
             return
@@ -279,6 +285,8 @@ class Machine(Checked):
             "error"
         ]
         assert all(x in self.examples() for x in before if x["source"] == "person")
+        for step in (step for x in before for step in self.ledger.steps[x["text"]]):
+            step.exact = False  # As after `replace`, since the file is a definition of them all.
         self.call("PATCH", "", {"model": "default"})
 
     @write

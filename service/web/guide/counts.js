@@ -73,7 +73,7 @@ const size = (count) => count.estimate?.value ?? count.share;
 /** The share at a chart's right edge, which charts that are compared have in common. @param {Tally[]} tallies */
 function scaleOf(tallies) {
   const ends = tallies.flatMap((tally) =>
-    [...tally.labels, tally.no_label].map((x) => Math.max(x.share, x.estimate?.high ?? 0)),
+    [...tally.labels, tally.no_label, tally.non_answers].map((x) => Math.max(x.share, x.estimate?.high ?? 0)),
   );
   return Math.ceil(10 * ends.reduce((a, b) => Math.max(a, b), 0.1)) / 10;
 }
@@ -101,12 +101,13 @@ function segmentCards(segments, column, order) {
 }
 
 /** A table, so that it reads as well as it looks. @param {Tally} tally @param {string[]} order @param {number} scale */
-function chart({ labels, no_label }, order, scale) {
+function chart({ labels, no_label, non_answers }, order, scale) {
   const corrected = labels.some((x) => x.estimate);
   const at = (/** @type {number} */ share) => `${(100 * share) / scale}%`;
   const sorted = labels.toSorted((a, b) => order.indexOf(a.name) - order.indexOf(b.name));
   const none = { ...no_label, name: h("em", "No label fits") };
-  const rows = [...sorted, none].map(({ name, predicted, share, estimate: x }) => {
+  const unanswered = non_answers.predicted ? [{ ...non_answers, name: h("em", "No answer") }] : [];
+  const rows = [...sorted, none, ...unanswered].map(({ name, predicted, share, estimate: x }) => {
     const marks = x && [
       h("div.whisker", { style: { left: at(x.low), width: at(x.high - x.low) } }),
       h("div.dot", { style: { left: at(x.value) } }),

@@ -17,7 +17,12 @@ const PAGE = 20;
 const POLL_MS = 1500;
 const COLUMNS_SHOWN = 3;
 /** @type {Record<string, string>} */
-const ABSTENTIONS = { low_confidence: "unsure", out_of_scope: "fits no label", too_long: "too long" };
+const ABSTENTIONS = {
+  low_confidence: "unsure",
+  out_of_scope: "fits no label",
+  too_long: "too long",
+  non_answer: "no answer",
+};
 
 /** @param {Context} context @param {() => void} erased */
 export function textBrowser(context, erased) {

@@ -15,6 +15,7 @@ import { earliest, SPANS, trends } from "./trends.js";
 /** @type {Record<string, string>} */
 const TITLES = {
   label_mix: "The mix of labels has shifted",
+  empty: "More inputs are empty",
   out_of_scope: "More texts are out of scope",
   texts: "The texts have changed",
 };
@@ -115,7 +116,8 @@ function alertCard(context, { kind, since, label, message, advice, examples }) {
   const rows = examples
     .filter((x, index) => x.text && examples.findIndex(({ text }) => text === x.text) === index)
     .map((x) => h("li.row.spread", h("p.grow.clamped", textOf(x)), h("span.badge", guessOf(x))));
-  const onclick = () => filterLog(context, { since, label: label ?? "", abstain: kind === "out_of_scope" ? kind : "" });
+  const abstain = kind === "out_of_scope" || kind === "empty" ? kind : "";
+  const onclick = () => filterLog(context, { since, label: label ?? "", abstain });
   const review = h("a.button", { href: addressOf(context, "review") }, "Review predictions");
   const topics = h("a.button", { href: `#/c/${context.classifier.name}/guide/labels` }, "Find new topics");
   const ways = kind === "label_mix" ? [review, topics] : [topics, review];
@@ -126,6 +128,10 @@ function alertCard(context, { kind, since, label, message, advice, examples }) {
     h("p", message),
     rows.length > 0 && h("ul.plain.items", { "aria-label": "Examples" }, rows),
     h("p", h("strong", "What to do. "), advice),
-    h("div.row", ways, h("a.button", { href: addressOf(context, "log"), onclick }, "See them in the log")),
+    h(
+      "div.row",
+      kind !== "empty" && ways,
+      h("a.button", { href: addressOf(context, "log"), onclick }, "See them in the log"),
+    ),
   );
 }

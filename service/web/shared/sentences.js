@@ -41,6 +41,8 @@ export const SENTENCES = {
 
   language_unknown:
     "The examples are not in a language that this model knows, so accuracy will be poor. The multilingual model may know it.",
+  texts_language_unknown:
+    "The texts are not in a language that this model knows, so the topics will be poor. The multilingual model may know it.",
   looks_like_mail:
     "The examples look like mail, whose markup, quoted replies and signatures can outweigh the message. On the Understand tab, they can be left out.",
   examples_truncated:
