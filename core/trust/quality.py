@@ -27,7 +27,9 @@ Traffic = Sequence[float] | Literal["even"]
 
 
 class Finding(BaseModel):
-    model_config = ConfigDict(frozen=True, use_attribute_docstrings=True)
+    model_config = ConfigDict(
+        json_schema_serialization_defaults_required=True, frozen=True, use_attribute_docstrings=True
+    )
 
 
 class Estimate(Finding):
