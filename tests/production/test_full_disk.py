@@ -9,6 +9,7 @@ from contextlib import closing, suppress
 from functools import partial
 from pathlib import Path
 
+import psutil
 import pytest
 
 from handful.service.platform.database.disk import RESERVE_BYTES
@@ -129,8 +130,13 @@ def test_a_job_waits_while_writes_fail(embedded, redis):
 def test_a_request_that_needs_a_temporary_file_is_refused_while_writes_fail(embedded):
     client = (server := embedded.serve()).client
     create(client)
-    limit = partial(resource.prlimit, server.process.pid, resource.RLIMIT_FSIZE)
-    soft, hard = limit()
+    soft, hard = resource.getrlimit(resource.RLIMIT_FSIZE)
+
+    def limit(sizes):
+        """For the parsers' fork server too, as a full disk would be."""
+        for process in ((own := psutil.Process(server.process.pid)), *own.children()):
+            resource.prlimit(process.pid, resource.RLIMIT_FSIZE, sizes)
+
     calls = (
         partial(client.post, f"{CLASSIFIERS}/tickets/batches", files={"file": "text\nrain"}),
         partial(
@@ -147,7 +153,7 @@ def test_a_request_that_needs_a_temporary_file_is_refused_while_writes_fail(embe
 
 def test_a_job_whose_result_never_fits_fails(embedded, monkeypatch):
     def too_large(*arguments):
-        session, _, job = arguments[-3:]
+        session, job = arguments[-2:]
         sql = session.connection().exec_driver_sql
         pages = sql("PRAGMA page_count").scalar()
         sql(f"PRAGMA max_page_count = {pages + 50}").close()  # SQLite's own "disk is full".
