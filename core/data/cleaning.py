@@ -226,7 +226,8 @@ def _starts_signature(line: str, below: Sequence[str]) -> bool:
         return line == "--"
     name = _next_text(below)
     small = sum(word.islower() for word in name.split())
-    named = small <= 1 and not name.endswith((":", "?"))
+    terse = len(name.split()) <= 2 and not name.endswith((".", "!"))
+    named = (small <= 1 or terse) and not name.endswith((":", "?"))
     return named or _is_sign_off(name) or _is_disclaimer(" ".join(below))
 
 

@@ -9,7 +9,7 @@ from handful.local import HandfulClassifier
 @pytest.fixture(autouse=True)
 def _as_many_cores_as_the_server(monkeypatch):
     """A batch is dealt among the cores, so their number decides how its features are rounded."""
-    monkeypatch.delenv("OMP_NUM_THREADS", raising=False)
+    monkeypatch.setenv("OMP_NUM_THREADS", "1")
 
 
 @pytest.fixture

@@ -132,7 +132,7 @@ def test_two_indicator_columns_are_scored_as_two_tags(new, y):
 
 def threads_of_a_fit(estimator):
     hosting.usable_cores = lambda: 8
-    engines = estimator.fit(X, Y)._fitted._host.engines
+    engines = estimator.fit(X, Y)._fitted._loaded.engines
     return engines._threads, torch.get_num_threads()
 
 
