@@ -1,5 +1,7 @@
 """The `handful` command. Each subcommand imports what it needs, so `--help` is instant."""
 
+import atexit
+import gc
 import io
 import sys
 from collections.abc import Callable
@@ -78,6 +80,10 @@ app.add_typer(keys.app, name="keys", rich_help_panel=SERVER)
 
 
 def main() -> None:
+    # Importing torch makes a million objects that stay. Walking them, then and at the exit, would
+    # take as long as the imports themselves.
+    gc.set_threshold(5_000, 10, 100)
+    atexit.register(gc.freeze)
     if isinstance(sys.stdout, io.TextIOWrapper):  # Labels may lie beyond the terminal's encoding.
         sys.stdout.reconfigure(errors="backslashreplace")
     try:

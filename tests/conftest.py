@@ -1,5 +1,6 @@
+import gc
 import os
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 
 import pytest
@@ -8,6 +9,7 @@ from hypothesis import settings
 
 from handful.service.jobs.leases import Leases
 from handful.service.platform.settings import Settings
+from handful.service.startup import open_database
 from handful.service.wiring import SCHEDULING
 
 pytest.register_assert_rewrite("tests.deployments", "tests.derivatives", "tests.servers")
@@ -31,6 +33,10 @@ os.environ["HANDFUL_DEVICE"] = "cpu"  # Only the tests marked `cuda` use a card.
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=40)
 settings.register_profile("soak", settings.get_profile("seeded"))
 settings.load_profile("seeded")
+
+
+def pytest_collection_finish():
+    gc.freeze()  # Or every full collection would walk all of torch.
 
 
 def pytest_runtest_setup(item):
@@ -81,6 +87,13 @@ def postgres():
     server.remove()
 
 
+@pytest.fixture(scope="session")
+def migrated(postgres):
+    """Makes an empty PostgreSQL database, which is quicker to copy than to migrate."""
+    with open_database(Settings(database_url=postgres.new_database("migrated"))):
+        return partial(postgres.new_database, template="migrated")
+
+
 @pytest.fixture
 def redis():
     server = Redis()
@@ -93,7 +106,7 @@ def deployment(request, tmp_path, checkpoint):
     """On each database, without Redis, so that every replica runs jobs."""
     settings = {}
     if request.param == "postgresql":
-        settings["database_url"] = request.getfixturevalue("postgres").new_database()
+        settings["database_url"] = request.getfixturevalue("migrated")()
     with Deployment(tmp_path, checkpoint, **settings) as running:
         yield running
 
@@ -105,8 +118,8 @@ def embedded(tmp_path, checkpoint):
 
 
 @pytest.fixture
-def scaled(tmp_path, checkpoint, postgres, redis):
-    urls = {"database_url": postgres.new_database(), "redis_url": redis.url}
+def scaled(tmp_path, checkpoint, migrated, redis):
+    urls = {"database_url": migrated(), "redis_url": redis.url}
     with Deployment(tmp_path, checkpoint, **urls) as running:
         yield running
 

@@ -105,11 +105,11 @@ class Postgres:
         self._control("stop", "--mode=immediate", check=False)
         shutil.rmtree(self._folder)
 
-    def new_database(self, name=None):
+    def new_database(self, name=None, template="template1"):
         name = name or f"test_{uuid4().hex}"
         base = f"postgresql://{self.user}:{quote(self.password, safe='')}@127.0.0.1:{self.port}"
         with psycopg.connect(f"{base}/postgres", autocommit=True) as connection:
-            connection.execute(f"CREATE DATABASE {name}")
+            connection.execute(f"CREATE DATABASE {name} TEMPLATE {template}")
         return f"{base}/{name}"
 
 

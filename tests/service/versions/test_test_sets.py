@@ -156,7 +156,7 @@ def test_a_file_is_stored_and_evaluated_like_json(embedded):
     form["data"]["version"] = 1
     found = ok(client.post(f"{URL}/evaluate", **form))
     sent = ok(client.post(f"{URL}/evaluate", json={"examples": rows(), "version": 1}))
-    assert found == sent | {"warnings": stored["warnings"]}
+    assert found == sent | {key: stored[key] for key in ("warnings", "coded_warnings")}
 
 
 def test_a_refused_test_set_leaves_the_stored_one(embedded):
