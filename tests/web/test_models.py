@@ -19,18 +19,18 @@ def model_of(server, name):
 def test_examples_in_another_language_are_offered_the_multilingual_model(signed_in, server):
     page = signed_in
     examples = [{"text": text, "label": label} for text, label in RUSSIAN.items()]
-    create(server.client, {"name": "foreign", "examples": examples})
-    page.goto("/#/c/foreign")
+    create(server.client, {"name": "russian", "examples": examples})
+    page.goto("/#/c/russian")
     shows(page, "not in a language that this model knows")
     press(page, "Use the multilingual model")
     shows(page, "version 2")
     expect(page.get_by_role("button", name="Use the multilingual model")).to_have_count(0)
-    assert model_of(server, "foreign") == "multilingual"
+    assert model_of(server, "russian") == "multilingual"
 
     address = {"HANDFUL_URL": server.url, "HANDFUL_API_KEY": server.key}
     assert "e5-base-v2" in handful("models", **address).stdout
-    handful("rebuild", "foreign", "--model=default", **address)
-    assert model_of(server, "foreign") == "default"
+    handful("rebuild", "russian", "--model=default", **address)
+    assert model_of(server, "russian") == "default"
 
 
 def test_a_model_is_chosen_and_explained_before_creating(signed_in, server):
