@@ -69,8 +69,10 @@ def unplaced(
     # With many labels, one that is missing has few texts, so groups must be small to show it.
     count = min(MOST_GROUPS, 2 * (logits.shape[1] + 1), math.ceil(len(rows) / MISFIT_GROUP))
     seeds = _merged(points, [rows[x].tolist() for x in _clusters(points[rows], count)])
-    fitting, best = (misfit <= misfit.quantile(MISFIT_SHARE)).cpu(), logits.argmax(1).cpu()
-    known = [(fitting & (best == x)).nonzero()[:, 0].tolist() for x in best[fitting].unique()]
+    # Each label's centre is that of the better fitting half of its other texts.
+    misfit, best = misfit.cpu(), logits.argmax(1).cpu().index_fill(0, rows, -1)
+    given = ((best == label).nonzero()[:, 0] for label in best.unique() if label >= 0)
+    known = [x[misfit[x] <= misfit[x].median()].tolist() for x in given]
     # A large topic reaches beyond the worst fitting texts, so each text joins its nearest centre.
     nearest = (points @ _centres(points, seeds + known).T).argmax(1)
     members = [_outwards(points, nearest == x) for x in nearest.unique() if x < len(seeds)]
