@@ -23,6 +23,8 @@ x-environment: &environment
   HANDFUL_REDIS_URL: redis://:${REDIS_PASSWORD:?set REDIS_PASSWORD to letters and digits}@redis:6379/0
   HANDFUL_MODELS: ${HANDFUL_MODELS:-}
   HANDFUL_READER: ${HANDFUL_READER:-}
+  HANDFUL_WEBHOOKS: ${HANDFUL_WEBHOOKS:-}
+  WEBHOOK_SECRET: ${WEBHOOK_SECRET:-}
 
 x-after-migration: &after-migration
   migrate: {condition: service_completed_successfully}

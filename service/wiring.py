@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, closing, contextmanager
 from functools import partial
+from itertools import chain
 from typing import Any, TypeVar
 
 from handful.service.access import MirroredKeys
@@ -11,10 +12,17 @@ from handful.service.classifiers import Classifiers
 from handful.service.counts import Counting
 from handful.service.definitions import ClassifierChanges, Definitions, removal
 from handful.service.examples import Examples
-from handful.service.files import Batches, PassageTexts, TextDownloads, run_batch
+from handful.service.files import BATCHES, Batches, PassageTexts, TextDownloads, run_batch
 from handful.service.jobs import Deliver, JobKind, Jobs, Leases, Runners, Scheduling, Sender, Worker
 from handful.service.models import Models
-from handful.service.monitoring import Feedbacks, Logs, LogWriter, Statistics
+from handful.service.monitoring import (
+    WATCH_SECONDS,
+    AlertWatch,
+    Feedbacks,
+    Logs,
+    LogWriter,
+    Statistics,
+)
 from handful.service.other_clients import Inline
 from handful.service.platform.cache import Cache
 from handful.service.platform.coordinator import Coordinator, RedisCoordinator
@@ -22,6 +30,7 @@ from handful.service.platform.database.mirror import Mirror
 from handful.service.platform.database.transactions import Database
 from handful.service.platform.http.dependencies import Draining
 from handful.service.platform.metrics import Metrics
+from handful.service.platform.periodic import Periodic
 from handful.service.platform.quotas import TenantQueue
 from handful.service.platform.settings import Settings
 from handful.service.predictions import Explainer, Predicting
@@ -34,13 +43,14 @@ from handful.service.teachers import Books, Cascade, Teachers, Teaching, run_tea
 from handful.service.texts import Texts, run_texts
 from handful.service.topics import Topics, run_topics
 from handful.service.versions import StoredTestSets, Versions, follow_evidence, run_scoring
+from handful.service.webhooks import Courier, drop_orphans
 
 Part = TypeVar("Part")
 
 SCHEDULING: Mapping[JobKind, Scheduling] = {
     "build": BUILDS,
     "cross_validation": Scheduling(),
-    "batch": Scheduling(resumes=True),
+    "batch": BATCHES,
     "texts": Scheduling(resumes=True),
     "test_set": Scheduling(),
     "topics": Scheduling(),
@@ -176,14 +186,21 @@ def _running(
         "teaching": partial(run_teaching, database, models, teachers, settings),
     }
     leases = Leases(database, settings, SCHEDULING)
-    tidy = partial(removal.sweep, database, settings)
+
+    def tidy() -> Iterator[int]:
+        return chain(removal.sweep(database, settings), drop_orphans(database, settings))
+
     worker = Worker(leases, runners, tidy, models.threads, metrics, batcher.quiet_tenants)
     worker.start()
-    try:
+    with ExitStack() as stack:
+        stack.callback(worker.join)
+        stack.callback(worker.stop)
+        if settings.webhooks:
+            stack.callback(Courier(database, settings.webhooks, metrics).close)
+            stack.callback(
+                Periodic("alerts", WATCH_SECONDS, AlertWatch(database, settings).look).close
+            )
         yield worker
-    finally:
-        worker.stop()
-        worker.join()
 
 
 @contextmanager

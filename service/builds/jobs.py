@@ -16,7 +16,7 @@ from handful.core.options import Options
 from handful.service.builds.adopting import Adopted
 from handful.service.builds.lesson import Lesson
 from handful.service.builds.marks import still_holding
-from handful.service.builds.publishing import publish, succeed
+from handful.service.builds.publishing import announce_failure, publish, succeed
 from handful.service.builds.reading import AWAITS_READER, queue_reading
 from handful.service.builds.snapshot import Snapshot
 from handful.service.builds.superseding import supersede_if_stale
@@ -42,6 +42,7 @@ _examples = select(StoredExample.id).where(StoredExample.classifier_id == Job.cl
 BUILDS = Scheduling(
     is_small=lambda: _examples.offset(SMALL_BUILD).limit(1).scalar_subquery().is_(None),
     supersede=supersede_if_stale,
+    failed=announce_failure,
 )
 
 
@@ -77,7 +78,7 @@ def run_build(
         return LoadedVersion.of(models, model, codec.from_bytes(version["weights"]), options, 0)
 
     def write(scored: Scored, session: Session, job: Job) -> None:
-        publish(snapshot, version, settings.keep_versions, scored, session, job)
+        publish(snapshot, version, settings, scored, session, job)
         classifier = owner_of(session, job)
         with suppress(OverloadedError):  # The next build or comparison will ask again.
             test_sets.queue_scoring(session, classifier, settings)

@@ -6,14 +6,17 @@ from sqlalchemy.orm import Session
 
 from handful.service.builds.snapshot import Snapshot, has_version
 from handful.service.classifiers import (
+    ClassifierRow,
     Labels,
     Version,
     branches,
     forget_descriptions,
     owner_of,
     settings_of,
+    why_unserved,
 )
 from handful.service.jobs import Job, finish, job_files
+from handful.service.platform.settings import Settings
 from handful.service.reports import with_dismissals
 from handful.service.versions import (
     RandomSamples,
@@ -25,12 +28,13 @@ from handful.service.versions import (
     sample_scores,
     start_answering,
 )
+from handful.service.webhooks import announce
 
 
 def publish(
     snapshot: Snapshot,
     columns: dict[str, object],
-    keep_versions: int,
+    settings: Settings,
     scored: Scored,
     session: Session,
     job: Job,
@@ -57,12 +61,14 @@ def publish(
         start_answering(drawn, version, previous, weighed)
         session.add(version)
         scored.keep(drawn, version)
-        promotion.judge(session, classifier, version)
-        classifier.latest_version = number
+        with promotion.announcing(session, classifier, settings):
+            promotion.judge(session, classifier, version)
+            classifier.latest_version = number
+        _announce_if_held(session, classifier, version, settings)
         if previous:
             history.mark_run(previous, version, job.created_at)
         forget_descriptions(session, classifier.id)  # Of any removed in the meantime.
-        history.prune(session, classifier, keep_versions)
+        history.prune(session, classifier, settings.keep_versions)
         sample_scores.drop_unneeded(drawn)
         refreshing.catch_up(drawn)
     succeed(session, job)
@@ -72,3 +78,17 @@ def succeed(session: Session, job: Job) -> None:
     job_files.erase(session, job.id)  # Those of a classifier that was sent.
     job.version = owner_of(session, job).latest_version
     finish(job, "succeeded")
+
+
+def _announce_if_held(
+    session: Session, classifier: ClassifierRow, version: Version, settings: Settings
+) -> None:
+    if reason := why_unserved(classifier, version.number, version.held):
+        numbers = {"version": version.number, "serving": classifier.serving_version}
+        data = {"classifier": classifier.name, **numbers, "code": reason.code}
+        announce(session, settings, classifier.tenant, "version.held", **data)
+
+
+def announce_failure(session: Session, job: Job, settings: Settings) -> None:
+    name, code = owner_of(session, job).name, job.error and job.error.code
+    announce(session, settings, job.tenant, "build.failed", classifier=name, job=job.id, code=code)

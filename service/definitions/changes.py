@@ -63,10 +63,11 @@ class ClassifierChanges:
         given = change.model_fields_set
         with self.database.change() as session:
             classifier = lock(session, target)
-            if change.version:
-                _pin(session, classifier, change.version)
-            if change.promote:
-                promotion.choose_policy(session, classifier, change.promote)
+            with promotion.announcing(session, classifier, self.settings):
+                if change.version:
+                    _pin(session, classifier, change.version)
+                if change.promote:
+                    promotion.choose_policy(session, classifier, change.promote)
             if named:
                 checkpoints.keep(session, named.checkpoint)
                 classifier.model, classifier.checkpoint = named.name, named.checkpoint.hash

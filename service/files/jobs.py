@@ -14,8 +14,9 @@ from handful.core.classifier.answers import Outputs, Prediction
 from handful.core.classifier.passage_answers import Detailed, detailed
 from handful.core.data.tables.results.cells import count_guarded
 from handful.core.data.tokens import Text
+from handful.service.classifiers import owner_of
 from handful.service.files.layout import Answering, Layout
-from handful.service.jobs import AbandonedError, Attempt, FilePart, Job, finish
+from handful.service.jobs import AbandonedError, Attempt, FilePart, Job, Scheduling, finish
 from handful.service.platform.database.transactions import Database
 from handful.service.platform.errors import naming
 from handful.service.platform.settings import Settings
@@ -30,6 +31,7 @@ from handful.service.serving import (
 )
 from handful.service.texts import TODAYS_NAMES, PersonAnswer, TextPrediction, brief, outcome
 from handful.service.uploads import pack, unpack
+from handful.service.webhooks import announce
 
 WATCH_SECONDS = 0.2
 
@@ -65,7 +67,7 @@ def run_batch(
             if job is None or (part := session.get(FilePart, (job.id, job.done))) is None:
                 raise AbandonedError
         answers = _label(batcher, settings, attempt, asked, layout, unpack(part.rows))
-        attempt.save(partial(_keep, part.first_row, answers, time.monotonic() - started))
+        attempt.save(partial(_keep, settings, part.first_row, answers, time.monotonic() - started))
         if part.first_row + len(answers) == job.total:
             return
         attempt.pause_if_blocking()
@@ -178,7 +180,14 @@ def _score(
     return dict(zip(labels, loaded.classifier.levels, strict=True)).get(given.label)
 
 
-def _keep(first_row: int, answers: list[Any], seconds: float, session: Session, job: Job) -> None:
+def _keep(
+    settings: Settings,
+    first_row: int,
+    answers: list[Any],
+    seconds: float,
+    session: Session,
+    job: Job,
+) -> None:
     part = update(FilePart).filter_by(job_id=job.id, first_row=first_row)
     session.execute(part.values(answers=pack(answers)))
     guarded = count_guarded(
@@ -189,3 +198,13 @@ def _keep(first_row: int, answers: list[Any], seconds: float, session: Session, 
     job.done, job.seconds, job.lost_attempts = first_row + len(answers), job.seconds + seconds, 0
     if job.done == job.total:
         finish(job, "succeeded")
+        announce_end(session, job, settings)
+
+
+def announce_end(session: Session, job: Job, settings: Settings) -> None:
+    data = {"classifier": owner_of(session, job).name, "job": job.id, "status": job.status}
+    code = job.error and job.error.code
+    announce(session, settings, job.tenant, "batch.finished", **data, rows=job.done, code=code)
+
+
+BATCHES = Scheduling(resumes=True, failed=announce_end)

@@ -24,6 +24,7 @@ from handful.service.classifiers import (
     own_texts,
 )
 from handful.service.files.actions import check_scores
+from handful.service.files.jobs import announce_end
 from handful.service.files.layout import Layout
 from handful.service.files.schemas import BatchOptions
 from handful.service.jobs import (
@@ -116,6 +117,7 @@ class TextDownloads:
                 job.version, job.done, job.total = serving.version, done, total
                 if done == total:
                     finish(job, "succeeded")
+                    announce_end(session, job, self.settings)
         self.deliver(job.id)
         return describe_job(job, now.name, self.settings)
 

@@ -42,6 +42,8 @@ class Scheduling:
     """Whether a job may run beside its tenant's long one."""
     supersede: Callable[[Session, Job], None] = lambda session, job: None
     """Ends a running job if a newer one makes it pointless. It is called at each heartbeat."""
+    failed: Callable[[Session, Job, Settings], None] = lambda session, job, settings: None
+    """It is called in the transaction in which a job fails."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,7 +85,7 @@ class Leases:
                 job.lost_attempts += 1
             if job.lost_attempts >= self.settings.max_attempts:
                 reason = ErrorCode.worker_lost(attempts=job.lost_attempts)
-                finish(job, "failed", reason)
+                self._fail(session, job, reason)
                 return None
             job.status, job.lease_expires_at = "running", self._expiry()
             job.attempt += 1
@@ -127,17 +129,21 @@ class Leases:
             job.status, job.lease_expires_at, job.queued_at = "queued", None, now()
 
     def fail(self, claim: Claim, reason: Message) -> None:
-        with suppress(AbandonedError), self.holding(claim, urgent=True) as (_, job):
-            finish(job, "failed", reason)
+        with suppress(AbandonedError), self.holding(claim, urgent=True) as (session, job):
+            self._fail(session, job, reason)
 
     def retry_later(self, claim: Claim, reason: Message) -> None:
         """Queue it again, as an attempt that counts against it."""
-        with suppress(AbandonedError), self.holding(claim, urgent=True) as (_, job):
+        with suppress(AbandonedError), self.holding(claim, urgent=True) as (session, job):
             job.lost_attempts += 1
             if job.lost_attempts >= self.settings.max_attempts:
-                finish(job, "failed", reason)
+                self._fail(session, job, reason)
             else:
                 job.status, job.lease_expires_at, job.queued_at = "queued", None, now()
+
+    def _fail(self, session: Session, job: Job, reason: Message) -> None:
+        finish(job, "failed", reason)
+        self.kinds[job.kind].failed(session, job, self.settings)
 
     def _expiry(self) -> datetime:
         return now() + timedelta(seconds=self.settings.lease_seconds)

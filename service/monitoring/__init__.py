@@ -7,4 +7,5 @@ from handful.service.monitoring.feedback import Feedbacks
 from handful.service.monitoring.schemas import Filter
 from handful.service.monitoring.statistics import Statistics
 from handful.service.monitoring.tables import LoggedPrediction, unpacked
+from handful.service.monitoring.watching import WATCH_SECONDS, AlertWatch
 from handful.service.monitoring.writer import LogWriter

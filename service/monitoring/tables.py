@@ -75,6 +75,16 @@ class LogErasure(Table):
     """A phrase or an input's id is there only as a salted hash."""
 
 
+class RaisedAlert(Table):
+    """An alert that the webhooks have been told of. Writers hold the classifier's lock."""
+
+    __tablename__ = "raised_alerts"
+
+    classifier_id: Mapped[str] = mapped_column(owned_by("classifiers.id"), primary_key=True)
+    kind: Mapped[str] = mapped_column(primary_key=True)
+    ended: Mapped[datetime | None]
+
+
 def packed(ids: Iterable[int]) -> str:
     return "".join(f" {key}" for key in ids) + " "
 

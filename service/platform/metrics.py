@@ -45,6 +45,12 @@ class Metrics:
         )
         for outcome in ("written", "dropped"):
             self.logged.labels(outcome)
+        self.webhooks = Counter(
+            "handful_webhooks",
+            "Attempts at a webhook: delivered, failed and to be made again, or dropped",
+            ["outcome"],
+            registry=registry,
+        )
         self._alerts = Gauge(
             "handful_alert",
             "Whether the traffic of a classifier that logs has shifted",

@@ -20,6 +20,7 @@ from handful.core.errors import explain
 from handful.core.specs import BackboneSpec
 from handful.service.platform.errors import SetupError
 from handful.service.platform.teachers import READER, TeacherSpec
+from handful.service.platform.webhooks import WebhookSpec
 
 MEGABYTE = 2**20
 MIN_KEY_LENGTH = 24
@@ -46,6 +47,7 @@ class Settings(BaseSettings):
     reader: Literal["auto", "preload", "off"] = "auto"
     reader_model: str | BackboneSpec | None = None
     teachers: dict[str, TeacherSpec] = {}
+    webhooks: list[WebhookSpec] = []
 
     admin_key: SecretStr | None = None
     no_auth: bool = False
@@ -123,6 +125,13 @@ class Settings(BaseSettings):
         ):
             raise ValueError(f"a name has 1 to 64 of A-Z a-z 0-9 . _ -, and is not `{READER}`")
         return teachers
+
+    @field_validator("webhooks")
+    @classmethod
+    def _distinct(cls, webhooks: list[WebhookSpec]) -> list[WebhookSpec]:
+        if len({x.key for x in webhooks}) < len(webhooks):
+            raise ValueError("two have the same url and tenant; list their events in one")
+        return webhooks
 
     def teachers_of(self, tenant: str) -> list[str]:
         """The names of those that it may use."""

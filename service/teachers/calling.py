@@ -5,7 +5,6 @@ import threading
 import time
 from abc import ABC, abstractmethod
 from dataclasses import replace
-from email.utils import parsedate_to_datetime
 from functools import cached_property
 
 import httpx
@@ -17,6 +16,7 @@ from handful.core.messages import storable
 from handful.core.options import DEFAULT_MODEL
 from handful.core.reader.asking import Prepared, can_read, features_of
 from handful.service.models import Models
+from handful.service.platform.http.retries import retry_after
 from handful.service.platform.settings import Settings
 from handful.service.platform.teachers import READER, TeacherSpec
 from handful.service.teachers.formats import FORMATS
@@ -110,7 +110,7 @@ class Remote(Teacher):
                     raise httpx.ReadTimeout("")
                 if len(content) > MOST_REPLY_BYTES:
                     break
-            wait = _retry_after(response.headers) or (
+            wait = retry_after(response.headers) or (
                 FIRST_REST if response.status_code == 429 else None
             )
             return response.status_code, wait, bytes(content)
@@ -121,18 +121,6 @@ class Remote(Teacher):
             wait = FIRST_REST * 2 ** min(self._failures - FAILURES_BORNE, 10)
         self.rests_until = max(self.rests_until, time.monotonic() + min(wait or 0, LONGEST_REST))
         return Said(fault=fault)
-
-
-def _retry_after(headers: httpx.Headers) -> float | None:
-    """Both makers' clients read milliseconds first, then seconds, then a date."""
-    try:
-        if given := headers.get("retry-after-ms"):
-            return max(0.0, float(given) / 1000)
-        if (given := headers.get("retry-after", "")).replace(".", "", 1).isdecimal():
-            return float(given)
-        return max(0.0, parsedate_to_datetime(given).timestamp() - time.time())
-    except ValueError:
-        return None
 
 
 class Reading(Teacher):

@@ -71,7 +71,8 @@ class Versions:
         with self.database.change() as session:
             classifier = lock(session, target)
             version = find_version(session, classifier, number or classifier.latest_version)
-            promotion.promote(classifier, version)
+            with promotion.announcing(session, classifier, self.settings):
+                promotion.promote(classifier, version)
             refreshing.catch_up(RandomSamples(session, classifier))
             return revise(session, classifier)
 

@@ -1,12 +1,17 @@
 """Which version serves, and why another does not. Writers hold the classifier's lock."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 from sqlalchemy.orm import Session
 
 from handful.core.messages import Message
 from handful.core.trust.comparison import Comparison, Paired
 from handful.service.classifiers import ClassifierRow, Policy, Version
 from handful.service.platform.codes import WarningCode
+from handful.service.platform.settings import Settings
 from handful.service.versions.trials import Trials
+from handful.service.webhooks import announce
 
 
 def summary(subject: str, rival: str, found: Comparison) -> str:
@@ -23,6 +28,16 @@ def _change(figure: Paired) -> str:
         f"goes from {figure.a:.1%} to {figure.b:.1%} "
         f"(90% interval {100 * change.low:+.1f} to {100 * change.high:+.1f} points)"
     )
+
+
+@contextmanager
+def announcing(session: Session, classifier: ClassifierRow, settings: Settings) -> Iterator[None]:
+    """Tell the webhooks if another version serves after the block."""
+    previous = classifier.serving_version
+    yield
+    if (version := classifier.serving_version) not in (previous, None):
+        data = {"classifier": classifier.name, "version": version, "previous": previous}
+        announce(session, settings, classifier.tenant, "version.promoted", **data)
 
 
 def choose_policy(session: Session, classifier: ClassifierRow, policy: Policy) -> None:

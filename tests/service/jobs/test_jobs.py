@@ -54,7 +54,7 @@ def built(client, claim):
     def publish():
         leases = Leases(client.service.database, client.service.settings, SCHEDULING)
         with suppress(AbandonedError), leases.holding(claim, change=True) as held:
-            building.publish(snapshot, result[1], 10, Scored(None), *held)
+            building.publish(snapshot, result[1], leases.settings, Scored(None), *held)
             return True
         return False
 
