@@ -238,6 +238,7 @@ def whoami(url: Url = None) -> None:
     with connect(url) as client:
         caller = client.caller()
     key = f"key {caller.key_id}" if caller.key_id else "no key needed"
+    key += f", named {caller.name}" if caller.name != caller.key_id and caller.name else ""
     typer.echo(f"Tenant {caller.tenant}, scope {caller.scope}, {key}.")
 
 

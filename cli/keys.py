@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
+from handful.cli import display
 from handful.cli.service import DataDir
 
 if TYPE_CHECKING:
@@ -17,31 +18,32 @@ app = typer.Typer(help="Create, list and revoke API keys.", no_args_is_help=True
 @app.command()
 def create(
     tenant: Annotated[str, typer.Option(help="Classifiers made without keys belong to `default`.")],
-    scope: Annotated[Literal["predict", "write", "admin"], typer.Option()],
+    scope: Annotated[Literal["predict", "read", "label", "write", "admin"], typer.Option()],
+    name: Annotated[
+        str | None,
+        typer.Option(help="Whose it is, as the audit trail will say.", show_default="its id"),
+    ] = None,
     data_dir: DataDir = None,
 ) -> None:
     """Print a new key. It cannot be shown again, and from now on the server needs keys."""
     from handful.service.access import create_key
 
     with _database(data_dir) as database:
-        typer.echo(create_key(database, tenant, scope))
+        typer.echo(create_key(database, tenant, scope, name=name))
         typer.echo(f"Stored in {database.location}.", err=True)
 
 
 @app.command("list")
 def list_(data_dir: DataDir = None) -> None:
-    """Show each key's id, tenant, scope and dates."""
-    from rich.console import Console
-    from rich.table import Table
-
+    """Show each key's id, name, tenant, scope and dates."""
     from handful.service.access import list_keys
 
-    table = Table("id", "tenant", "scope", "created", "revoked", box=None)
+    rows = []
     with _database(data_dir) as database:
         for key in list_keys(database):
             dates = (f"{x:%Y-%m-%d %H:%M}" if x else "" for x in (key.created_at, key.revoked_at))
-            table.add_row(key.id, key.tenant, key.scope, *dates)
-    Console().print(table)
+            rows.append([key.id, key.tenant, key.scope, *dates, key.name])
+    display.show_table(["id", "tenant", "scope", "created", "revoked", "name"], rows)
 
 
 @app.command()

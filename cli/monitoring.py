@@ -100,6 +100,9 @@ def feedback(
     out_of_scope: OutOfScope = False,
     undo: Annotated[bool, typer.Option("--undo", help="Take earlier feedback back.")] = False,
     learn: Annotated[bool, typer.Option("--learn", help="Also make them examples.")] = False,
+    overwrite: Annotated[
+        bool, typer.Option("--overwrite", help="Replace another person's feedback.")
+    ] = False,
     url: Url = None,
 ) -> None:
     """Say what the right answer to logged predictions was."""
@@ -110,6 +113,7 @@ def feedback(
         "out_of_scope": out_of_scope,
         "undo": undo,
         "learn": learn,
+        "overwrite": overwrite,
     }
     with connect(url) as client, display.building(name) as watch:
         client.feedback(name, [{"prediction": x, **verdict} for x in ids], watch=watch)

@@ -123,8 +123,12 @@ def label(
     skip: Annotated[bool, typer.Option("--skip", help="Do not suggest them again.")] = False,
     undo: Annotated[bool, typer.Option("--undo", help="Take the last label or skip back.")] = False,
     overwrite: Annotated[
-        bool, typer.Option(help="Also relabel those that are examples already.")
-    ] = True,
+        bool | None,
+        typer.Option(
+            help="Relabel even another person's examples, or else none.",
+            show_default="all but another person's",
+        ),
+    ] = None,
     url: Url = None,
     as_json: AsJson = False,
 ) -> None:

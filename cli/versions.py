@@ -89,11 +89,12 @@ def versions(
             f"{x.created_at:%Y-%m-%d %H:%M}",
             sum(label.examples for label in x.labels),
             x.test and f"{x.test.plain_accuracy.value:.1%}",
+            x.author,
             " ".join(filter(None, ["Serving." * x.serving, "Kept." * x.kept, x.held])),
         )
         for x in found
     )
-    display.show_table(["version", "made (UTC)", "examples", "accuracy", "note"], rows)
+    display.show_table(["version", "made (UTC)", "examples", "accuracy", "author", "note"], rows)
 
 
 def compare(

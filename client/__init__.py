@@ -38,11 +38,13 @@ from .replies import (
 )
 from .server import Caller, Model, Preview
 from .teachers import TeacherReport
+from .team import AuditEntry
 from .versions import Comparison, StoredTestSet, Version
 
 __all__ = [
     "Answer",
     "AsyncClient",
+    "AuditEntry",
     "AuthError",
     "BuildError",
     "Caller",

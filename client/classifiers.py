@@ -164,7 +164,7 @@ class ClassifierCalls(Calls):
         await self._transport.send("DELETE", path_of(name), repeatable=False)
 
     def examples(self, /, name: str, **filters: Any) -> AsyncIterator[Example]:
-        """`filters` are `label`, `search` and `source`."""
+        """`filters` are `label`, `search`, `source` and `author`."""
         return self._pages(Example, path_of(name, "examples"), query=as_form(filters))
 
     async def add_examples(

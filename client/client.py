@@ -11,6 +11,7 @@ from .saved import SavedCalls
 from .server import ServerCalls
 from .several import SeveralCalls
 from .teachers import TeacherCalls
+from .team import TeamCalls
 from .texts import TextCalls
 from .transport import AsyncTransport, BlockingTransport
 from .versions import VersionCalls
@@ -25,6 +26,7 @@ class AllCalls(
     TeacherCalls,
     SavedCalls,
     ServerCalls,
+    TeamCalls,
 ):
     pass
 
@@ -145,6 +147,9 @@ class Client:
     teach = blocking(TeacherCalls.teach)
     teacher = blocking(TeacherCalls.teacher)
     remove_teachers_examples = blocking(TeacherCalls.remove_teachers_examples)
+
+    audit = iterating(TeamCalls.audit)
+    jobs = iterating(TeamCalls.jobs)
 
     caller = blocking(ServerCalls.caller)
     models = blocking(ServerCalls.models)

@@ -11,7 +11,16 @@ from .replies import Classifier, Estimate, Reply
 from .waiting import Watcher
 
 FEEDBACK_AT_ONCE = 1_000
-FEEDBACK_FIELDS = ("prediction", "label", "labels", "out_of_scope", "undo", "learn", "source")
+FEEDBACK_FIELDS = (
+    "prediction",
+    "label",
+    "labels",
+    "out_of_scope",
+    "undo",
+    "learn",
+    "source",
+    "overwrite",
+)
 
 
 class Verdict(Reply):
@@ -19,6 +28,7 @@ class Verdict(Reply):
     out_of_scope: bool
     right: bool
     random: bool
+    author: str | None = None
 
 
 class LoggedPrediction(Reply):
@@ -114,7 +124,7 @@ class MonitoringCalls(Calls):
         watch: Watcher | None = None,
     ) -> None:
         """Each has a `prediction`, one of `label`, `labels`, `out_of_scope` and `undo`, and
-        perhaps `learn`, whose build it waits for."""
+        perhaps `learn`, whose build it waits for. `overwrite` replaces another person's."""
         given = await self._offload(read_verdicts, feedback, "feedback", *FEEDBACK_FIELDS)
         job = None
         for start in range(0, len(given), FEEDBACK_AT_ONCE):

@@ -135,6 +135,8 @@ class Example(Reply):
     out_of_scope: bool = False
     source: str | None = None
     """Who gave its labels: `definition` or `person`. A row of the test set has none."""
+    author: str | None = None
+    labelled_at: datetime | None = None
 
 
 class Similar(Example):
@@ -255,6 +257,10 @@ class Job(Warned, Fallible):
     keeps_workbook: bool = False
     versions: dict[str, int] | None = None
     groups: list[Topic] | None = None
+    classifier: str | None = None
+    author: str | None = None
+    created_at: datetime | None = None
+    finished_at: datetime | None = None
 
 
 class Estimate(Reply):

@@ -13,6 +13,7 @@ class Caller(Reply):
     scope: str
     key_id: str | None
     """None on a server without keys."""
+    name: str | None = None
 
 
 class Model(Reply):

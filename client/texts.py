@@ -3,6 +3,7 @@
 import os
 from collections.abc import AsyncIterator, Iterable, Mapping, Sequence
 from typing import Any
+from uuid import uuid4
 
 from .arguments import (
     File,
@@ -85,10 +86,12 @@ class TextCalls(Calls):
         watch: Watcher | None = None,
     ) -> Classifier:
         """Each has an `id`, and one of `label`, `labels`, `out_of_scope`, `skip` and `undo`,
-        which goes back one step. With `overwrite` false, an example keeps its labels."""
+        which goes back one step. With `overwrite` false, an example keeps its labels, and
+        only with it true is another person's answer replaced."""
         body = {"texts": await self._offload(read_verdicts, verdicts, "verdicts", *VERDICT_FIELDS)}
         path = path_of(name, "texts", "labels")
-        return await self._change("POST", path, watch, json=body, repeatable=False)
+        once = {"Idempotency-Key": uuid4().hex}
+        return await self._change("POST", path, watch, json=body, headers=once)
 
     async def remove_texts(
         self,

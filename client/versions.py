@@ -40,6 +40,7 @@ class Version(Reply):
     version: int
     serving: bool
     kept: bool
+    author: str | None = None
     held: str | None
     """Why it is not served."""
     coded_held: Coded | None = None

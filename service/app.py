@@ -12,6 +12,7 @@ from handful.core.data.tables.codes import FileCode
 from handful.service import operations, page
 from handful.service.access import OPEN_PATHS, Access, MirroredKeys
 from handful.service.access import routes as access
+from handful.service.audit import routes as audit
 from handful.service.classifiers import routes as classifiers
 from handful.service.counts import routes as counts
 from handful.service.definitions import Rehearsal
@@ -28,6 +29,7 @@ from handful.service.platform.http.admission import Admission
 from handful.service.platform.http.foreign import foreign_format
 from handful.service.platform.http.observation import Observation
 from handful.service.platform.http.schemas import Problem
+from handful.service.platform.rules import RULES
 from handful.service.predictions import routes as predictions
 from handful.service.questions import decisions, systemone
 from handful.service.questions import routes as questions
@@ -64,6 +66,7 @@ ROUTERS = (
     teachers.router,
     models.router,
     access.router,
+    audit.router,
     operations.router,
     operations.open_router,
     page.router,
@@ -134,4 +137,5 @@ def _describe_access_and_errors(document: dict[str, Any]) -> None:
             responses["503"] = {"description": "Unavailable for now.", "content": content}
             if path not in OPEN_PATHS:
                 operation["security"] = [{"key": []}]
-                operation.setdefault("x-scope", "write")
+                if rule := RULES.get(operation["operationId"]):
+                    operation["x-scope"] = " or ".join(rule.scopes)

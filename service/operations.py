@@ -12,7 +12,7 @@ from handful.service.platform.codes import ErrorCode
 from handful.service.platform.database.mirror import Mirror
 from handful.service.platform.errors import UnavailableError
 from handful.service.platform.http.bodies import new_router
-from handful.service.platform.http.dependencies import Draining, Provided, needs
+from handful.service.platform.http.dependencies import Draining, Provided
 from handful.service.platform.http.queries import check_query
 from handful.service.platform.http.schemas import Reply
 from handful.service.platform.metrics import Metrics
@@ -32,7 +32,7 @@ class Health(Reply):
     status: Literal["ok"] = "ok"
 
 
-@router.get("/metrics", response_class=PlainTextResponse, openapi_extra=needs("admin"))
+@router.get("/metrics", response_class=PlainTextResponse)
 def metrics(
     metrics: Provided[Metrics], jobs: Provided[Jobs], statistics: Provided[Statistics]
 ) -> Response:

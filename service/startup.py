@@ -18,7 +18,13 @@ def open_database(settings: Settings) -> Iterator[Database]:
     with closing(Database(settings)) as database:
         migrate(database)
         if settings.admin_key:
-            create_key(database, DEFAULT_TENANT, "admin", settings.admin_key.get_secret_value())
+            create_key(
+                database,
+                DEFAULT_TENANT,
+                "admin",
+                settings.admin_key.get_secret_value(),
+                name="admin",
+            )
         yield database
 
 

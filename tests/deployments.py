@@ -83,12 +83,12 @@ class Deployment(ExitStack):
     def serve(self, **changes):
         return self.command("serve", **changes).says("serving on")
 
-    def key(self, tenant="acme", scope="write"):
-        return {"Authorization": f"Bearer {create_key(self.database, tenant, scope)}"}
+    def key(self, tenant="acme", scope="write", name=None):
+        return {"Authorization": f"Bearer {create_key(self.database, tenant, scope, name=name)}"}
 
     def rows(self):
         """How many rows of each kind the classifiers own."""
-        shared = {"ChangeCounter", "TenantRow", "Key", "StoredCheckpoint"}
+        shared = {"ChangeCounter", "TenantRow", "Key", "StoredCheckpoint", "AuditEntry"}
         kinds = [x.class_ for x in Table.registry.mappers if x.class_.__name__ not in shared]
         with self.database.read() as session:
             return {x.__name__: session.scalar(select(func.count()).select_from(x)) for x in kinds}

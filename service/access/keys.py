@@ -12,6 +12,7 @@ from handful.core.errors import InputError
 from handful.service.access.tables import Key, TenantRow
 from handful.service.platform.callers import Caller, Scope
 from handful.service.platform.codes import ErrorCode
+from handful.service.platform.database import audit
 from handful.service.platform.database.mirror import Mirror, MirroredTable
 from handful.service.platform.database.tables import now
 from handful.service.platform.database.transactions import (
@@ -26,15 +27,26 @@ def digest_of(key: str) -> str:
     return hashlib.sha256(key.encode()).hexdigest()
 
 
-def create_key(database: Database, tenant: str, scope: Scope, key: str | None = None) -> str:
+def create_key(
+    database: Database,
+    tenant: str,
+    scope: Scope,
+    key: str | None = None,
+    *,
+    name: str | None = None,
+) -> str:
     """Returns the key, which cannot be read again. A known `key` stays as it is, even revoked."""
     if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9._-]{0,63}", tenant):
         raise InputError(ErrorCode.tenant_invalid(field="tenant"))
+    if name is not None and not (name.isprintable() and name == name.strip()[:64] != ""):
+        raise InputError(ErrorCode.key_name_invalid(field="name"))
     key_id = secrets.token_hex(6)
     key = key or f"handful_{key_id}_{secrets.token_hex(24)}"
     with database.change(urgent=True) as session:
         insert_if_absent(session, TenantRow, name=tenant)
-        insert_if_absent(session, Key, id=key_id, tenant=tenant, scope=scope, digest=digest_of(key))
+        columns = {"id": key_id, "tenant": tenant, "scope": scope, "name": name}
+        if insert_if_absent(session, Key, **columns, digest=digest_of(key)):
+            _record(session, "key.created", session.get_one(Key, key_id))
     return key
 
 
@@ -49,8 +61,15 @@ def revoke_key(database: Database, id_or_key: str) -> str:
         named = (Key.id == id_or_key) | (Key.digest == digest_of(id_or_key))
         if (key := session.scalar(select(Key).where(named))) is None:
             raise NotFoundError(ErrorCode.key_not_found())
-        key.revoked_at = key.revoked_at or now()
+        if key.revoked_at is None:
+            key.revoked_at = now()
+            _record(session, "key.revoked", key)
         return key.id
+
+
+def _record(session: Session, action: str, key: Key) -> None:
+    with audit.acting(audit.Actor("operator")):
+        audit.record(session, key.tenant, action, key=key.id, name=key.author, scope=key.scope)
 
 
 def any_key(session: Session) -> bool:
@@ -59,7 +78,7 @@ def any_key(session: Session) -> bool:
 
 def find_callers(session: Session, digests: Collection[str]) -> dict[str, Caller]:
     keys = session.scalars(select(Key).where(Key.digest.in_(digests), Key.revoked_at.is_(None)))
-    return {key.digest: Caller(key.tenant, key.scope, key.id) for key in keys}
+    return {key.digest: Caller(key.tenant, key.scope, key.id, key.author) for key in keys}
 
 
 class MirroredKeys:

@@ -24,6 +24,12 @@ class Key(Table):
     id: Mapped[str] = mapped_column(primary_key=True)
     tenant: Mapped[str] = mapped_column(ForeignKey("tenants.name"))
     scope: Mapped[Scope]
+    name: Mapped[str | None]
+    """Keys of one name are one author, so that a key can be replaced."""
     digest: Mapped[str] = mapped_column(unique=True)
     created_at: Mapped[datetime] = mapped_column(default=now)
     revoked_at: Mapped[datetime | None]
+
+    @property
+    def author(self) -> str:
+        return self.name or self.id

@@ -16,6 +16,7 @@ from handful.service.classifiers import (
     why_unserved,
 )
 from handful.service.jobs import Job, finish, job_files
+from handful.service.platform.database import audit
 from handful.service.platform.settings import Settings
 from handful.service.reports import with_dismissals
 from handful.service.versions import (
@@ -45,7 +46,7 @@ def publish(
         check_current(session, classifier, scored)
         previous = session.get(Version, (classifier.id, classifier.latest_version or 0))
         number = (classifier.latest_version or 0) + 1
-        version = Version(classifier_id=classifier.id, number=number, **columns)
+        version = Version(classifier_id=classifier.id, number=number, author=job.author, **columns)
         if unknown := [name for name, key in (version.parents or {}).items() if key is None]:
             ids = branches.ensure_parents(session, classifier.id, unknown)
             version.parents = (version.parents or {}) | ids
@@ -65,6 +66,9 @@ def publish(
             promotion.judge(session, classifier, version)
             classifier.latest_version = number
         _announce_if_held(session, classifier, version, settings)
+        action = "version.held" if version.held else "version.built"
+        serves = classifier.serving_version == number
+        audit.record(session, classifier, action, version=number, serves=serves)
         if previous:
             history.mark_run(previous, version, job.created_at)
         forget_descriptions(session, classifier.id)  # Of any removed in the meantime.

@@ -62,6 +62,7 @@ from handful.service.classifiers.store import (
     find_serving,
     find_version,
     lock,
+    log_setting,
     owner_of,
     queue_build,
     rules_of,

@@ -80,6 +80,10 @@ class StoredExample(Table):
     revision: Mapped[int] = mapped_column(BigInteger, server_default="0")
     """Higher for one that was added or relabelled later."""
     source: Mapped[Source] = mapped_column(Text, server_default="definition")
+    author: Mapped[str | None]
+    """The name of the key that gave its labels."""
+    labelled_at: Mapped[int | None] = mapped_column(BigInteger)
+    """In seconds since 1970, since examples are written and read as JSON."""
     picked: Mapped[bool] = mapped_column(server_default=false())
     """Whether its text was picked for being doubtful, likely or wrong."""
 

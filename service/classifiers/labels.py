@@ -182,11 +182,20 @@ def restore(
 
 
 def drop_unused(session: Session, classifier_id: str) -> None:
-    unused = ~Label.declared & ~exists().where(ExampleLabel.label_id == Label.id)
-    own = select(Label).filter_by(classifier_id=classifier_id)
-    for label in session.scalars(own.where(unused)).all():
+    for label in _unused(session, classifier_id):
         retire(session, label)
     forget_descriptions(session, classifier_id)
+
+
+def declare_unused(session: Session, classifier_id: str) -> None:
+    """After an edit by someone who may not remove a label, even by taking its last example."""
+    for label in _unused(session, classifier_id):
+        label.declared = True
+
+
+def _unused(session: Session, classifier_id: str) -> Sequence[Label]:
+    unused = ~Label.declared & ~exists().where(ExampleLabel.label_id == Label.id)
+    return session.scalars(select(Label).filter_by(classifier_id=classifier_id).where(unused)).all()
 
 
 def forget_descriptions(session: Session, classifier_id: str) -> None:

@@ -14,6 +14,7 @@ from handful.service.classifiers.target import Target, entity_tag, no_version, n
 from handful.service.classifiers.teacher import TeacherSetting, teacher_of
 from handful.service.jobs import AbandonedError, Claim, Job, queue
 from handful.service.platform.codes import ErrorCode
+from handful.service.platform.database import audit
 from handful.service.platform.errors import ChangedError
 from handful.service.platform.settings import Settings
 
@@ -41,7 +42,8 @@ def queue_build(session: Session, classifier: ClassifierRow, settings: Settings)
     """Record that a locked classifier's content has changed. A burst of edits shares one job."""
     classifier.content_revision += 1
     classifier.options = classifier.options | {"first_cleaning": False}
-    if classifier.job and session.get_one(Job, classifier.job).status == "queued":
+    if classifier.job and (job := session.get_one(Job, classifier.job)).status == "queued":
+        job.author = audit.author() or job.author
         return
     classifier.job = queue(session, classifier, settings, "build").id
 

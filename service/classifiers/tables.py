@@ -155,6 +155,8 @@ class Version(Table):
     merit: Mapped[float | None]
     """On the test set when it was last scored. Pruning spares the highest."""
     trial: Mapped[bytes | None] = mapped_column(deferred=True)
+    author: Mapped[str | None]
+    """The name of the key that last asked for its build."""
     created_at: Mapped[datetime] = mapped_column(default=now)
 
     @property

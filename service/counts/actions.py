@@ -24,8 +24,10 @@ from handful.service.counts.schemas import CountsReply
 from handful.service.counts.tallies import Counts, Tally, columns_called
 from handful.service.files import Batches, Layout
 from handful.service.models import Models
+from handful.service.platform.callers import Caller
 from handful.service.platform.codes import ErrorCode, WarningCode
 from handful.service.platform.database.transactions import Database
+from handful.service.platform.errors import ForbiddenError
 from handful.service.texts import (
     NON_ANSWER,
     TODAYS_NAMES,
@@ -46,12 +48,15 @@ class Counting:
     models: Models
     batches: Batches
 
-    def stored(self, target: Target, by: Sequence[str], job: str | None) -> CountsReply:
+    def stored(
+        self, target: Target, caller: Caller, by: Sequence[str], job: str | None
+    ) -> CountsReply:
         with self.database.read() as session:
             classifier = find(session, target)
             if (serving := ServingVersion.of(session, classifier)) is None:
                 raise not_ready(target.name)
             counts, segments = _tally(session, serving, by, classifier.text_columns or [])
+            _check_columns(caller, counts)
             checked = count_checked(session, classifier.id)
             held = PoolInputs.read(session, self.models, classifier) if checked else None
             late = added_since_draw(session, classifier.id)
@@ -69,9 +74,11 @@ class Counting:
             notes = [ErrorCode.no_stored_texts(classifier=target.name)]
         return CountsReply.of(counts, labels, serving.version, job, notes)
 
-    def of_file(self, tenant: str, job_id: str, by: Sequence[str], name: str | None) -> CountsReply:
+    def of_file(
+        self, caller: Caller, job_id: str, by: Sequence[str], name: str | None
+    ) -> CountsReply:
         """Where several classifiers labelled it, `name` chooses one."""
-        job, owner = self.batches.finished(tenant, job_id)
+        job, owner = self.batches.finished(caller.tenant, job_id)
         layout, counts = Layout(**job.details), Counts(by)
         (member, start), columns = layout.member(name), layout.columns
         if not member and name not in (None, owner):
@@ -84,6 +91,7 @@ class Counting:
                 given = [label] if isinstance(label, str) else label or []
                 given = [] if abstain in UNLABELLED else given
                 counts.add([cells[x] if cells[x:] else None for x in places], given, abstain)
+        _check_columns(caller, counts)
         with self.database.read() as session:
             version = session.get(Version, (key, number))
         names = job.details.get(TODAYS_NAMES, {})
@@ -127,6 +135,14 @@ class Counting:
             yield WarningCode.checked_before_label(count=older)
         if late:
             yield WarningCode.texts_added_since_check()
+
+
+def _check_columns(caller: Caller, counts: Counts) -> None:
+    """Counts by a column of texts or of addresses would be a listing of it."""
+    for place, column in enumerate(() if caller.may("write") else counts.by):
+        values = {key[place] for key in counts.segments}
+        if len(values) > max(1, (counts.whole.texts + counts.whole.non_answers) / 2):
+            raise ForbiddenError(ErrorCode.column_forbidden(field="by", column=column))
 
 
 def _tally(

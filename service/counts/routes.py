@@ -7,7 +7,7 @@ from handful.service.counts.actions import Counting
 from handful.service.counts.schemas import CountsReply
 from handful.service.jobs import JobId
 from handful.service.platform.http.bodies import new_router
-from handful.service.platform.http.dependencies import Provided, Tenant, Wait
+from handful.service.platform.http.dependencies import Calling, Provided, Wait
 from handful.service.platform.http.fields import NAME_PATTERN, Stored
 from handful.service.platform.quotas import TenantQueue
 from handful.service.texts import when_predicted
@@ -25,20 +25,21 @@ async def count_texts(
     counting: Provided[Counting],
     queue: Provided[TenantQueue],
     target: Named,
+    caller: Calling,
     request: Request,
     by: By = None,
     wait: Wait = 60,
 ) -> CountsReply:
     """Each label's share of the stored texts: as predicted, and corrected by the checked texts."""
     job = await when_predicted(request, target, wait)
-    return await queue.run(target.tenant, counting.stored, target, by or [], job)
+    return await queue.run(target.tenant, counting.stored, target, caller, by or [], job)
 
 
 @router.get("/jobs/{id}/counts")
 async def count_result(
     counting: Provided[Counting],
     queue: Provided[TenantQueue],
-    tenant: Tenant,
+    caller: Calling,
     id: JobId,
     by: By = None,
     classifier: Annotated[
@@ -46,4 +47,4 @@ async def count_result(
     ] = None,
 ) -> CountsReply:
     """Each label's share of a labelled file, as predicted."""
-    return await queue.run(tenant, counting.of_file, tenant, id, by or [], classifier)
+    return await queue.run(caller.tenant, counting.of_file, caller, id, by or [], classifier)

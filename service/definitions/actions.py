@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, replace
+from typing import Any
 
 from sqlalchemy import exc
 from sqlalchemy.orm import Session
@@ -34,6 +35,7 @@ from handful.service.definitions.dry_runs import Changes
 from handful.service.definitions.parsed import ParsedDefinition
 from handful.service.definitions.replacement import Replacement
 from handful.service.definitions.schemas import StoredDefinition
+from handful.service.definitions.settings import differences, record, settings_set
 from handful.service.examples import (
     Staged,
     as_new,
@@ -46,6 +48,7 @@ from handful.service.examples import (
 from handful.service.jobs import Deliver, Job
 from handful.service.models import Models, checkpoints
 from handful.service.platform.codes import ErrorCode
+from handful.service.platform.database import audit
 from handful.service.platform.database.tables import HIDDEN, new_id
 from handful.service.platform.database.transactions import Database, insert_if_absent
 from handful.service.platform.errors import ChangedError, NotFoundError, UnavailableError
@@ -167,10 +170,12 @@ class Definitions:
                     plan = request.plan(session, classifier, staged)
                     plan.check(request.options, self.settings)
                 changes = request.changes(classifier, plan, addition)
+                before, job = settings_set(session, classifier), classifier.job
                 plan.apply(session, classifier, staged)
                 if addition and change:
                     addition.publish(session, classifier, change)
                 self._settle(session, request, classifier, plan, changes.need_a_build)
+                _account(session, classifier, before, changes, job)
                 defined = Defined(revise(session, classifier), existing is None, changes)
         labelled_texts.purge_unused(database, target.tenant)
         return defined
@@ -225,6 +230,7 @@ class Definitions:
                 raise NameChangedError from None
             if not request.repeats(classifier):
                 raise NameChangedError
+            before, job = settings_set(session, classifier), classifier.job
             if session.get_one(Job, classifier.job).error:
                 queue_build(session, classifier, self.settings)
                 if not classifier.edited:
@@ -233,14 +239,15 @@ class Definitions:
             changed = request.taken != "refuse" and choose_shares(
                 session, classifier, definition.label_shares
             )
-            record = (revise if changed else describe)(session, classifier)
-        return Defined(record, False, Changes())
+            _account(session, classifier, before, Changes(), job)
+            reply = (revise if changed else describe)(session, classifier)
+        return Defined(reply, False, Changes())
 
     @contextmanager
     def _draft(self, request: CheckedDefinition) -> Iterator[text_changes.TextChange]:
         """A hidden classifier, which is deleted after the block unless that has named it."""
         key, tenant = new_id(), request.target.tenant
-        draft = ClassifierRow(id=key, tenant=tenant, name=HIDDEN + key)
+        draft = ClassifierRow(id=key, tenant=tenant, name=HIDDEN + key, label_shares="auto")
         for column, value in (request.columns | text_changes.new_lease()).items():
             setattr(draft, column, value)
         with self.database.write() as session:
@@ -254,6 +261,21 @@ class Definitions:
             with suppress(UnavailableError):  # A worker's sweep will do it.
                 sum(removal.purge_classifier(self.database, draft))
             raise
+
+
+def _account(
+    session: Session,
+    classifier: ClassifierRow,
+    before: dict[str, Any],
+    changes: Changes,
+    job: str | None,
+) -> None:
+    """`before` and `job` are its settings and its newest build as the request found them."""
+    changed = changes.made | differences(before, settings_set(session, classifier))
+    if changed or job != classifier.job:
+        record(session, classifier, "classifier.replaced" if job else "classifier.created", changed)
+    else:
+        audit.unchanged()
 
 
 def _revisions(classifier: ClassifierRow) -> tuple[int, int]:

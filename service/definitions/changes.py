@@ -2,7 +2,7 @@
 
 from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
-from typing import Literal
+from typing import Any, Literal
 
 from sqlalchemy.orm import Session
 
@@ -27,11 +27,13 @@ from handful.service.classifiers import (
 from handful.service.definitions import removal
 from handful.service.definitions.ordering import reorder
 from handful.service.definitions.schemas import ClassifierChange
-from handful.service.examples import read_examples
+from handful.service.definitions.settings import differences, record, settings_set
+from handful.service.examples import count_examples_and_labels, read_examples
 from handful.service.jobs import Deliver
 from handful.service.models import Models, checkpoints, tokenise
 from handful.service.monitoring import log
 from handful.service.platform.codes import ErrorCode
+from handful.service.platform.database import audit
 from handful.service.platform.database.tables import now
 from handful.service.platform.database.transactions import Database
 from handful.service.platform.errors import UnavailableError
@@ -63,6 +65,7 @@ class ClassifierChanges:
         given = change.model_fields_set
         with self.database.change() as session:
             classifier = lock(session, target)
+            standing = _standing(session, classifier)
             with promotion.announcing(session, classifier, self.settings):
                 if change.version:
                     _pin(session, classifier, change.version)
@@ -88,7 +91,19 @@ class ClassifierChanges:
                 classifier.edited = True
             _change_gathering(classifier, change)
             shares = (change.label_shares or "auto") if "label_shares" in given else None
+            serving = session.get(Version, (classifier.id, classifier.serving_version or 0))
+            overrides = serving and given & (serving.settings or {}).keys()
             change_answering(session, classifier, shares, change.thresholds)
+            changed: dict[str, Any] = differences(standing, _standing(session, classifier))
+            if changed or named or overrides:
+                record(
+                    session,
+                    classifier,
+                    "classifier.changed",
+                    changed | ({"rebuilt": True} if named else {}),
+                )
+            else:
+                audit.unchanged()
             reply = revise(session, classifier)
         if reply.status == "adapting":
             self.deliver(reply.job)
@@ -97,10 +112,23 @@ class ClassifierChanges:
     def delete(self, target: Target) -> None:
         """Its examples, versions and jobs go too, so no build can publish."""
         with self.database.change(urgent=True) as session:
-            removal.hide(session, classifier := lock(session, target))
+            classifier = lock(session, target)
+            examples, _ = count_examples_and_labels(session, classifier.id)
+            audit.record(
+                session,
+                classifier,
+                "classifier.deleted",
+                examples=examples,
+                texts=classifier.text_count,
+            )
+            removal.hide(session, classifier)
         self.loaded.forget(classifier.id)
         with suppress(UnavailableError):  # A worker's sweep will finish it.
             sum(removal.purge_classifier(self.database, classifier))
+
+
+def _standing(session: Session, classifier: ClassifierRow) -> dict[str, Any]:
+    return settings_set(session, classifier) | {"version": classifier.pinned_version or "latest"}
 
 
 def _changed_options(classifier: ClassifierRow, change: ClassifierChange) -> Options:

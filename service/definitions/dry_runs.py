@@ -36,6 +36,12 @@ class Changes:
     """Whether their setting differs."""
 
     @property
+    def made(self) -> dict[str, Any]:
+        """What it does to examples, labels and texts."""
+        rest = ("unchanged", "kept", "overruled", "options", "label_shares")
+        return {name: value for name, value in vars(self).items() if value and name not in rest}
+
+    @property
     def need_a_build(self) -> bool:
         idle = ("unchanged", "kept", "overruled", "label_shares")
         return any(value for name, value in vars(self).items() if name not in idle)

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from sqlalchemy import delete, literal, select
 from sqlalchemy.orm import Session
 
+from handful.service.audit import expire_audit, forget_names
 from handful.service.classifiers import ClassifierRow, StoredText, Version
 from handful.service.examples import EMBEDDING_BYTES, edits, labelled_texts
 from handful.service.jobs import Job, disown_old_jobs, job_files, shared_jobs
@@ -46,6 +47,7 @@ def purge_classifier(database: Database, classifier: ClassifierRow) -> Iterator[
     ):
         own = key.class_.classifier_id == classifier.id
         yield from bulk.delete_in_steps(database, key, size, own)
+    yield from forget_names(database, classifier.id)
     yield from labelled_texts.purge(database, classifier.tenant)
     yield from job_files.purge(database, classifier.tenant)
     with database.step(urgent=True) as session:
@@ -65,3 +67,4 @@ def sweep(database: Database, settings: Settings) -> Iterator[int]:
     yield from job_files.purge(database)
     yield from labelled_texts.purge(database)
     yield from text_changes.finish_abandoned(database)
+    yield from expire_audit(database, settings)

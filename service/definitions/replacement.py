@@ -294,7 +294,7 @@ class Replacement:
                 edits.label_ids_of(new, ids),
                 revision + new.correction,
                 "definition",
-            )
+            ).signed()
             for old, new in self.relabelled
         ]
         edits.set_answers(session, answers)

@@ -5,13 +5,15 @@ from handful.service.examples.actions import Examples, Unchanged
 from handful.service.examples.checks import check_examples, check_labelling, check_totals
 from handful.service.examples.edits import ExampleAnswer, Outline, outlines
 from handful.service.examples.labelled_texts import EMBEDDING_BYTES, Staged, staging, text_of
-from handful.service.examples.parsed import Labelled, LabelledExample
+from handful.service.examples.parsed import Labelled, LabelledExample, label_counts
 from handful.service.examples.reading import labelled_rows
+from handful.service.examples.reservations import Reservations, check_passed_over
 from handful.service.examples.schemas import ExampleReply, Labelling, NewExample, NewExamples
 from handful.service.examples.store import (
     TEXTS,
     ExampleRecord,
     as_new,
+    count_examples_and_labels,
     example_fields,
     examples_by_id,
     find_example,

@@ -10,6 +10,7 @@ from handful.service.classifiers import (
     ClassifierReply,
     ClassifierRow,
     Source,
+    StoredExample,
     Target,
     branches,
     find,
@@ -23,10 +24,11 @@ from handful.service.classifiers import (
 from handful.service.examples import edits, labelled_texts
 from handful.service.examples.checks import check_examples, check_labelling, check_totals
 from handful.service.examples.labelled_texts import staging
-from handful.service.examples.parsed import Labelled, LabelledExample
+from handful.service.examples.parsed import Labelled, LabelledExample, label_counts
 from handful.service.examples.schemas import ExampleReply, LabelChange
 from handful.service.examples.store import (
     count_examples_and_labels,
+    examples_by_id,
     find_example,
     page_of_examples,
     with_label,
@@ -35,6 +37,7 @@ from handful.service.examples.taught import add_any, among_labels, count_taught,
 from handful.service.jobs import Deliver
 from handful.service.models import Models, tokenise
 from handful.service.platform import limits
+from handful.service.platform.database import audit
 from handful.service.platform.database.transactions import Database
 from handful.service.platform.http.schemas import Page
 from handful.service.platform.settings import Settings
@@ -59,10 +62,11 @@ class Examples:
         label: str | None,
         search: str | None,
         source: Source | None,
+        author: str | None,
     ) -> Page[ExampleReply]:
         with self.database.read() as session:
             return page_of_examples(
-                session, find(session, target), cursor, limit, label, search, source
+                session, find(session, target), cursor, limit, label, search, source, author
             )
 
     def add(self, target: Target, new: Sequence[LabelledExample]) -> ClassifierReply:
@@ -78,6 +82,7 @@ class Examples:
             if locked.options != classifier.options:  # Replaced in the meantime.
                 check_examples(new, Options(**locked.options), self.settings)
             add_any(session, locked, new, staged)
+            audit.record(session, locked, "examples.added", label_counts(new), examples=len(new))
 
         with staging(self.database, target.tenant, new) as staged:
             return self.edit(target, edit, erases=any(x.id or x.source == "teacher" for x in new))
@@ -91,6 +96,10 @@ class Examples:
             given = change
             if source == "teacher":
                 given = among_labels(change, labels.Labels.read(session, classifier.id).ids)
+            change_made = {"from": _labels_of(session, classifier, example), "to": given.labels}
+            audit.record(
+                session, classifier, "examples.relabelled", {"labels": change_made}, examples=1
+            )
             edits.relabel(session, classifier, example.id, given, source)
 
         return self.edit(target, edit)
@@ -98,6 +107,8 @@ class Examples:
     def remove(self, target: Target, example_id: str) -> ClassifierReply:
         def edit(session: Session, classifier: ClassifierRow) -> None:
             example = find_example(session, classifier, example_id)
+            named = {"labels": _labels_of(session, classifier, example)}
+            audit.record(session, classifier, "examples.removed", named, examples=1)
             edits.remove_ids(session, classifier, [example.id])
 
         return self.edit(target, edit, erases=True, urgent=True)
@@ -112,6 +123,7 @@ class Examples:
             label = labels.find_label(session, classifier, name)
             label.declared, label.description = True, description or label.description
             label.source = "person"
+            audit.record(session, classifier, "label.added", {"label": name})
 
         return self.edit(target, edit)
 
@@ -127,16 +139,29 @@ class Examples:
             names = branches.moved_names(branch, change.label, name)
             for new in names.values():
                 limits.check_label("name", new, self.settings)
+            if name != change.label:
+                others = {
+                    x.name for x in labels.labels_of(session, classifier.id) if x not in names
+                }
+                action = "label.renamed" if others.isdisjoint(names.values()) else "label.merged"
+                audit.record(
+                    session, classifier, action, {"label": {"from": change.label, "to": name}}
+                )
+            elif "description" not in change.model_fields_set:
+                audit.unchanged()
             branches.rename_all(session, classifier.id, names)
             if "description" in change.model_fields_set:
                 label = labels.find_label(session, classifier, name)
                 label.description, label.source = change.description or None, "person"
+                audit.record(session, classifier, "label.described", {"label": name})
 
         return self.edit(target, edit)
 
     def remove_label(self, target: Target, name: str) -> ClassifierReply:
         def edit(session: Session, classifier: ClassifierRow) -> None:
             label = labels.find_label(session, classifier, name)
+            count = len(edits.outlines(session, classifier.id, with_label(label)))
+            audit.record(session, classifier, "label.removed", {"label": name}, examples=count)
             if not classifier.options["multi_label"]:
                 edits.remove(session, classifier, with_label(label))
             labels.retire(session, label)
@@ -165,9 +190,17 @@ class Examples:
                 place_new_labels(session, classifier)
                 classifier.edited = True
                 queue_build(session, classifier, self.settings)
+            else:
+                audit.unchanged()
             record = revise(session, classifier)
         self.deliver(record.job)
         if erases:
             labelled_texts.purge_unused(self.database, target.tenant)
             self.database.empty_journal()
         return record
+
+
+def _labels_of(
+    session: Session, classifier: ClassifierRow, example: StoredExample
+) -> Sequence[str]:
+    return examples_by_id(session, classifier, [example.id])[example.id].example.labels

@@ -3,9 +3,10 @@
 Writers hold the classifier's lock, and call `labelled_texts.purge` after removing any.
 """
 
+import time
 from collections import defaultdict
 from collections.abc import Collection, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from sqlalchemy import ColumnElement, delete, select
 from sqlalchemy.orm import Session
@@ -15,7 +16,7 @@ from handful.service.examples import labelled_texts
 from handful.service.examples.labelled_texts import Staged
 from handful.service.examples.parsed import Labelled, LabelledExample
 from handful.service.examples.tables import SuggestedText
-from handful.service.platform.database import bulk
+from handful.service.platform.database import audit, bulk
 from handful.service.platform.database.tables import new_id
 
 SUGGESTIONS_REMEMBERED = 5_000
@@ -29,6 +30,12 @@ class ExampleAnswer(NamedTuple):
     """Sorted. None is out of scope."""
     revision: int
     source: Source
+    author: str | None = None
+    labelled_at: int | None = None
+
+    def signed(self) -> "ExampleAnswer":
+        """As given now, by whoever is at work."""
+        return self._replace(**_signature())
 
 
 class Outline(NamedTuple):
@@ -44,16 +51,15 @@ def outlines(session: Session, classifier_id: str, *where: ColumnElement[bool]) 
     """Oldest first."""
     row = StoredExample
     columns = row.id, row.public_id, row.digest, row.picked, row.revision, row.source
-    query = select(*columns, row.out_of_scope, ExampleLabel.label_id).outerjoin(ExampleLabel)
+    query = select(*columns, row.author, row.labelled_at, row.out_of_scope, ExampleLabel.label_id)
+    query = query.outerjoin(ExampleLabel)
     own = bulk.fetch_all(session, query.where(row.classifier_id == classifier_id, *where))
     label_ids = defaultdict[int, list[int]](list)
     for key, *_, label_id in own:
         label_ids[key] += [label_id] if label_id else []
     found = {}
-    for key, public_id, digest, picked, revision, source, out_of_scope, _ in own:
-        answer = ExampleAnswer(
-            key, None if out_of_scope else sorted(label_ids[key]), revision, source
-        )
+    for key, public_id, digest, picked, *given, out_of_scope, _ in own:
+        answer = ExampleAnswer(key, None if out_of_scope else sorted(label_ids[key]), *given)
         found[key] = Outline(public_id, digest, bool(picked), answer)
     return [found[key] for key in sorted(found)]
 
@@ -102,7 +108,7 @@ def insert(
         }
         for key, x in keyed.items()
     ]
-    bulk.insert_all(session, StoredExample, rows, classifier_id=classifier.id)
+    bulk.insert_all(session, StoredExample, rows, classifier_id=classifier.id, **_signature())
     _attach(session, [(key, label_ids[name]) for key, x in keyed.items() for name in x.labels])
 
 
@@ -110,7 +116,9 @@ def relabel(
     session: Session, classifier: ClassifierRow, example_id: int, given: Labelled, source: Source
 ) -> None:
     ids = label_ids_of(given, labels.ensure(session, classifier, given.labels))
-    set_answers(session, [ExampleAnswer(example_id, ids, next_revision(classifier), source)])
+    set_answers(
+        session, [ExampleAnswer(example_id, ids, next_revision(classifier), source).signed()]
+    )
 
 
 def set_answers(session: Session, answers: Sequence[ExampleAnswer]) -> None:
@@ -119,11 +127,14 @@ def set_answers(session: Session, answers: Sequence[ExampleAnswer]) -> None:
     chosen = bulk.among(session, ExampleLabel.example_id, [x.id for x in answers])
     session.connection().execute(delete(ExampleLabel).where(chosen))
     _attach(session, [(x.id, key) for x in answers for key in x.label_ids or ()])
-    rows = [
-        {"id": key, "out_of_scope": label_ids is None, "revision": revision, "source": source}
-        for key, label_ids, revision, source in answers
-    ]
+    rows = [x._asdict() for x in answers]
+    for row in rows:
+        row["out_of_scope"] = row.pop("label_ids") is None
     bulk.update_all(session, StoredExample, rows)
+
+
+def _signature() -> dict[str, Any]:
+    return {"author": audit.author(), "labelled_at": int(time.time())}
 
 
 def _attach(session: Session, pairs: Sequence[tuple[int, int]]) -> None:

@@ -1,5 +1,7 @@
 """Examples on their way to being stored, however they came."""
 
+from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
@@ -45,3 +47,9 @@ class LabelledExample(Labelled):
             row |= {"labels": list(self.labels)} if multi_label else {"label": self.labels[0]}
         row |= {"source": "teacher"} if self.source == "teacher" else {}
         return row | {"correction": self.correction} | ({"picked": True} if self.picked else {})
+
+
+def label_counts(given: Iterable[Labelled]) -> dict[str, Any]:
+    """How often each label was given, for the audit."""
+    counts = Counter(name for x in given for name in x.labels)
+    return {"labels": dict(sorted(counts.items()))} if counts else {}

@@ -45,8 +45,9 @@ def list_examples(
         Stored | None, Query(max_length=200, description="Only texts that hold it.")
     ] = None,
     source: Source | None = None,
+    author: Stored | None = None,
 ) -> Page[ExampleReply]:
-    return examples.page(target, cursor, limit, label, search, source)
+    return examples.page(target, cursor, limit, label, search, source, author)
 
 
 @examples_router.post("", responses=STILL_ADAPTING, openapi_extra=form_schema(Hints))

@@ -1,5 +1,6 @@
 """Examples and labels, as callers send them and are shown them."""
 
+from datetime import datetime
 from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
@@ -93,4 +94,7 @@ class ExampleReply(WithFields):
     out_of_scope: Literal[True] | None = when_set()
     source: Source | None = when_set()
     """Who gave its labels. A row of the test set has none."""
+    author: str | None = when_set()
+    """The name of the key that gave them."""
+    labelled_at: datetime | None = when_set()
     picked: Literal[True] | None = when_set()

@@ -45,6 +45,8 @@ class ExampleRecord:
     """Its classifier's option."""
     source: Source | None = None
     """None for a row of the test set."""
+    author: str | None = None
+    labelled_at: int | None = None
 
 
 def find_example(session: Session, classifier: ClassifierRow, example_id: str) -> StoredExample:
@@ -62,12 +64,15 @@ def page_of_examples(
     label: str | None,
     phrase: str | None,
     source: Source | None,
+    author: str | None,
 ) -> Page[ExampleReply]:
     conditions: list[ColumnElement[bool]] = [StoredExample.id > int(cursor or 0)]
     if label is not None:
         conditions.append(with_label(*branches.find_branch(session, classifier, label)))
     if source:
         conditions.append(StoredExample.source == source)
+    if author is not None:
+        conditions.append(StoredExample.author == author)
     if phrase:
         own = TEXTS.where(StoredExample.classifier_id == classifier.id, *conditions)
         own = own.add_columns(StoredExample.public_id).order_by(StoredExample.id)
@@ -117,7 +122,8 @@ def read_examples(
             picked=first.picked and not first.checked,
             by_teacher=by_teacher,
         )
-        records.append(ExampleRecord(first.id, first.public_id, example, multi_label, first.source))
+        given = first.source, first.author, first.labelled_at
+        records.append(ExampleRecord(first.id, first.public_id, example, multi_label, *given))
     return records
 
 
@@ -187,7 +193,8 @@ def example_fields(record: ExampleRecord) -> dict[str, Any]:
         labelling: dict[str, Any] = {"out_of_scope": True}
     else:
         labelling = {"labels": list(x.labels)} if record.multi_label else {"label": x.labels[0]}
-    return fields | labelling | {"source": record.source, "picked": x.picked or None}
+    given = {"source": record.source, "author": record.author, "labelled_at": record.labelled_at}
+    return fields | labelling | given | {"picked": x.picked or None}
 
 
 def show_example(record: ExampleRecord) -> ExampleReply:

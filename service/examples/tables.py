@@ -55,3 +55,17 @@ class SuggestedText(Table):
     id: Mapped[int] = mapped_column(Serial, primary_key=True)
     classifier_id: Mapped[str] = mapped_column(owned_by("classifiers.id"))
     digest: Mapped[int] = mapped_column(BigInteger)
+
+
+class Reservation(Table):
+    """A text that one person has been asked to label, and that no other is offered meanwhile."""
+
+    __tablename__ = "reservations"
+
+    classifier_id: Mapped[str] = mapped_column(owned_by("classifiers.id"), primary_key=True)
+    item: Mapped[str] = mapped_column(primary_key=True)
+    """Its queue, and then a stored text's row or a logged prediction's id."""
+    holder: Mapped[str]
+    revision: Mapped[int] = mapped_column(BigInteger)
+    """The classifier's `example_revision` when it was offered."""
+    expires_at: Mapped[datetime]

@@ -29,6 +29,7 @@ from handful.service.jobs import (
     find_job,
     job_files,
     queue,
+    record_start,
 )
 from handful.service.platform.codes import ErrorCode
 from handful.service.platform.database.transactions import Database
@@ -115,6 +116,7 @@ class Batches:
                     "details": layout.model_dump(),
                 }
                 job = queue(session, owner, self.settings, "batch", staged, **columns)
+                record_start(session, owner, job)
         self.deliver(job.id)
         return describe_job(job, owner.name, self.settings)
 

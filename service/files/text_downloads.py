@@ -39,6 +39,7 @@ from handful.service.jobs import (
 )
 from handful.service.models import Models
 from handful.service.platform.codes import ErrorCode
+from handful.service.platform.database import audit
 from handful.service.platform.database.transactions import Database
 from handful.service.platform.errors import ConflictError
 from handful.service.platform.settings import Settings
@@ -115,6 +116,7 @@ class TextDownloads:
                 check_stored_results(session, target.tenant, self.settings)
                 job = queue(session, now, self.settings, "batch", staged, details=details)
                 job.version, job.done, job.total = serving.version, done, total
+                audit.record(session, now, "texts.downloaded", job=job.id, texts=total)
                 if done == total:
                     finish(job, "succeeded")
                     announce_end(session, job, self.settings)

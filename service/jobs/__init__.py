@@ -15,6 +15,7 @@ from handful.service.jobs.store import (
     find_job,
     finish,
     queue,
+    record_start,
     shared_jobs,
 )
 from handful.service.jobs.tables import FilePart, Job, JobKind, WorkbookBlock

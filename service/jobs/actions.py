@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from sqlalchemy import select
 
 from handful.service.jobs import job_files
-from handful.service.jobs.schemas import JobReply
+from handful.service.jobs.schemas import JobQuery, JobReply
 from handful.service.jobs.store import (
     count_active,
     describe_job,
@@ -14,12 +14,15 @@ from handful.service.jobs.store import (
     find_job,
     finish,
     lock_owner,
+    page_of_jobs,
 )
 from handful.service.jobs.tables import OWNERS, WITH_RESULTS, Job
 from handful.service.platform.codes import ErrorCode
+from handful.service.platform.database import audit
 from handful.service.platform.database.mirror import Mirror
 from handful.service.platform.database.transactions import Database
 from handful.service.platform.errors import ConflictError, UnavailableError
+from handful.service.platform.http.schemas import Page
 from handful.service.platform.settings import Settings
 
 
@@ -35,6 +38,10 @@ class Jobs:
         self.mirror.poll()  # Whoever is told of a version can predict with it here at once.
         return record
 
+    def page(self, tenant: str, asked: JobQuery) -> Page[JobReply]:
+        with self.database.read() as session:
+            return page_of_jobs(session, tenant, asked, self.settings)
+
     def count_active(self) -> dict[str, int]:
         """Every tenant's, by status."""
         with self.database.read() as session:
@@ -47,6 +54,12 @@ class Jobs:
             session.get(Job, job.id, with_for_update=True)
             session.expire_all()  # It may have finished while we waited for the lock.
             job, classifier = find_job(session, tenant, job_id)
+            if job.status == "cancelled":
+                audit.unchanged()
+            else:
+                owner = session.execute(select(OWNERS).filter_by(id=job.classifier_id)).first()
+                action = "job.cancelled" if job.active else "job.deleted"
+                audit.record(session, owner or tenant, action, job=job.id, kind=job.kind)
             if job.active:
                 # A classifier shows only its newest build, so any earlier one stops with it.
                 shown = session.scalar(

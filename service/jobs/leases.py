@@ -58,6 +58,7 @@ class Claim:
     """Empty for a job that has none."""
     version: int | None
     details: dict[str, Any]
+    author: str | None
 
 
 @dataclass(frozen=True)
@@ -99,6 +100,7 @@ class Leases:
                 job.classifier_id or "",
                 job.version,
                 job.details,
+                job.author,
             )
 
     @contextmanager

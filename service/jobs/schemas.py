@@ -4,8 +4,10 @@ from datetime import datetime
 from typing import Annotated
 
 from fastapi import Path
+from pydantic import BaseModel, ConfigDict, Field
 
 from handful.service.jobs.tables import JobKind, JobStatus
+from handful.service.platform.http.fields import Name, Stored
 from handful.service.platform.http.records import WithFields
 from handful.service.platform.http.schemas import Fallible, Reply, Warned, when_set
 
@@ -54,7 +56,24 @@ class JobReply(Warned, Fallible):
     """Whether a batch's xlsx result is the uploaded workbook itself, with new columns."""
     groups: list[Topic] | None = when_set()
     """The result of a job that finds topics."""
+    author: str | None
+    """The name of the key that asked for it."""
     created_at: datetime
     finished_at: datetime | None
     expires_at: datetime | None
     """When a batch's file and result, or the topics, are deleted."""
+
+    def without_texts(self) -> "JobReply":
+        return self.model_copy(update={"groups": None})
+
+
+class JobQuery(BaseModel):
+    model_config = ConfigDict(extra="forbid", use_attribute_docstrings=True)
+
+    classifier: Name | None = None
+    kind: list[JobKind] = Field([])
+    """Repeat it for any of several, like `status`."""
+    status: list[JobStatus] = Field([])
+    author: Stored | None = None
+    cursor: str | None = Field(None, pattern=r"^[0-9]{1,17}\.[0-9a-f]{32}$")
+    limit: int = Field(100, ge=1, le=1_000)

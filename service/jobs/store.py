@@ -1,7 +1,7 @@
 """Jobs' rows: queued in the transaction of their cause, found, finished and forgotten."""
 
 from collections.abc import Collection
-from datetime import timedelta
+from datetime import UTC, datetime, timedelta
 from typing import Any, Protocol
 
 from sqlalchemy import exists, func, select
@@ -9,13 +9,16 @@ from sqlalchemy.orm import Session
 
 from handful.core.messages import Message
 from handful.service.jobs import job_files
-from handful.service.jobs.schemas import JobReply
+from handful.service.jobs.schemas import JobQuery, JobReply
 from handful.service.jobs.tables import OWNERS, WITH_RESULTS, Job, JobKind, JobStatus
 from handful.service.platform.codes import ErrorCode
+from handful.service.platform.database import audit
 from handful.service.platform.database.tables import new_id, now
 from handful.service.platform.errors import NotFoundError, OverloadedError
+from handful.service.platform.http.schemas import Page
 from handful.service.platform.settings import Settings
 
+EPOCH, MICROSECOND = datetime.fromtimestamp(0, UTC), timedelta(microseconds=1)
 OF_STORED_TEXTS = "of_stored_texts"
 """In a job's details, it marks a result that quotes them."""
 
@@ -54,11 +57,17 @@ def queue(
         raise OverloadedError(ErrorCode.too_many_jobs(count=count), 5)
     job = session.get_one(Job, staged) if staged else Job(id=new_id())
     columns |= {"tenant": tenant, "classifier_id": key, "kind": kind, "status": "queued"}
-    for name, value in (columns | {"lease_expires_at": None, "queued_at": now()}).items():
+    columns |= {"lease_expires_at": None, "queued_at": now(), "author": audit.author()}
+    for name, value in columns.items():
         setattr(job, name, value)
     session.add(job)
     session.flush()
     return job
+
+
+def record_start(session: Session, subject: audit.Subject | str, job: Job) -> None:
+    """For a job that a caller has asked for by name, unlike those that follow a change."""
+    audit.record(session, subject, "job.started", job=job.id, kind=job.kind, total=job.total)
 
 
 def check_stored_results(session: Session, tenant: str, settings: Settings) -> None:
@@ -125,6 +134,38 @@ def find_job(session: Session, tenant: str, job_id: str) -> tuple[Job, str]:
     return find_job(session, tenant, job.successor) if job.successor else (job, name or "")
 
 
+def page_of_jobs(
+    session: Session, tenant: str, asked: JobQuery, settings: Settings
+) -> Page[JobReply]:
+    """A superseded build is left out, since it only shows its successor."""
+    query = select(Job, OWNERS.c.name).outerjoin(OWNERS, OWNERS.c.id == Job.classifier_id)
+    query = query.where(Job.tenant == tenant, Job.successor.is_(None))
+    for column, values in ((Job.kind, asked.kind), (Job.status, asked.status)):
+        query = query.where(column.in_(values)) if values else query
+    if asked.author is not None:
+        query = query.where(Job.author == asked.author)
+    if asked.classifier:
+        named = select(OWNERS).filter_by(tenant=tenant, name=asked.classifier)
+        shared = [x for owner in session.execute(named) for x in shared_jobs(session, owner)]
+        query = query.where((OWNERS.c.name == asked.classifier) | Job.id.in_(shared))
+    if asked.cursor:
+        microseconds, _, key = asked.cursor.partition(".")
+        moment = EPOCH + int(microseconds) * MICROSECOND
+        query = query.where(
+            (Job.created_at < moment) | ((Job.created_at == moment) & (Job.id < key))
+        )
+    newest = query.order_by(Job.created_at.desc(), Job.id.desc()).limit(asked.limit + 1)
+    rows = session.execute(newest).all()
+    items = [
+        describe_job(job, name or "", settings).without_texts() for job, name in rows[: asked.limit]
+    ]
+    if not rows[asked.limit :]:
+        return Page(items=items, next_cursor=None)
+    return Page(
+        items=items, next_cursor=f"{(items[-1].created_at - EPOCH) // MICROSECOND}.{items[-1].id}"
+    )
+
+
 def describe_job(
     job: Job, classifier: str, settings: Settings, asked_for: str | None = None
 ) -> JobReply:
@@ -154,6 +195,7 @@ def describe_job(
         keeps_workbook=bool(job.details.get("workbook")),
         groups=job.details.get("groups"),
         error=job.error,
+        author=job.author,
         created_at=job.created_at,
         finished_at=job.finished_at,
         expires_at=job.finished_at + kept if job.finished_at and job.kind in WITH_RESULTS else None,

@@ -41,6 +41,8 @@ class Job(Table):
     successor: Mapped[str | None]
     """The newer job that superseded this one, and whose state it shows."""
     error: Mapped[Message | None]
+    author: Mapped[str | None]
+    """The name of the key that asked for it, or for the job that it follows."""
     created_at: Mapped[datetime] = mapped_column(default=now)
     queued_at: Mapped[datetime] = mapped_column(default=now)
     """Its place in the queue; a long job goes to the back whenever another waits."""
@@ -75,5 +77,5 @@ class WorkbookBlock(Table):
 WITH_RESULTS = ("batch", "topics")
 """The kinds whose results are kept for a while, and count towards a tenant's limit."""
 
-OWNERS = table("classifiers", column("id"), column("name"), column("job"))
+OWNERS = table("classifiers", column("id"), column("tenant"), column("name"), column("job"))
 """As much as jobs need to know of the classifiers that own them."""

@@ -16,6 +16,7 @@ from handful.service.jobs.leases import AbandonedError, Claim, Leases, PausedErr
 from handful.service.jobs.scheduler import DueJob, Lane, Scheduler
 from handful.service.jobs.tables import JobKind
 from handful.service.platform.codes import ErrorCode
+from handful.service.platform.database import audit
 from handful.service.platform.errors import DiskFullError, UnavailableError
 from handful.service.platform.metrics import Metrics
 from handful.service.platform.priority import QuietTenants
@@ -105,7 +106,8 @@ class Worker:
         set_niceness(self._settings.job_niceness)
         use_threads(self._threads)
         started = time.monotonic()
-        with self._quiet_tenants.yielding(lane.tenant):
+        actor = audit.Actor("automatic", claim.author)
+        with self._quiet_tenants.yielding(lane.tenant), audit.acting(actor):
             outcome = self._attempt(claim, partial(self._blocks_another, lane))
         seconds = time.monotonic() - started
         self._metrics.attempts.labels(claim.kind, outcome).observe(seconds)

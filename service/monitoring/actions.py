@@ -7,6 +7,7 @@ from heapq import nsmallest
 
 from handful.core.errors import InputError
 from handful.service.classifiers import ClassifierReply, ClassifierRow, Labels, Target, find, lock
+from handful.service.examples import Reservations, check_passed_over
 from handful.service.jobs import Job, erase_copies_of_texts
 from handful.service.monitoring import erasing, log, reviews, traffic
 from handful.service.monitoring.entries import TIME_DIGITS, first_id
@@ -15,7 +16,9 @@ from handful.service.monitoring.reviews import FollowEvidence
 from handful.service.monitoring.schemas import Filter, Logged, ReviewReason
 from handful.service.monitoring.tables import LoggedPrediction as Row
 from handful.service.monitoring.writer import LogWriter
+from handful.service.platform.callers import Caller
 from handful.service.platform.codes import ErrorCode
+from handful.service.platform.database import audit
 from handful.service.platform.database.tables import new_id, now
 from handful.service.platform.database.transactions import Database
 from handful.service.platform.http.schemas import Page
@@ -35,20 +38,26 @@ class Logs:
         with self.database.read() as session:
             return log.page(session, find(session, target), given, cursor, limit)
 
-    def review(self, target: Target, count: int, exclude: Sequence[str]) -> list[Logged]:
+    def review(
+        self, target: Target, caller: Caller, count: int, exclude: Sequence[str]
+    ) -> list[Logged]:
         """Among the newest predictions, those without feedback that most need it."""
+        check_passed_over(caller, exclude)
         with self.database.read() as session:
             window = reviews.newest(session, find(session, target), REVIEWED_AMONG)
         with self.database.write() as session:
-            classifier, skipped = lock(session, target), set(exclude)
+            classifier = lock(session, target)
+            reservations = Reservations(classifier, caller, "log")
+            skipped = reservations.of_others(session).union(exclude)
             wanted = math.ceil(RANDOM_SHARE * count)
             drawn = reviews.offer(session, classifier, window, wanted, skipped)
-        others = [x for x in window if not (x.judged or x.id in skipped or x.id in drawn)]
-        others.sort(key=lambda x: (x.abstain is None, -x.doubt))
-        reasons: dict[str, ReviewReason] = {
-            x.id: "abstained" if x.abstain else "doubtful" for x in others[: count - len(drawn)]
-        }
-        reasons |= dict.fromkeys(drawn, "random")
+            others = [x for x in window if not (x.judged or x.id in skipped or x.id in drawn)]
+            others.sort(key=lambda x: (x.abstain is None, -x.doubt))
+            reasons: dict[str, ReviewReason] = {
+                x.id: "abstained" if x.abstain else "doubtful" for x in others[: count - len(drawn)]
+            }
+            reasons |= dict.fromkeys(drawn, "random")
+            reservations.take(session, reasons, exclude)
         with self.database.read() as session:
             found = log.records(session, classifier, list(reasons))
         return [x.model_copy(update={"reason": reasons[x.id]}) for x in found]
@@ -80,11 +89,20 @@ class Logs:
         with self.database.read() as session:
             classifier = find(session, target)
             labels = Labels.read(session, classifier.id)
-            matches = any(log.found(session, classifier, given))
+            matches = sum(1 for _ in log.found(session, classifier, given))
         erasure = PendingErasure.of(classifier.id, end + new_id(), given, labels)
         waiting = self.writer.withdraw(erasure.covers)
         with self.database.write(urgent=True) as session:
             classifier = lock(session, target)
+            if matches + waiting:
+                filters = sorted(
+                    given.model_dump(include=set(Filter.model_fields), exclude_defaults=True)
+                )
+                audit.record(
+                    session, classifier, "log.erased", predictions=matches + waiting, by=filters
+                )
+            else:
+                audit.unchanged()
             if matches:  # Now, or a failure midway would leave quotes that no retry finds.
                 erase_copies_of_texts(session, classifier, kinds=["topics"])
             if given.is_empty:

@@ -31,6 +31,7 @@ from handful.service.examples import (
     add_any,
     check_labelling,
     edits,
+    label_counts,
     staging,
 )
 from handful.service.monitoring import log, reviews
@@ -38,13 +39,15 @@ from handful.service.monitoring.entries import time_of
 from handful.service.monitoring.reviews import FollowEvidence
 from handful.service.monitoring.schemas import OneFeedback
 from handful.service.monitoring.tables import LoggedPrediction as Row
-from handful.service.monitoring.tables import given_ids, packed
+from handful.service.monitoring.tables import given_ids, packed, unpacked
 from handful.service.monitoring.tallies import TallyChanges
 from handful.service.platform import limits
+from handful.service.platform.callers import Caller
 from handful.service.platform.codes import ErrorCode
+from handful.service.platform.database import audit
 from handful.service.platform.database.tables import now
 from handful.service.platform.database.transactions import Database
-from handful.service.platform.errors import NotFoundError
+from handful.service.platform.errors import ConflictError, ForbiddenError, NotFoundError
 from handful.service.platform.settings import Settings
 
 WRITTEN_WITHIN = timedelta(seconds=30)
@@ -68,7 +71,9 @@ class Feedbacks:
             logs = classifier.log_share is not None
             return logs and len(log.by_id(session, classifier, young)) < len(young)
 
-    def give(self, target: Target, given: Sequence[OneFeedback]) -> ClassifierReply | None:
+    def give(
+        self, target: Target, caller: Caller, given: Sequence[OneFeedback]
+    ) -> ClassifierReply | None:
         """All or nothing. Returns the classifier if it has something to learn."""
         limits.check_count("feedback", len(given), self.settings.max_inputs, "Split the call.")
         with self.database.read() as session:
@@ -78,7 +83,7 @@ class Feedbacks:
         with staging(self.database, target.tenant, texts) as staged:
 
             def record(session: Session, classifier: ClassifierRow) -> None:
-                self._record(session, classifier, given, staged)
+                self._record(session, classifier, caller, given, staged)
 
             if any(x.learn for x in given):
                 return self.examples.edit(target, record, erases=True)
@@ -92,6 +97,7 @@ class Feedbacks:
         self,
         session: Session,
         classifier: ClassifierRow,
+        caller: Caller,
         given: Sequence[OneFeedback],
         staged: Staged,
     ) -> None:
@@ -104,6 +110,8 @@ class Feedbacks:
             if not x.undo:
                 check_labelling(f"{field}.", x.parsed(), options, self.settings)
             checked.append(_checked(field, x, rows.get(x.prediction), known, old_names))
+            if x.source == "person" and caller.may("label"):
+                _check_reviewer(field, caller, checked[-1], rows[x.prediction], known, before)
         taught = {x.prediction: x for x in checked if x.source == "teacher"}.values()
         checked = [x for x in checked if x.source != "teacher"]
         names = {name for x in checked for name in x.names}
@@ -114,17 +122,31 @@ class Feedbacks:
         changes.count(rows.values(), -1)
         for x in checked:
             _judge(rows[x.prediction], x, today)
+            rows[x.prediction].author = None if x.undo else caller.name
         changes.count(rows.values())
         changes.save(session)
         if last := {x.prediction: x for x in checked if x.learn}.values():
-            edits.remove_named(session, classifier, [x.prediction for x in last if x.undo])
+            taken_back = StoredExample.public_id.in_([x.prediction for x in last if x.undo])
+            own = [] if caller.may("write") else [StoredExample.author == caller.name]
+            edits.remove(session, classifier, taken_back, *own)
             new = [_example(rows[x.prediction], x) for x in last if not x.undo]
             edits.add(session, classifier, new, staged)
+            if not caller.may("write"):
+                labels.declare_unused(session, classifier.id)
         if taught:
             undone = StoredExample.public_id.in_([x.prediction for x in taught if x.undo])
             edits.remove(session, classifier, undone, ~BY_PEOPLE)
             new = [_example(rows[x.prediction], x) for x in taught if not x.undo]
             add_any(session, classifier, new, staged)
+        audit.record(
+            session,
+            classifier,
+            "feedback.given",
+            label_counts(x.parsed() for x in (*checked, *taught) if not x.undo),
+            predictions=len(given),
+            learned=sum(x.learn and not x.undo for x in given),
+            undone=sum(x.undo for x in given),
+        )
         if any(x.offered for x in rows.values()):
             reviews.settle(session, classifier)
             self.follow_evidence(session, classifier)
@@ -150,6 +172,21 @@ def _checked(
     if not given.learn and (unknown := sorted(names.difference(known))):
         raise InputError(ErrorCode.feedback_label_unknown(field=f"{field}.label", label=unknown[0]))
     return given.model_copy(update={"label": None, "labels": list(names)})
+
+
+def _check_reviewer(
+    field: str, caller: Caller, given: OneFeedback, row: Row, known: Collection[str], today: Labels
+) -> None:
+    trusted = caller.may("write")
+    if not trusted and (unknown := [x for x in given.names if x not in known]):
+        raise ForbiddenError(ErrorCode.label_forbidden(field=field, label=unknown[0]))
+    if row.author in (None, caller.name):
+        return
+    if given.undo and not (trusted and given.overwrite):
+        raise ConflictError(ErrorCode.undo_of_another(field=field, author=row.author))
+    theirs = None if row.truth is None else today.names(unpacked(row.truth))
+    if not given.overwrite and theirs != (None if given.out_of_scope else given.names):
+        raise ConflictError(ErrorCode.answered_by_another(field=field, author=row.author))
 
 
 def _judge(row: Row, given: OneFeedback, today: Labels) -> None:

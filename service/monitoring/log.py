@@ -149,6 +149,7 @@ def _record(row: Row, labels: Labels, learned: bool) -> Logged:
             right=row.right,
             random=row.drawn,
             learned=learned,
+            author=row.author,
         )
     # The likeliest stays first.
     given = list(dict.fromkeys(map(labels.name, unpacked(row.labels or ""))))

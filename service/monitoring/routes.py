@@ -32,7 +32,7 @@ from handful.service.monitoring.writer import WRITE_SECONDS
 from handful.service.platform.codes import ErrorCode
 from handful.service.platform.errors import NotReadyError
 from handful.service.platform.http.bodies import new_router
-from handful.service.platform.http.dependencies import Provided, authorise, needs
+from handful.service.platform.http.dependencies import Calling, Provided
 from handful.service.platform.http.schemas import Page
 from handful.service.platform.quotas import in_thread
 
@@ -78,33 +78,34 @@ async def store_logged_texts(
 
 
 @router.post("/review")
-def review(logs: Provided[Logs], target: Named, body: Review | None = None) -> Page[Logged]:
+def review(
+    logs: Provided[Logs], target: Named, caller: Calling, body: Review | None = None
+) -> Page[Logged]:
     """Predictions to give feedback on: the abstained, the doubtful, and then some at random."""
     body = body or Review()
-    return Page(items=logs.review(target, body.count, body.exclude), next_cursor=None)
+    return Page(items=logs.review(target, caller, body.count, body.exclude), next_cursor=None)
 
 
 @router.post(
     "/feedback",
     responses={202: {"model": FeedbackReply, "description": "Recorded, and still adapting."}},
-    openapi_extra=needs("predict"),
 )
 async def give_feedback(
     feedbacks: Provided[Feedbacks],
     target: Named,
+    caller: Calling,
     body: NewFeedback,
-    request: Request,
     built: WhenBuilt,
 ) -> FeedbackReply:
-    """Say what the right answers were. Later feedback on a prediction replaces the earlier."""
+    """Say what the right answers were. Your later feedback replaces your earlier."""
     given, deadline = body.feedback, time.monotonic() + PATIENCE_SECONDS
     if any(x.learn for x in given):
-        authorise(request, "write")
+        caller.require("write" if any(x.source == "teacher" for x in given) else "label")
     while await in_thread(feedbacks.unwritten, target, [x.prediction for x in given]):
         if time.monotonic() > deadline:
             raise NotReadyError(ErrorCode.prediction_not_logged(), 5)
         await anyio.sleep(WRITE_SECONDS / 4)
-    if classifier := await in_thread(feedbacks.give, target, given):
+    if classifier := await in_thread(feedbacks.give, target, caller, given):
         await built(classifier)
     learned, job = (
         sum(x.learn and not x.undo for x in given),
@@ -115,7 +116,13 @@ async def give_feedback(
 
 @router.get("/stats")
 def show_statistics(
-    statistics: Provided[Statistics], target: Named, query: Annotated[StatisticsQuery, Query()]
+    statistics: Provided[Statistics],
+    target: Named,
+    caller: Calling,
+    query: Annotated[StatisticsQuery, Query()],
 ) -> StatisticsReply:
     """The log's figures by period and by version, and alerts about its newest traffic."""
-    return statistics.show(target, query)
+    found = statistics.show(target, query)
+    for alert in () if caller.may("write") else found.alerts:
+        alert.examples = []
+    return found

@@ -1,16 +1,16 @@
 """What callers send about the prediction log, and what they are told of it."""
 
-from datetime import UTC, datetime
+from datetime import datetime
 from typing import Annotated, Literal, Self
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
+from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from handful.core.trust.drift import ShiftKind
 from handful.core.trust.quality import Estimate
 from handful.service.examples import Labelling
 from handful.service.monitoring.entries import ID_PATTERN
 from handful.service.monitoring.tallies import Period
-from handful.service.platform.http.fields import MAX_INTEGER, Stored, SuggestionCount
+from handful.service.platform.http.fields import MAX_INTEGER, Moment, Stored, SuggestionCount
 from handful.service.platform.http.records import WithFields
 from handful.service.platform.http.schemas import Reply, RequestBody, when_set
 
@@ -18,15 +18,6 @@ ReviewReason = Literal["random", "abstained", "doubtful"]
 
 
 PredictionId = Annotated[str, Field(pattern=ID_PATTERN)]
-
-
-def _zoned(moment: datetime) -> datetime:
-    if not 1970 <= moment.year <= 9000:
-        raise ValueError("must be in the years from 1970 to 9000")
-    return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
-
-
-Moment = Annotated[datetime, AfterValidator(_zoned)]
 
 
 class Span(BaseModel):
@@ -79,9 +70,11 @@ class OneFeedback(Labelling):
 
     prediction: PredictionId
     learn: bool = False
-    """Also make it an example. It needs a `write` key."""
+    """Also make it an example. It needs a `label` or a `write` key."""
     undo: bool = False
     """Take back its feedback, and with `learn` remove its example too."""
+    overwrite: bool = False
+    """Replace another person's feedback. That of a `predict` key always replaces any."""
     source: Literal["person", "teacher"] = "person"
     """A teacher's answer needs `learn`. It becomes an example, and judges no prediction."""
 
@@ -122,6 +115,8 @@ class GivenFeedback(Reply):
     """Whether the review queue drew it at random."""
     learned: bool
     """Whether it is an example."""
+    author: str | None
+    """The name of the key that gave it."""
 
 
 class Logged(WithFields):

@@ -46,6 +46,8 @@ class LoggedPrediction(Table):
     """None until it has feedback."""
     truth: Mapped[str | None]
     """The feedback's labels, in the form of `labels`. None beside `right` means out of scope."""
+    author: Mapped[str | None]
+    """The name of the key that gave the feedback."""
     sketch: Mapped[bytes]
     input_id: Mapped[str | None]
     text: Mapped[str | None]

@@ -26,7 +26,7 @@ from handful.service.platform.codes import ErrorCode
 from handful.service.platform.database.tables import new_id
 from handful.service.platform.http.admission import until_sent
 from handful.service.platform.http.bodies import new_router
-from handful.service.platform.http.dependencies import Provided, Tenant, authorise, needs
+from handful.service.platform.http.dependencies import Provided, Tenant, authorise
 from handful.service.platform.quotas import in_thread
 from handful.service.platform.settings import Settings
 from handful.service.predictions import Predict, Predicting
@@ -37,7 +37,7 @@ router = new_router("", "other clients")
 NAME_AND_VERSION = re.compile(r"([A-Za-z0-9][A-Za-z0-9._-]{0,63})(?::([1-9][0-9]{0,8}))?")
 
 
-@router.post("/v1/classify", response_model=CohereReply, openapi_extra=needs("predict"))
+@router.post("/v1/classify", response_model=CohereReply)
 async def classify_as_cohere(
     predictor: Provided[Predictor],
     inline: Provided[Inline],
@@ -77,7 +77,7 @@ async def classify_as_cohere(
     return await list_reply(CohereReply(id=new_id(), classifications=[], meta=meta), found, inputs)
 
 
-@router.post("/hf/{name}", response_model=list[list[HubScore]], openapi_extra=needs("predict"))
+@router.post("/hf/{name}", response_model=list[list[HubScore]])
 async def classify_as_hugging_face(
     predicting: Provided[Predicting], target: Named, body: HubRequest, request: Request
 ) -> Response:

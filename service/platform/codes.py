@@ -11,6 +11,13 @@ class ErrorCode(Catalogue):
     host_forbidden = "{field}: a server without keys answers only to localhost and IP addresses. Create a key, or add the name to HANDFUL_ALLOWED_HOSTS."
     origin_forbidden = "{field}: pages of other sites may not call a server without keys."
     scope_required = "This needs a key with the scope {needed}; yours has {scope}."
+    route_without_rule = "This route has no rule that says who may call it, so nobody may."
+    key_name_invalid = "{field}: use 1 to 64 printable characters, with no space at either end."
+    label_forbidden = "{field}: the classifier has no label {label!r}, and adding one needs a key with the scope write."
+    answered_by_another = "{field}: {author} has answered this one otherwise, so none of these was stored. Leave it out, or set overwrite to replace that answer."
+    undo_of_another = "{field}: the last answer to this one is not yours but {author}'s, so none of these was stored."
+    too_many_in_hand = "{field}: a key with the scope label may pass over {limit:,} texts. Label or skip some."
+    column_forbidden = "{field}: most texts have a value of their own in {column!r}, so counting by it needs a key with the scope write."
     tenant_invalid = "{field}: use 1 to 64 of A-Z a-z 0-9 . _ -, starting with a letter or digit."
     key_not_found = "There is no such key. `handful keys list` shows their ids."
 

@@ -62,6 +62,7 @@ class Settings(BaseSettings):
     tenants_at_once: PositiveInt = 3
     keep_versions: PositiveInt = 10
     keep_results_hours: PositiveFloat = 24
+    keep_audit_days: float = Field(365, gt=0, le=36_500)
     outage_seconds: NonNegativeFloat = 300
     drain_seconds: NonNegativeFloat = 0
     shutdown_seconds: PositiveInt = 25

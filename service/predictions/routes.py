@@ -3,7 +3,7 @@ from fastapi import Request, Response
 from handful.service.classifiers import PathName, Target
 from handful.service.platform.http.admission import until_sent
 from handful.service.platform.http.bodies import new_router
-from handful.service.platform.http.dependencies import authorise, needs, part_of, tenant_of
+from handful.service.platform.http.dependencies import authorise, part_of, tenant_of
 from handful.service.predictions.actions import Predicting
 from handful.service.predictions.schemas import (
     Predict,
@@ -16,9 +16,7 @@ from handful.service.serving import list_reply
 router = new_router("/v1", "classifiers")
 
 
-@router.post(
-    "/classifiers/{name}/predict", response_model=Predictions, openapi_extra=needs("predict")
-)
+@router.post("/classifiers/{name}/predict", response_model=Predictions)
 async def predict(name: PathName, body: Predict, request: Request) -> Response:
     # No dependencies, and no second validation of the reply: this route's overhead counts.
     if body.explain or not body.log:
@@ -31,7 +29,7 @@ async def predict(name: PathName, body: Predict, request: Request) -> Response:
     return await list_reply(envelope, found, body.inputs)
 
 
-@router.post("/predict", response_model=SeveralPredictions, openapi_extra=needs("predict"))
+@router.post("/predict", response_model=SeveralPredictions)
 async def predict_several(body: PredictSeveral, request: Request) -> Response:
     """Ask several classifiers about the same inputs. A refusal names the one at fault."""
     if body.explain or not body.log:

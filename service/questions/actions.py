@@ -15,6 +15,7 @@ from handful.service.definitions import (
     ParsedDefinition,
 )
 from handful.service.platform.codes import ErrorCode
+from handful.service.platform.database import audit
 from handful.service.platform.database.transactions import Database, insert_if_absent
 from handful.service.platform.errors import NotFoundError
 from handful.service.questions.schemas import NewLearner, QuestionPage, RepeatedQuestion
@@ -53,6 +54,12 @@ class RepeatedQuestions:
 
     def choose(self, tenant: str, *, listed: bool) -> None:
         with self.database.change(urgent=not listed) as session:
+            if listed == (session.get(QuestionList, tenant) is None):
+                audit.record(
+                    session, tenant, "questions.changed", listed={"from": not listed, "to": listed}
+                )
+            else:
+                audit.unchanged()
             if listed:
                 insert_if_absent(session, TenantRow, name=tenant)
                 insert_if_absent(session, QuestionList, tenant=tenant)
@@ -66,6 +73,7 @@ class RepeatedQuestions:
             if (row := session.get(AskedQuestion, (tenant, digest))) is None:
                 raise NotFoundError(ErrorCode.question_not_found())
             session.delete(row)
+            audit.record(session, tenant, "questions.forgotten", questions=1)
         self.database.empty_journal()
 
     def learn(self, tenant: str, digest: str, new: NewLearner) -> ClassifierReply:

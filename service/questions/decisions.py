@@ -16,7 +16,7 @@ from handful.core.reader.records import holds_media
 from handful.service.models import QUESTION_MODEL, Models
 from handful.service.platform.codes import ErrorCode
 from handful.service.platform.http.bodies import new_router
-from handful.service.platform.http.dependencies import needs, part_of, tenant_of
+from handful.service.platform.http.dependencies import part_of, tenant_of
 from handful.service.platform.http.schemas import Reply
 from handful.service.questions.asking import UNREADABLE, Asker
 from handful.service.questions.schemas import MAX_QUESTIONS, Answer, Extensions, extensions
@@ -151,7 +151,7 @@ class DecisionReply(Reply):
     usage: DecisionUsage
 
 
-@router.post("/decisions", response_model=DecisionReply, openapi_extra=needs("predict"))
+@router.post("/decisions", response_model=DecisionReply)
 async def ask_as_decisions(body: DecisionRequest, request: Request) -> Response:
     asker, tenant = part_of(request, Asker), tenant_of(request)
     record = body.input if isinstance(body.input, str) else _conversation(body.input)

@@ -10,7 +10,6 @@ from handful.service.platform.http.dependencies import (
     Provided,
     Tenant,
     authorise,
-    needs,
 )
 from handful.service.platform.quotas import in_thread
 from handful.service.platform.settings import Settings
@@ -28,7 +27,7 @@ from handful.service.questions.schemas import (
 router = new_router("/v1", "questions")
 
 
-@router.post("/ask", openapi_extra=needs("predict"))
+@router.post("/ask")
 async def ask(
     asker: Provided[Asker],
     settings: Provided[Settings],

@@ -13,7 +13,7 @@ from handful.service.models import QUESTION_MODEL
 from handful.service.platform.codes import ErrorCode
 from handful.service.platform.errors import NotFoundError
 from handful.service.platform.http.bodies import new_router
-from handful.service.platform.http.dependencies import needs, part_of, tenant_of
+from handful.service.platform.http.dependencies import part_of, tenant_of
 from handful.service.platform.http.schemas import Reply
 from handful.service.questions.asking import Asker
 from handful.service.questions.schemas import MAX_QUESTIONS, Answer, Extensions, extensions
@@ -63,7 +63,7 @@ class SystemOneReply(Reply):
     usage: SystemOneUsage
 
 
-@router.post("/systemone", response_model=SystemOneReply, openapi_extra=needs("predict"))
+@router.post("/systemone", response_model=SystemOneReply)
 async def ask_as_system_one(body: SystemOneRequest, request: Request) -> Response:
     # No dependencies, and no second validation of the reply: this route's overhead counts.
     if body.assets:

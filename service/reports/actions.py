@@ -23,8 +23,9 @@ from handful.service.classifiers import (
     shares_of,
 )
 from handful.service.examples import ExampleRecord, examples_by_id, find_example, show_example
-from handful.service.jobs import Deliver, Job, JobReply, describe_job, queue
+from handful.service.jobs import Deliver, Job, JobReply, describe_job, queue, record_start
 from handful.service.platform.codes import WarningCode
+from handful.service.platform.database import audit
 from handful.service.platform.database.transactions import Database
 from handful.service.platform.settings import Settings
 from handful.service.reports import suspects
@@ -91,6 +92,9 @@ class Reports:
             find_version(session, classifier, None)
             example = find_example(session, classifier, example_id)
             suspects.set_dismissed(session, classifier, example, dismissed)
+            audit.record(
+                session, classifier, "suspect.dismissed" if dismissed else "suspect.restored"
+            )
 
     def cross_validate(self, target: Target, number: int | None) -> JobReply:
         """Asking again while it runs gives the same job."""
@@ -100,9 +104,11 @@ class Reports:
             same = select(Job).filter_by(
                 classifier_id=classifier.id, kind="cross_validation", version=version
             )
-            job = session.scalar(same.filter_by(finished_at=None)) or queue(
-                session, classifier, self.settings, "cross_validation", version=version
-            )
+            if job := session.scalar(same.filter_by(finished_at=None)):
+                audit.unchanged()
+            else:
+                job = queue(session, classifier, self.settings, "cross_validation", version=version)
+                record_start(session, classifier, job)
         self.deliver(job.id)
         return describe_job(job, classifier.name, self.settings)
 

@@ -6,7 +6,7 @@ from handful.service.classifiers import Named, VersionNumber
 from handful.service.examples import labelled_rows
 from handful.service.jobs import JobReply, located
 from handful.service.platform.http.bodies import new_router
-from handful.service.platform.http.dependencies import NO_JSON, Limit, Provided
+from handful.service.platform.http.dependencies import NO_JSON, Calling, Limit, Provided
 from handful.service.platform.http.fields import ExampleId
 from handful.service.reports.actions import Reports
 from handful.service.reports.evaluation import Evaluator
@@ -17,8 +17,13 @@ router = new_router("/v1/classifiers/{name}", "quality")
 
 
 @router.get("/report")
-def show_report(reports: Provided[Reports], target: Named, version: VersionNumber = None) -> Report:
-    return reports.show(target, version)
+def show_report(
+    reports: Provided[Reports], target: Named, caller: Calling, version: VersionNumber = None
+) -> Report:
+    report = reports.show(target, version)
+    if not caller.may("write"):
+        return report.model_copy(update={"duplicates": [], "conflicts": [], "suspects": []})
+    return report
 
 
 @router.post("/report", status_code=202)

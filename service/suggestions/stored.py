@@ -1,6 +1,6 @@
 """Suggest which stored texts to label next."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from handful.core.data.tokens import Text
@@ -16,8 +16,9 @@ from handful.service.classifiers import (
     no_version,
     rules_of,
 )
-from handful.service.examples import edits
+from handful.service.examples import Reservations, check_passed_over, edits
 from handful.service.models import Models
+from handful.service.platform.callers import Caller
 from handful.service.platform.codes import ErrorCode, WarningCode
 from handful.service.platform.database.transactions import Database
 from handful.service.serving import SCORES_SHOWN, LoadedVersions, predict_here, renamed
@@ -41,8 +42,15 @@ class StoredSuggester:
     models: Models
     versions: LoadedVersions
 
-    def suggest(self, target: Target, asked: Suggest) -> Suggestions:
+    def suggest(self, target: Target, caller: Caller, asked: Suggest) -> Suggestions:
         """Texts are chosen by today's examples, even those whose build has not ended."""
+        check_passed_over(caller, asked.exclude)
+        while (found := self._suggest(target, caller, asked)) is None:
+            pass
+        return found
+
+    def _suggest(self, target: Target, caller: Caller, asked: Suggest) -> Suggestions | None:
+        """None if another replica has given one of the chosen texts to someone else meanwhile."""
         with self.database.read() as session:
             classifier = find(session, target)
             version = find_version(session, classifier, asked.version)
@@ -55,12 +63,16 @@ class StoredSuggester:
             held = PoolInputs.read(session, self.models, classifier)
             rows = [*held.sample, *held.spare]
             silent = non_answers(session, [x.id for x in rows])
+            reservations = Reservations(classifier, caller, "texts")
+            theirs = reservations.of_others(session)
         if not held.ready:
             raise still_reading(target.name)
         if (loaded := self.versions.get(classifier.id, version.number)) is None:
             raise no_version(target.name, version.number)
         silent = set() if taught_non_answers(loaded.classifier) else silent
-        free, older = _open_rows(rows, held.labelled, set(asked.exclude), silent)
+        in_hand = set(asked.exclude)
+        closed = silent | {x.digest for x in rows if x.public_id in in_hand or str(x.id) in theirs}
+        free, older = _open_rows(rows, held.labelled, closed)
         picks: list[Pick] = []
         if free or older:
             pool = held.pool(self.models, rows)
@@ -79,7 +91,12 @@ class StoredSuggester:
             )
         picked = [rows[x.row].digest for x in picks if x.reason != "random"]
         with self.database.write() as session:
-            lock(session, target)
+            if lock(session, target).id != classifier.id:
+                return None
+            offered = {str(rows[x.row].id) for x in picks}
+            if offered & reservations.of_others(session):
+                return None
+            reservations.take(session, offered, [str(x.id) for x in rows if x.public_id in in_hand])
             edits.note_suggested(session, classifier.id, picked)
             if drawn := [rows[x.row].rank for x in picks if x.reason == "random"]:
                 draw(session, classifier.id, max(drawn))
@@ -107,14 +124,11 @@ class StoredSuggester:
 
 
 def _open_rows(
-    rows: Sequence[Sampled],
-    labelled: Mapping[int, Answered],
-    in_hand: Collection[str],
-    silent: set[int],
+    rows: Sequence[Sampled], labelled: Mapping[int, Answered], closed: set[int]
 ) -> tuple[list[int], dict[int, Answered]]:
     """The first copy of each text that nobody has seen to, and of each whose answer is older than
-    a label. No count needs an answer for the `silent` ones, which are non-answers."""
-    closed = silent | {x.digest for x in rows if x.skipped or x.public_id in in_hand}
+    a label. `closed` are the digests of non-answers, and of texts that someone has in hand."""
+    closed = closed | {x.digest for x in rows if x.skipped}
     first: dict[int, int] = {}
     for row, text in enumerate(rows):
         if text.digest not in closed:

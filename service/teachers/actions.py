@@ -23,9 +23,10 @@ from handful.service.classifiers import (
     teacher_of,
 )
 from handful.service.examples import Examples, Unchanged, count_taught, edits, examples_by_id
-from handful.service.jobs import Deliver, Job, JobReply, describe_job, queue
+from handful.service.jobs import Deliver, Job, JobReply, describe_job, queue, record_start
 from handful.service.platform import limits
 from handful.service.platform.codes import ErrorCode
+from handful.service.platform.database import audit
 from handful.service.platform.database.transactions import Database
 from handful.service.platform.errors import ConflictError
 from handful.service.platform.settings import Settings
@@ -63,9 +64,11 @@ class Teaching:
             same = select(Job).filter_by(
                 classifier_id=classifier.id, kind="teaching", finished_at=None
             )
-            job = session.scalar(same) or queue(
-                session, classifier, self.settings, "teaching", total=count
-            )
+            if job := session.scalar(same):
+                audit.unchanged()
+            else:
+                job = queue(session, classifier, self.settings, "teaching", total=count)
+                record_start(session, classifier, job)
         self.deliver(job.id)
         return describe_job(job, classifier.name, self.settings)
 
@@ -81,6 +84,7 @@ class Teaching:
             edits.remove(session, classifier, ~BY_PEOPLE)
             for table in (TeacherAnswer, CascadeRow):
                 session.execute(delete(table).filter_by(classifier_id=classifier.id))
+            audit.record(session, classifier, "teacher.forgotten", examples=erased)
             return None if erased else Unchanged()
 
         return self.examples.edit(target, edit, erases=True, urgent=True), erased

@@ -3,7 +3,7 @@ from fastapi import Request, Response
 from handful.service.classifiers import STILL_ADAPTING, Changing, Named, WhenBuilt
 from handful.service.jobs import STILL_AT_WORK, JobReply, finished_or_accepted, when_done
 from handful.service.platform.http.bodies import new_router
-from handful.service.platform.http.dependencies import Provided, Wait
+from handful.service.platform.http.dependencies import Calling, Provided, Wait
 from handful.service.platform.quotas import in_thread
 from handful.service.teachers.actions import Teaching
 from handful.service.teachers.cascade import Cascade
@@ -28,11 +28,14 @@ async def teach_from_texts(
 
 @router.get("/teacher")
 async def show_teacher(
-    teaching: Provided[Teaching], cascade: Provided[Cascade], target: Named
+    teaching: Provided[Teaching], cascade: Provided[Cascade], target: Named, caller: Calling
 ) -> TeacherReport:
     """Calls, tokens, the share answered locally, and disagreement with its bound."""
     await cascade.flush(await in_thread(teaching.id_of, target))
-    return await in_thread(teaching.report, target)
+    report = await in_thread(teaching.report, target)
+    if not caller.may("write"):
+        report.people.items = []
+    return report
 
 
 @router.delete("/teacher/examples", responses=STILL_ADAPTING)

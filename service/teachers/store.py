@@ -28,7 +28,7 @@ from handful.service.examples import (
     make_room,
 )
 from handful.service.jobs import Job
-from handful.service.platform.database import bulk
+from handful.service.platform.database import audit, bulk
 from handful.service.platform.database.tables import now
 from handful.service.platform.errors import OverloadedError
 from handful.service.platform.settings import Settings
@@ -188,5 +188,6 @@ def rebuild_if_due(
     session.connection().execute(delete(TeacherAnswer).where(TeacherAnswer.id.in_(old)))
     with suppress(OverloadedError):  # The next answer will ask again.
         queue_build(session, classifier, settings)
+        audit.record(session, classifier, "teacher.taught", examples=row.unbuilt)
         row.unbuilt = 0
     return not row.unbuilt

@@ -15,18 +15,23 @@ from handful.service.classifiers import (
     ClassifierRow,
     Target,
     check_match,
+    describe,
     find,
+    labels,
     lock,
 )
-from handful.service.examples import Examples, Unchanged, check_labelling, staging
+from handful.service.examples import Examples, Unchanged, check_labelling, label_counts, staging
 from handful.service.jobs import Deliver, Job, erase_copies_of_texts, queue
 from handful.service.models import Models, tokenise
 from handful.service.platform import limits
+from handful.service.platform.callers import Caller
 from handful.service.platform.codes import ErrorCode
+from handful.service.platform.database import audit
 from handful.service.platform.database.transactions import Database
 from handful.service.platform.settings import Settings
 from handful.service.texts import text_predictions
 from handful.service.texts.additions import Addition
+from handful.service.texts.labellers import has_receipt, keep_receipt
 from handful.service.texts.schemas import NewText, TextFilter, TextPage, Verdict
 from handful.service.texts.store import find_texts, texts_job
 from handful.service.texts.text_changes import TextChange, changing_texts
@@ -65,7 +70,11 @@ class Texts:
                 found.publish(session, classifier, change)
                 if read_columns:
                     classifier.read_columns = classifier.read_columns or dict(read_columns)
-                return None if found.rows else Unchanged()
+                if not found.rows:
+                    return Unchanged()
+                counts = {"texts": len(found.rows), "replaced": len(found.replaced)}
+                audit.record(session, classifier, "texts.added", **counts)
+                return None
 
             return self.examples.edit(target, edit, erases=bool(found.replaced)), found
 
@@ -86,6 +95,7 @@ class Texts:
                     return Unchanged()
                 change.publish(session, classifier)
                 erase_copies_of_texts(session, classifier)
+                audit.record(session, classifier, "texts.removed", texts=len(ids))
                 return None
 
             return self.examples.edit(target, edit, erases=True, urgent=True), len(ids)
@@ -97,26 +107,45 @@ class Texts:
         with changing_texts(self.database, classifier) as change:
             yield change
 
-    def label(self, target: Target, verdicts: Sequence[Verdict]) -> ClassifierReply:
+    def label(
+        self, target: Target, caller: Caller, verdicts: Sequence[Verdict], receipt: str | None
+    ) -> ClassifierReply:
+        """Of the requests with one `receipt`, only the first does anything."""
         limits.check_count("texts", len(verdicts), self.settings.max_examples, "Send fewer.")
         with self.database.read() as session:
-            plan = self._plan(session, before := find(session, target), verdicts)
+            if has_receipt(session, before := find(session, target), receipt):
+                return describe(session, before)
+            plan = self._plan(session, before, caller, verdicts)
         if (options := Options(**before.options)).long_text == "reject":
             tokenise("texts", plan.new, self.models.by_hash(before.checkpoint), options)
 
         def edit(session: Session, classifier: ClassifierRow) -> Unchanged | None:
-            held = plan if plan.holds_for(classifier) else self._plan(session, classifier, verdicts)
-            return None if held.apply(session, classifier, staged) else Unchanged()
+            if has_receipt(session, classifier, receipt):
+                return Unchanged()
+            if receipt:
+                keep_receipt(session, classifier, receipt)
+            current = plan.holds_for(classifier)
+            held = plan if current else self._plan(session, classifier, caller, verdicts)
+            _record_verdicts(session, classifier, verdicts)
+            changed = held.apply(session, classifier, staged)
+            if not caller.may("write"):
+                labels.declare_unused(session, classifier.id)
+            return None if changed else Unchanged()
 
         with staging(self.database, target.tenant, plan.new) as staged:
             with self.database.read() as session:  # Staging takes long enough for another edit.
-                if not plan.holds_for(current := find(session, target)):
-                    plan = self._plan(session, current, verdicts)
+                latest = find(session, target)
+                if not (plan.holds_for(latest) or has_receipt(session, latest, receipt)):
+                    plan = self._plan(session, latest, caller, verdicts)
             undoes = any(x.undo for x in verdicts)
             return self.examples.edit(target, edit, erases=undoes)
 
     def _plan(
-        self, session: Session, classifier: ClassifierRow, verdicts: Sequence[Verdict]
+        self,
+        session: Session,
+        classifier: ClassifierRow,
+        caller: Caller,
+        verdicts: Sequence[Verdict],
     ) -> VerdictPlan:
         """Of the verdicts on copies of one text, the last holds."""
         options = Options(**classifier.options)
@@ -125,7 +154,7 @@ class Texts:
                 check_labelling(f"texts[{row}].", given, options, self.settings)
         found = find_texts(session, classifier, [x.id for x in verdicts])
         by_digest = {found[x.id].digest: (x, found[x.id]) for x in verdicts}
-        return VerdictPlan.plan(session, classifier, by_digest)
+        return VerdictPlan.plan(session, classifier, by_digest, caller)
 
     def refresh(self, target: Target) -> str | None:
         """The job that the texts' predictions wait for, or None if they are current."""
@@ -156,3 +185,12 @@ class Texts:
     ) -> TextPage:
         with self.database.read() as session:
             return text_predictions.page(session, find(session, target), asked, cursor, limit, job)
+
+
+def _record_verdicts(
+    session: Session, classifier: ClassifierRow, verdicts: Sequence[Verdict]
+) -> None:
+    given = [x.labelling for x in verdicts if x.labelling]
+    counts = {"labelled": len(given), "skipped": sum(x.skip for x in verdicts)}
+    counts["undone"] = sum(x.undo for x in verdicts)
+    audit.record(session, classifier, "texts.labelled", label_counts(given), **counts)

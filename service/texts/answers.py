@@ -88,7 +88,7 @@ def person_answers(session: Session, classifier_id: str) -> dict[int, PersonAnsw
     for example in sorted(
         outlines(session, classifier_id, BY_PEOPLE), key=lambda x: x.answer.revision
     ):
-        _, label_ids, revision, source = example.answer
+        _, label_ids, revision, source, *_ = example.answer
         later = later_labels(labels.live, revision, source, mark=label_ids is None)
         found[example.digest] = PersonAnswer(
             labels.names(label_ids or ()), label_ids is None, later

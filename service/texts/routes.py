@@ -5,7 +5,7 @@ from functools import partial
 from itertools import chain
 from typing import Annotated
 
-from fastapi import Depends, Query, Request, Response
+from fastapi import Depends, Header, Query, Request, Response
 
 from handful.core.data.tables.hints import Hints
 from handful.core.errors import InputError
@@ -22,10 +22,18 @@ from handful.service.platform.codes import ErrorCode, WarningCode
 from handful.service.platform.errors import NotReadyError
 from handful.service.platform.http.admission import is_upload
 from handful.service.platform.http.bodies import new_router
-from handful.service.platform.http.dependencies import NO_JSON, IdCursor, Limit, Provided, Wait
+from handful.service.platform.http.dependencies import (
+    NO_JSON,
+    Calling,
+    IdCursor,
+    Limit,
+    Provided,
+    Wait,
+)
 from handful.service.platform.http.fields import ExampleId
 from handful.service.platform.quotas import in_thread
 from handful.service.texts.actions import Texts
+from handful.service.texts.labellers import receipt_for
 from handful.service.texts.schemas import (
     NewText,
     NewTexts,
@@ -125,7 +133,17 @@ async def remove_texts(
 
 @router.post("/labels", responses=STILL_ADAPTING)
 async def label_texts(
-    texts: Provided[Texts], target: Changing, body: Verdicts, built: WhenBuilt
+    texts: Provided[Texts],
+    target: Changing,
+    caller: Calling,
+    body: Verdicts,
+    built: WhenBuilt,
+    idempotency_key: Annotated[
+        str | None, Header(description="The same request with the same key does nothing again.")
+    ] = None,
 ) -> ClassifierReply:
     """Make stored texts examples, skip them, or take either back. Skips need no build."""
-    return await built(await in_thread(texts.label, target, body.texts))
+    receipt = (
+        await in_thread(receipt_for, caller, idempotency_key, body) if idempotency_key else None
+    )
+    return await built(await in_thread(texts.label, target, caller, body.texts, receipt))

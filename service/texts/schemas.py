@@ -59,8 +59,9 @@ class Verdict(Labelling):
     """Do not suggest it again."""
     undo: bool = False
     """Put it back as it was before it was last labelled or skipped."""
-    overwrite: bool = True
-    """If false, a text that is an example already keeps its labels."""
+    overwrite: bool | None = None
+    """If false, a text that is an example already keeps its labels. It must be true to replace
+    another person's answer."""
 
     @model_validator(mode="after")
     def _one_way(self) -> Self:

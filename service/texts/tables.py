@@ -1,5 +1,6 @@
 """The tables of unlabelled texts. A change here needs a migration."""
 
+from datetime import datetime
 from typing import Any
 
 from sqlalchemy import BigInteger, Index, exists
@@ -19,6 +20,16 @@ class UndoStep(Table):
     classifier_id: Mapped[str] = mapped_column(owned_by("classifiers.id"))
     digest: Mapped[int] = mapped_column(BigInteger)
     before: Mapped[dict[str, Any]]
+
+
+class Receipt(Table):
+    """The hash of a request's `Idempotency-Key`, so that a retry does not label or undo again."""
+
+    __tablename__ = "receipts"
+
+    classifier_id: Mapped[str] = mapped_column(owned_by("classifiers.id"), primary_key=True)
+    digest: Mapped[str] = mapped_column(primary_key=True)
+    expires_at: Mapped[datetime]
 
 
 class Skip(Table):

@@ -13,10 +13,12 @@ from typing import Any
 from sqlalchemy import Text, delete, select
 from sqlalchemy.orm import Session
 
-from handful.service.classifiers import BY_PEOPLE, ClassifierRow, StoredExample, labels
+from handful.service.classifiers import BY_PEOPLE, ClassifierRow, StoredExample, StoredText, labels
 from handful.service.examples import ExampleAnswer, Labelled, LabelledExample, Staged, edits
-from handful.service.platform.database import bulk
+from handful.service.platform.callers import Caller
+from handful.service.platform.database import audit, bulk
 from handful.service.platform.limits import HasText
+from handful.service.texts.labellers import Labeller
 from handful.service.texts.schemas import Verdict
 from handful.service.texts.tables import Skip, UndoStep
 
@@ -57,7 +59,8 @@ class VerdictPlan:
         cls,
         session: Session,
         classifier: ClassifierRow,
-        given: Mapping[int, tuple[Verdict, HasText]],
+        given: Mapping[int, tuple[Verdict, StoredText]],
+        caller: Caller,
     ) -> "VerdictPlan":
         """`given` are by digest."""
         droppable = {
@@ -67,11 +70,15 @@ class VerdictPlan:
         }
         plan = cls(_state(classifier), classifier.example_revision + 1, droppable)
         standings = _standings(session, classifier.id, given)
+        labeller = Labeller.of(session, classifier, caller)
         for digest, (verdict, text) in given.items():
             standing = standings[digest]
             if not verdict.undo:
+                labeller.check_answer(verdict, text.id, standing.answers)
                 skipped = plan._judge(digest, standing, verdict, text)
             else:
+                for _, step in standing.steps[-1:]:
+                    labeller.check_undo(verdict, step)
                 skipped = plan._undo(standing)
             if skipped != standing.skipped:
                 plan.skips[digest] = skipped
@@ -82,9 +89,9 @@ class VerdictPlan:
 
     def _judge(self, digest: int, standing: TextState, verdict: Verdict, text: HasText) -> bool:
         """Returns whether the text is skipped afterwards, as `_undo` does."""
-        before: dict[str, Any] = {"skipped": standing.skipped}
+        before: dict[str, Any] = {"skipped": standing.skipped, "author": audit.author()}
         given, old = verdict.labelling, standing.answers
-        if labelled := bool(given and (verdict.overwrite or not old)):
+        if labelled := bool(given and (verdict.overwrite is not False or not old)):
             had = {key for x in old for key in x.label_ids or () if key in self.droppable}
             before |= {"revision": self.revision, "answers": old}
             before["labels"] = {key: self.droppable[key] for key in had}
@@ -120,12 +127,12 @@ class VerdictPlan:
         ids = labels.ensure(session, classifier, names)
         revision = edits.next_revision(classifier)
         answers = [
-            ExampleAnswer(key, old and sorted({today[x] for x in old}), then, source)
-            for key, old, then, source in self.restored
+            old._replace(label_ids=old.label_ids and sorted({today[x] for x in old.label_ids}))
+            for old in self.restored
         ]
         for given, keys in self.relabelled.items():
             label_ids = edits.label_ids_of(given, ids)
-            answers += [ExampleAnswer(key, label_ids, revision, "person") for key in keys]
+            answers += [ExampleAnswer(key, label_ids, revision, "person").signed() for key in keys]
         edits.remove_ids(session, classifier, self.removed)
         edits.set_answers(session, answers)
         edits.insert(session, classifier, self.new, staged, ids, revision)

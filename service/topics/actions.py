@@ -19,6 +19,7 @@ from handful.service.jobs import (
     check_stored_results,
     describe_job,
     queue,
+    record_start,
 )
 from handful.service.models import Models, NamedModel, checkpoints
 from handful.service.monitoring import traffic
@@ -65,6 +66,7 @@ class Topics:
             checkpoints.keep(session, named.checkpoint)
             check_stored_results(session, tenant, self.settings)
             job = queue(session, tenant, self.settings, "topics", details=details)
+            record_start(session, tenant, job)
             session.add(FilePart(job_id=job.id, first_row=0, rows=pack(sample)))
         self.deliver(job.id)
         return describe_job(job, "", self.settings)
@@ -77,6 +79,7 @@ class Topics:
             check_stored_results(session, target.tenant, self.settings)
             details = {"count": count, OF_STORED_TEXTS: True}
             job = queue(session, classifier, self.settings, "topics", details=details)
+            record_start(session, classifier, job)
         self.deliver(job.id)
         return describe_job(job, classifier.name, self.settings)
 

@@ -20,6 +20,7 @@ from handful.service.classifiers import (
 from handful.service.examples import ExampleRecord, example_fields
 from handful.service.jobs import Deliver
 from handful.service.platform.codes import ErrorCode, WarningCode
+from handful.service.platform.database import audit
 from handful.service.platform.database.transactions import Database
 from handful.service.platform.errors import ConflictError
 from handful.service.platform.http.schemas import Page
@@ -62,6 +63,15 @@ class Versions:
             )
             if kept and not version.kept and session.execute(others).scalar_one() >= most:
                 raise ConflictError(ErrorCode.too_many_kept(field="kept", limit=most))
+            if kept == version.kept:
+                audit.unchanged()
+            else:
+                audit.record(
+                    session,
+                    classifier,
+                    "version.kept" if kept else "version.released",
+                    version=number,
+                )
             version.kept = kept
             revise(session, classifier)
             score = Trials.read(session, classifier).score(version)
@@ -71,6 +81,8 @@ class Versions:
         with self.database.change() as session:
             classifier = lock(session, target)
             version = find_version(session, classifier, number or classifier.latest_version)
+            change = {"from": classifier.serving_version, "to": version.number}
+            audit.record(session, classifier, "version.promoted", version=change)
             with promotion.announcing(session, classifier, self.settings):
                 promotion.promote(classifier, version)
             refreshing.catch_up(RandomSamples(session, classifier))
@@ -153,6 +165,7 @@ def _describe(classifier: ClassifierRow, version: Version, test: Score | None) -
         examples=version.example_count,
         serving=version.number == classifier.serving_version,
         kept=version.kept,
+        author=version.author,
         held=why_unserved(classifier, version.number, version.held),
         test=test,
         model=version.model,

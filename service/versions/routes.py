@@ -13,6 +13,7 @@ from handful.service.platform.http.bodies import new_router
 from handful.service.platform.http.dependencies import (
     MAX_PAGE,
     NO_JSON,
+    Calling,
     Cursor,
     Draining,
     Limit,
@@ -106,6 +107,7 @@ async def compare_versions(
     versions: Provided[Versions],
     request: Request,
     target: Named,
+    caller: Calling,
     a: Number = None,
     b: Number = None,
     cursor: Annotated[str | None, Query(pattern=r"^([1-9][0-9]{0,8}\.){2}[0-9]{1,9}$")] = None,
@@ -124,4 +126,6 @@ async def compare_versions(
             job = await when_done(request, job_id, min(left, LOOK_SECONDS))
             if job.error:
                 raise ConflictError(ErrorCode.scoring_failed(cause=job.error))
+    if not caller.may("write"):
+        return found.model_copy(update={"changed": [], "next_cursor": None})
     return found

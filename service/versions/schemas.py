@@ -27,6 +27,8 @@ class VersionReply(Build):
     """How many it was built from."""
     serving: bool
     kept: bool
+    author: str | None
+    """The name of the key that last asked for its build."""
     held: Message | None
     """Why it is not served."""
     test: Score | None

@@ -17,6 +17,7 @@ from handful.service.examples import (
 from handful.service.jobs import Deliver
 from handful.service.platform import limits
 from handful.service.platform.codes import WarningCode
+from handful.service.platform.database import audit
 from handful.service.platform.database.transactions import Database
 from handful.service.platform.settings import Settings
 from handful.service.versions import test_sets
@@ -48,6 +49,10 @@ class StoredTestSets:
             self.database.change() as session,
         ):
             classifier = lock(session, target)
+            if digest == classifier.test_set:
+                audit.unchanged()
+            else:
+                audit.record(session, classifier, "test_set.stored", rows=len(new))
             test_sets.replace(session, classifier, new, digest, staged)
             follow_evidence(session, classifier)
             job = test_sets.queue_scoring(session, classifier, settings)
@@ -82,6 +87,10 @@ class StoredTestSets:
     def erase(self, target: Target) -> None:
         with self.database.change(erases=True, urgent=True) as session:
             classifier = lock(session, target)
+            if rows := test_sets.count(session, classifier):
+                audit.record(session, classifier, "test_set.erased", rows=rows)
+            else:
+                audit.unchanged()
             test_sets.erase(session, classifier)
             follow_evidence(session, classifier)
             revise(session, classifier)

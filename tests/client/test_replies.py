@@ -9,6 +9,7 @@ from handful.service.app import create_api
 # The server's schemas that each model reads. Models within these are reached through their fields.
 READS = {
     client.Answer: ["Answer"],
+    client.AuditEntry: ["AuditReply"],
     client.Caller: ["Caller"],
     client.Classifier: ["ClassifierReply"],
     client.Comparison: ["ComparisonReply"],

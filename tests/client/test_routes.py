@@ -63,6 +63,8 @@ def tour_of_a_classifier(client, name, file):
     client.create(name, file, method="prototype")
     created = client.create(name, PAIRS[1:], method="prototype", replace=True)
     assert client.job(created.job).status == "succeeded"
+    assert client.jobs(classifier=name, kind=["build", "batch"])[0].id == created.job
+    assert client.audit(classifier=name, action="classifier")[0].details["removed"] == 1
     assert name in [x.name for x in client.classifiers()]
     client.add_examples(name, [{"id": "a", "text": "golf", "label": "golf"}])
     client.dismiss_suspect(name, "a")

@@ -75,5 +75,7 @@ def _as_good_as(claim):
             yield "takes number"
         elif what.startswith('"') or what.isdecimal():
             yield f"takes {JSON_TYPES[type(json.loads(what))]}"
+    elif claim == "scope write":
+        yield from ("scope read", "scope label")
     elif verb == "gives":
         yield claim.removesuffix(" or null")

@@ -26,6 +26,7 @@ from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.orm import Session
 
 from handful.service.platform.codes import ErrorCode
+from handful.service.platform.database import audit
 from handful.service.platform.database.disk import SHRINKABLE, Disk
 from handful.service.platform.database.pacing import Pacer
 from handful.service.platform.database.silence import SilenceWatch
@@ -90,6 +91,7 @@ class Database:
             if self._disk and not urgent:
                 session.flush()
                 self._disk.check_growth(session.execute(SQLITE_SIZE).scalar_one())
+        audit.note_write()
 
     def pacing(self) -> AbstractContextManager[None]:
         return self._pacer or nullcontext()
@@ -109,6 +111,7 @@ class Database:
         """A write that replicas must hear of. `erases` says that it may remove users' texts."""
         with self.write(urgent=urgent) as session:
             yield session
+            audit.settle(session)
             session.flush()
             # Every change wants this row, so it is locked last and briefly.
             raised = update(ChangeCounter).values(changes=ChangeCounter.changes + 1)

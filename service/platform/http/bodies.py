@@ -1,7 +1,6 @@
 """Read request bodies strictly, off the event loop, and in memory bounded by their size."""
 
 import re
-from collections.abc import Awaitable, Callable, Coroutine
 from contextlib import nullcontext, suppress
 from inspect import iscoroutinefunction
 from typing import Any
@@ -14,8 +13,9 @@ from starlette.exceptions import HTTPException
 from handful.core.errors import InputError
 from handful.service.platform.codes import ErrorCode
 from handful.service.platform.http.admission import is_upload, make_room
-from handful.service.platform.http.dependencies import authorise, part_of
+from handful.service.platform.http.dependencies import part_of
 from handful.service.platform.http.foreign import foreign_format
+from handful.service.platform.http.guard import Handler, under_rule
 from handful.service.platform.http.queries import check_query, query_parameters
 from handful.service.platform.quotas import in_thread, own_threads
 from handful.service.platform.settings import Settings
@@ -26,8 +26,6 @@ MARKS_PER_ITEM = 16
 # Parsed sooner than a thread would start on it.
 SMALL_BODY = 8192
 PIECE_BYTES = 2**18
-
-Handler = Callable[[Request], Awaitable[Response]]
 
 
 class JsonRequest(Request):
@@ -50,7 +48,7 @@ class JsonRequest(Request):
 class GuardedRoute(APIRoute):
     """Checks the caller's scope, and only then reads the body."""
 
-    def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
+    def get_route_handler(self) -> Handler:
         handler: Handler = super().get_route_handler()
         if not iscoroutinefunction(self.endpoint):
             handler = _as_own_thread(handler)
@@ -65,7 +63,6 @@ class GuardedRoute(APIRoute):
         parameters = None if foreign_format(self.path) else query_parameters(self.dependant)
 
         async def guarded(request: Request) -> Response:
-            authorise(request, extra.get("x-scope", "write"))
             if parameters is not None:
                 check_query(request, parameters)
             if self.body_field is None:
@@ -91,7 +88,7 @@ class GuardedRoute(APIRoute):
                 content = await in_thread(parse, body, settings)
             return await handler(JsonRequest(request, body, content))
 
-        return guarded
+        return under_rule(self.name, guarded)
 
 
 async def _decompressed(request: Request, body: bytes, encoding: str) -> bytes:

@@ -42,9 +42,12 @@ def authorise(request: Request, scope: Scope) -> None:
     caller.require(scope)
 
 
-def needs(scope: Scope) -> dict[str, Any]:
-    """A route's `openapi_extra`, where the scope that it needs is not `write`."""
-    return {"x-scope": scope}
+async def _caller(request: Request) -> Caller:
+    caller: Caller = request.scope["caller"]
+    return caller
+
+
+Calling = Annotated[Caller, Depends(_caller)]
 
 
 def tenant_of(request: Request) -> str:

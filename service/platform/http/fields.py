@@ -1,6 +1,7 @@
 """The types of the fields that callers send."""
 
 import math
+from datetime import UTC, datetime
 from typing import Annotated, Any, Literal
 
 from pydantic import (
@@ -84,3 +85,12 @@ SuggestionCount = Annotated[int, Field(ge=1, le=200), BeforeValidator(whole_numb
 
 def text_as_object(value: Any) -> Any:
     return {"text": value} if isinstance(value, str) else value
+
+
+def _zoned(moment: datetime) -> datetime:
+    if not 1970 <= moment.year <= 9000:
+        raise ValueError("must be in the years from 1970 to 9000")
+    return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
+
+
+Moment = Annotated[datetime, AfterValidator(_zoned)]
