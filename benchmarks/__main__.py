@@ -13,6 +13,7 @@ from benchmarks import (
     measures,
     questions,
     several,
+    spark,
     teacher,
     tenants,
     texts,
@@ -33,6 +34,7 @@ MEASURES = {
         measures.scaling,
         measures.soak,
         measures.whole_files,
+        spark.on_spark,
         long_texts.long_texts,
         texts.stored_texts,
         log.prediction_log,
@@ -48,6 +50,8 @@ parser.add_argument("task", type=Path, help="a task, as `handful evaluate` reads
 parser.add_argument("--only", action="append", choices=MEASURES)
 parser.add_argument("--device", default="cpu")
 parser.add_argument("--texts", type=int, default=100_000, help="how many stored_texts stores")
+parser.add_argument("--rows", type=int, default=200_000, help="how many on_spark labels")
+parser.add_argument("--model", default="default", help="for on_spark, as the estimator takes it")
 parser.add_argument("--peers", type=Path, default=Path(".peers/bin/python"))
 options = parser.parse_args()
 

@@ -77,6 +77,9 @@ def warn(warnings: Iterable[str]) -> None:
 
 
 def how_far(job: "Job") -> str:
+    if download := job.download:
+        total = f" of {download.total / 1e6:,.0f}" if download.total else ""
+        return f"downloading {printable(download.backbone)}, {download.done / 1e6:,.0f}{total} MB"
     if job.status == "queued" and not job.progress:
         return "waiting for its turn"
     done = f"{int(100 * (job.progress or 0))}%"
@@ -93,7 +96,8 @@ def progress(title: str) -> Iterator[Callable[["Job"], None]]:
     row, logged_at = bar.add_task("", total=None), time.monotonic()
 
     def draw(job: "Job") -> None:
-        bar.update(row, description=how_far(job), completed=job.progress, total=1)
+        done, total = (x.done, x.total) if (x := job.download) else (job.progress, 1)
+        bar.update(row, description=how_far(job), completed=done, total=total)
 
     def log(job: "Job") -> None:
         nonlocal logged_at

@@ -42,8 +42,8 @@ def ask(
     """Ask a question of some texts. Without options or levels, it is answered yes or no."""
     asked = parse_question(question, option, level)
     texts = texts or [line.rstrip("\r\n") for line in sys.stdin]
-    with connect(url) as client:
-        found = client.ask(asked, texts, log=log)
+    with connect(url) as client, display.progress("Reading") as watch:
+        found = client.ask(asked, texts, log=log, watch=watch)
     if as_json:
         display.show_json(found)
         return

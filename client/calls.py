@@ -74,7 +74,9 @@ class Calls:
         # A watcher hears nothing while the server holds the request.
         wait = {"wait": min(self._wait["wait"], 1)} if watch else self._wait
         request["params"] = {**request.get("params", {}), **wait}
-        return await self._built(Classifier(**await self._json(verb, path, **request)), watch)
+        return await self._built(
+            Classifier(**await self._json(verb, path, watch=watch, **request)), watch
+        )
 
     async def _built(self, classifier: Classifier, watch: Watcher | None) -> Classifier:
         if classifier.status == "failed":

@@ -43,20 +43,28 @@ class RepeatedQuestion(Reply):
 
 class QuestionCalls(Calls):
     async def ask(
-        self, question: str | Mapping[str, Any], inputs: str | Iterable[Record], *, log: bool = True
+        self,
+        question: str | Mapping[str, Any],
+        inputs: str | Iterable[Record],
+        *,
+        log: bool = True,
+        watch: Watcher | None = None,
     ) -> list[Answer]:
-        """A question in System One's form, or in words if it is answered yes or no."""
+        """A question in System One's form, or in words if it is answered yes or no.
+
+        `watch` is shown the reader's first download.
+        """
         asked = (
             {"type": "noul", "instructions": question} if isinstance(question, str) else question
         )
         records = [inputs] if isinstance(inputs, str | Mapping) else inputs
         found: list[Answer] = []
+        wait = {"wait": 1} if watch else self._wait
         given = await self._offload(plain, records, "inputs")
         for part in in_parts(given, RECORDS_AT_ONCE, CHARACTERS_AT_ONCE):
             body = {"question": plain(asked, "question"), "inputs": part, "log": log}
-            found += map(
-                Answer.model_validate, (await self._json("POST", "/v1/ask", json=body))["answers"]
-            )
+            reply = await self._json("POST", "/v1/ask", json=body, params=wait, watch=watch)
+            found += map(Answer.model_validate, reply["answers"])
         return found
 
     async def list_questions(self, listed: bool = True) -> None:

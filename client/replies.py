@@ -244,6 +244,13 @@ class Topic(Reply):
     typical: list[Typical]
 
 
+class Download(Reply):
+    backbone: str
+    done: int
+    """In bytes."""
+    total: int | None
+
+
 class Job(Warned, Fallible):
     id: str
     kind: str
@@ -252,6 +259,8 @@ class Job(Warned, Fallible):
     total: int | None
     progress: float | None = None
     seconds_left: float | None
+    download: Download | None = None
+    """While it waits for a model's first download."""
     superseded_by: str | None = None
     guarded_cells: int | None = None
     keeps_workbook: bool = False

@@ -13,6 +13,7 @@ import httpx
 
 from .errors import RefusedError, UnreachableError, refusal
 from .values import plain
+from .waiting import Watcher, download_in, show
 
 Result = TypeVar("Result")
 
@@ -66,9 +67,13 @@ class Transport(ABC):
         repeatable: bool = True,
         retries: int | None = None,
         into: BinaryIO | None = None,
+        watch: Watcher | None = None,
         **request: Any,
     ) -> httpx.Response:
-        """A successful response, whose body is written `into` a file if one is given."""
+        """A successful response, whose body is written `into` a file if one is given.
+
+        It outwaits a model's download, which `watch` is shown.
+        """
         built = await self.offload(lambda: self._build(verb, path, request))
         attempt, retries = 0, self._retries if retries is None else retries
         while True:
@@ -84,6 +89,10 @@ class Transport(ABC):
                     raise self._unreachable(error) from error
             else:
                 status, after = response.status_code, response.headers.get("Retry-After", "")
+                if status == 503 and (download := download_in(_refused(response))):
+                    await show(watch, download)
+                    await self.sleep(FIRST_PAUSE)
+                    continue
                 # These two say that nothing was done; after a 5xx, something may have been.
                 undone = status == 429 or (status == 409 and after)
                 if last or not (undone or (repeatable and status in (502, 503, 504))):

@@ -13,7 +13,7 @@ from handful.core.data.support import check_labellings, label_wording
 from handful.core.data.tokens import Text, Tokens
 from handful.core.errors import InputError
 from handful.core.learning.model import Model
-from handful.core.options import Options, check_options, plan_for, token_limit
+from handful.core.options import Options, Outline, check_options, plan_for, token_limit
 
 TOKENISE_AT_ONCE = 64
 
@@ -60,7 +60,7 @@ def check_fields(field: str, texts: Iterable[str], kinds: Mapping[str, Kind] | N
         raise InputError(CoreCode.field_unknown(field=place, name=name[:60], names=names))
 
 
-def checked_options(model: Model, options: Options) -> Options:
+def checked_options(model: Model | Outline, options: Options) -> Options:
     """As a classifier stores them for its builds, with the model's default for `max_tokens`."""
     limit = token_limit(model, options)
     options = replace(options, max_tokens=limit, name_symbols=True, first_cleaning=False)

@@ -34,13 +34,15 @@ _LOADING = threading.Lock()
 _LOADED: dict[tuple[str, torch.device], LoadedModel] = {}
 
 
-def loaded_model(checkpoint: Checkpoint, device: str) -> LoadedModel:
+def loaded_model(checkpoint: Checkpoint, device: str, backbone: Path | None = None) -> LoadedModel:
+    """`backbone` is a copy of the checkpoint's, wherever that says it is."""
     key = checkpoint.hash, choose_device(device)
     with _LOADING:
         if key not in _LOADED:
-            _LOADED[key] = LoadedModel(
-                checkpoint, Model.load(checkpoint, key[1]), Engines(_threads())
-            )
+            spec, parts = checkpoint.read()
+            place = {"name": str(backbone)} if backbone else {}
+            bare = Model.of(spec, load_backbone(spec.backbone.model_copy(update=place)), key[1])
+            _LOADED[key] = LoadedModel(checkpoint, bare.with_parts(parts), Engines(_threads()))
         return _LOADED[key]
 
 

@@ -1,11 +1,12 @@
 """A classifier's options as they are stored, and the plan for building that they stand for."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from typing import Literal
 
 from pydantic import NonNegativeInt, PositiveInt
 
+from handful.core.backbones.base import check_max_tokens
 from handful.core.codes import CoreCode
 from handful.core.data.preparing import Preparation
 from handful.core.data.reading import LongText
@@ -47,17 +48,29 @@ class Options:
         return Preparation(self.clean, self.name_symbols, self.first_cleaning, tuple(texts))
 
 
-def token_limit(model: Model, options: Options) -> int:
-    return options.max_tokens or min(DEFAULT_MAX_TOKENS, model.backbone.tokenizer.max_tokens)
+@dataclass(frozen=True)
+class Outline:
+    """As much of a model as options are checked against, which is known before its download."""
+
+    parts: Collection[str]
+    max_tokens: int
 
 
-def check_options(model: Model, options: Options) -> None:
+def token_limit(model: Model | Outline, options: Options) -> int:
+    return options.max_tokens or min(DEFAULT_MAX_TOKENS, _most_tokens(model))
+
+
+def _most_tokens(model: Model | Outline) -> int:
+    return model.max_tokens if isinstance(model, Outline) else model.backbone.tokenizer.max_tokens
+
+
+def check_options(model: Model | Outline, options: Options) -> None:
     if options.ordered and options.multi_label:
         raise InputError(CoreCode.scale_multi_label(field="ordered"))
     method_for(model, options)
     if options.fields is not None:
         _check_fields(options.fields)
-    model.backbone.tokenizer.check(token_limit(model, options))
+    check_max_tokens(token_limit(model, options), _most_tokens(model))
 
 
 def _check_fields(kinds: Mapping[str, Kind]) -> None:
@@ -70,7 +83,7 @@ def _check_fields(kinds: Mapping[str, Kind]) -> None:
             )
 
 
-def method_for(model: Model, options: Options) -> Method:
+def method_for(model: Model | Outline, options: Options) -> Method:
     if options.method not in model.parts:
         offered = ", ".join(method for method in METHODS if method in model.parts)
         raise InputError(

@@ -4,5 +4,6 @@ from handful.local.errors import DataError
 from handful.local.estimator import HandfulClassifier
 from handful.local.report import Report
 from handful.local.shorthand import LocalClassifier
+from handful.local.spark import spark_udf
 
-__all__ = ["DataError", "HandfulClassifier", "LocalClassifier", "Report"]
+__all__ = ["DataError", "HandfulClassifier", "LocalClassifier", "Report", "spark_udf"]

@@ -153,11 +153,14 @@ class HandfulClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         best: Array = self.classes_[chances.argmax(1)]
         return best
 
-    @as_data_errors()
     def predict_frame(
         self, X: Any, *, passages: bool = False, evidence: bool = False
     ) -> "pandas.DataFrame":
         """The service's whole predictions, with the index of `X` if it has one."""
+        return frames.as_frame(self._predictions(X, passages, evidence), like=X)
+
+    @as_data_errors()
+    def _predictions(self, X: Any, passages: bool = False, evidence: bool = False) -> list[Row]:
         rules = self._saved().manifest.rules
         typed = dict(zip(names_of(self._targets), self._targets.classes, strict=True))
         rows, texts = [], self._inputs(X)
@@ -167,7 +170,7 @@ class HandfulClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
                 found.model_dump()
                 | {"label": typed.get(found.label, found.label), "labels": labels}
             )
-        return frames.as_frame(rows, like=X)
+        return rows
 
     @as_data_errors()
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:

@@ -1,6 +1,6 @@
 """Put the service's parts together. The two deployments differ only here."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, closing, contextmanager
 from functools import partial
 from itertools import chain
@@ -14,7 +14,7 @@ from handful.service.definitions import ClassifierChanges, Definitions, removal
 from handful.service.examples import Examples
 from handful.service.files import BATCHES, Batches, PassageTexts, TextDownloads, run_batch
 from handful.service.jobs import Deliver, JobKind, Jobs, Leases, Runners, Scheduling, Sender, Worker
-from handful.service.models import Models
+from handful.service.models import Models, watching_downloads
 from handful.service.monitoring import (
     WATCH_SECONDS,
     AlertWatch,
@@ -185,6 +185,7 @@ def _running(
         "reading": partial(run_reading, database, models, settings),
         "teaching": partial(run_teaching, database, models, teachers, settings),
     }
+    runners = {kind: partial(_showing_downloads, run) for kind, run in runners.items()}
     leases = Leases(database, settings, SCHEDULING)
 
     def tidy() -> Iterator[int]:
@@ -201,6 +202,11 @@ def _running(
                 Periodic("alerts", WATCH_SECONDS, AlertWatch(database, settings).look).close
             )
         yield worker
+
+
+def _showing_downloads(run: Callable[[Attempt], None], attempt: Attempt) -> None:
+    with watching_downloads(attempt.downloading):
+        run(attempt)
 
 
 @contextmanager

@@ -23,6 +23,15 @@ class Architecture:
     max_tokens: int
 
 
+def check_max_tokens(given: int, most: int) -> None:
+    if not MIN_TOKENS <= given <= most:
+        raise InputError(
+            CoreCode.max_tokens_out_of_range(
+                field="max_tokens", least=MIN_TOKENS, most=most, given=given
+            )
+        )
+
+
 class CheckedTokenizer(Tokenizer):
     """With Handful's errors, which the tokenizer that bundles carry cannot import."""
 
@@ -34,12 +43,7 @@ class CheckedTokenizer(Tokenizer):
         self.max_tokens = max_tokens
 
     def check(self, max_tokens: int) -> None:
-        if not MIN_TOKENS <= max_tokens <= self.max_tokens:
-            raise InputError(
-                CoreCode.max_tokens_out_of_range(
-                    field="max_tokens", least=MIN_TOKENS, most=self.max_tokens, given=max_tokens
-                )
-            )
+        check_max_tokens(max_tokens, self.max_tokens)
 
     def __call__(
         self, texts: Sequence[Text], max_tokens: int, *, chunk: bool = False

@@ -12,6 +12,7 @@ from typing import Any
 
 from huggingface_hub import hf_hub_download, try_to_load_from_cache
 from huggingface_hub.errors import HfHubHTTPError, RemoteEntryNotFoundError, RepositoryNotFoundError
+from tqdm import tqdm
 
 from handful.core.codes import CoreCode
 from handful.core.errors import BackboneError
@@ -19,11 +20,14 @@ from handful.core.specs import BackboneSpec
 
 logger = logging.getLogger(__name__)
 
-FILES = ("config.json", "tokenizer.json", "model.safetensors")
+WEIGHTS = "model.safetensors"
+FILES = ("config.json", "tokenizer.json", WEIGHTS)
 POOLING, PROMPTS = "1_Pooling/config.json", "config_sentence_transformers.json"
 
 Find = Callable[[str], Path | None]
 """A file's name -> the file, if the backbone has one."""
+Counted = Callable[[int, int | None], None]
+"""Is told the bytes that have come, and of how many."""
 
 
 @dataclass(frozen=True)
@@ -55,6 +59,36 @@ def find_folder(spec: BackboneSpec) -> Folder:
     return Folder(path, pinned, first_token)
 
 
+def is_present(spec: BackboneSpec) -> bool:
+    """Whether `find_folder` would download nothing large."""
+    if _local_folder(spec):
+        return True
+    try:
+        return all(try_to_load_from_cache(spec.name, x, revision=spec.revision) for x in FILES)
+    except ValueError:  # It is no repository's name, which `find_folder` will say at once.
+        return True
+
+
+def fetch_files(spec: BackboneSpec, counted: Counted) -> None:
+    """Into the hub's cache. Only the weights are counted, since they are nearly all of it."""
+
+    class Bar(tqdm):  # type: ignore[misc]
+        def __init__(self, **options: Any) -> None:
+            super().__init__(**options | {"disable": True})
+
+        def update(self, n: float | None = 1) -> None:
+            self.n += int(n or 0)
+            counted(self.n, self.total)
+
+        def update_transfer(self, n: float | None = 1) -> None:
+            """With these two, the hub's client makes no second bar, for bytes on the wire."""
+
+        def set_transfer_postfix_str(self, *_: Any, **__: Any) -> None: ...
+
+    for name in FILES:
+        _required_from_hub(spec, name, Bar if name == WEIGHTS else None)
+
+
 def _conventions(spec: BackboneSpec, find: Find) -> tuple[str, bool]:
     """A sentence-transformers model's prompt, and whether it pools by [CLS]."""
 
@@ -79,36 +113,43 @@ def _conventions(spec: BackboneSpec, find: Find) -> tuple[str, bool]:
 
 
 def _locate(spec: BackboneSpec) -> tuple[Path, str | None, Find]:
-    for path in (Path(os.environ.get("HANDFUL_BACKBONE_DIR", ""), spec.name), Path(spec.name)):
-        if path.is_dir():
-            find = partial(_in_folder, path)
-            if missing := [name for name in FILES if not find(name)]:
-                raise BackboneError(
-                    CoreCode.backbone_folder_incomplete(folder=path, missing=", ".join(missing))
-                )
-            return path, spec.revision, find
-    for name in FILES:
-        if (file := _from_hub(spec, name)) is None:
+    if path := _local_folder(spec):
+        find = partial(_in_folder, path)
+        if missing := [name for name in FILES if not find(name)]:
             raise BackboneError(
-                CoreCode.backbone_repository_incomplete(
-                    backbone=spec.name, missing=name, needed=", ".join(FILES)
-                )
+                CoreCode.backbone_folder_incomplete(folder=path, missing=", ".join(missing))
             )
-        path = file.parent
+        return path, spec.revision, find
+    *_, path = (_required_from_hub(spec, name).parent for name in FILES)
     return path, path.name, partial(_from_hub, spec)
+
+
+def _local_folder(spec: BackboneSpec) -> Path | None:
+    paths = Path(os.environ.get("HANDFUL_BACKBONE_DIR", ""), spec.name), Path(spec.name)
+    return next(filter(Path.is_dir, paths), None)
 
 
 def _in_folder(folder: Path, name: str) -> Path | None:
     return folder / name if (folder / name).is_file() else None
 
 
-def _from_hub(spec: BackboneSpec, name: str) -> Path | None:
+def _required_from_hub(spec: BackboneSpec, name: str, bar: type[tqdm] | None = None) -> Path:
+    if (file := _from_hub(spec, name, bar)) is None:
+        raise BackboneError(
+            CoreCode.backbone_repository_incomplete(
+                backbone=spec.name, missing=name, needed=", ".join(FILES)
+            )
+        )
+    return file
+
+
+def _from_hub(spec: BackboneSpec, name: str, bar: type[tqdm] | None = None) -> Path | None:
     try:
         # The cache also remembers which files a repository lacks.
         if (cached := try_to_load_from_cache(spec.name, name, revision=spec.revision)) is not None:
             return Path(cached) if isinstance(cached, str) else None
         logger.info("Downloading %s of %s from Hugging Face; this happens once.", name, spec.name)
-        return Path(hf_hub_download(spec.name, name, revision=spec.revision))
+        return Path(hf_hub_download(spec.name, name, revision=spec.revision, tqdm_class=bar))
     except RemoteEntryNotFoundError:
         return None
     except RepositoryNotFoundError as error:

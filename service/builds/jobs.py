@@ -53,6 +53,9 @@ def run_build(
     settings: Settings,
     attempt: Attempt,
 ) -> None:
+    with database.read() as session:
+        checkpoint = owner_of(session, attempt.claim).checkpoint
+    models.by_hash(checkpoint)  # Outside any transaction, since it may wait for a download.
     snapshot = Snapshot.take(database, models, attempt.claim.classifier_id)
     if snapshot.built:
         attempt.save(succeed, change=True)

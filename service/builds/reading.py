@@ -106,8 +106,10 @@ def _reader(models: Models, attempt: Attempt) -> Reader | None:
     if models.reader.allowed:
         future = models.reader.load()
         while not wait([future], LOOK_SECONDS).done:
+            attempt.progress.download = models.reader.download
             attempt.interrupt()
             attempt.pause_if_blocking()
+        attempt.progress.download = None
         if not isinstance(error := future.exception(), BackboneError):
             return future.result()
         warning = WarningCode.reader_missing(cause=error.message)

@@ -58,9 +58,11 @@ class ClassifierChanges:
             records = read_examples(session, before) if change.long_text == "reject" else []
         named = None if change.model is None else self.models.named(change.model)
         if named or change.options:
-            model = named.model if named else self.models.by_hash(before.checkpoint)
-            check_options(model, options := _changed_options(before, change))
-            tokenise("examples", [x.example for x in records], model, options)
+            checkpoint = named.checkpoint.hash if named else before.checkpoint
+            options = _changed_options(before, change)
+            check_options(self.models.outline(checkpoint), options)
+            if examples := [x.example for x in records]:
+                tokenise("examples", examples, self.models.by_hash(checkpoint), options)
 
         given = change.model_fields_set
         with self.database.change() as session:

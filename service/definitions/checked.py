@@ -60,7 +60,7 @@ class CheckedDefinition:
             named = check_sent(definition.saved, models, settings)
         else:
             named = models.named(definition.model)
-        options = checked_options(named.model, definition.options)
+        options = checked_options(named.outline, definition.options)
         if options.long_text == "reject":
             tokenise("examples", definition.examples, named.model, options)
         return cls(target, definition, taken, named, options, _digest(definition, options))

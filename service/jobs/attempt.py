@@ -10,6 +10,7 @@ from sqlalchemy.orm import Session
 from handful.service.jobs.leases import Claim, Leases, PausedError
 from handful.service.jobs.tables import Job
 from handful.service.platform.errors import DiskFullError, UnavailableError
+from handful.service.platform.http.schemas import Download
 
 RETRY_SECONDS = 0.5
 
@@ -20,6 +21,7 @@ class Progress:
 
     latest: tuple[float, float] | None = None
     """The share that is done, and the seconds that it took."""
+    download: Download | None = None
     _started: float | None = None
 
     def note(self, share: float) -> None:
@@ -42,6 +44,13 @@ class Attempt:
         """Note the share of the work that is done, and `interrupt`."""
         self.progress.note(share)
         self.interrupt()
+
+    def downloading(self, state: Download | None) -> None:
+        """Show how far the download is that the job waits for, and let other jobs pass."""
+        self.progress.download = state
+        if state:
+            self.interrupt()
+            self.pause_if_blocking()
 
     def pause_if_blocking(self) -> None:
         """For a job that has saved its place."""

@@ -21,6 +21,7 @@ from handful.service.jobs.tables import Job, JobKind
 from handful.service.platform.codes import ErrorCode
 from handful.service.platform.database.tables import now
 from handful.service.platform.database.transactions import Database
+from handful.service.platform.http.schemas import Download
 from handful.service.platform.settings import Settings
 
 
@@ -116,12 +117,19 @@ class Leases:
                 raise AbandonedError
             yield session, job
 
-    def renew(self, claim: Claim, progress: tuple[float, float] | None = None) -> bool:
+    def renew(
+        self,
+        claim: Claim,
+        progress: tuple[float, float] | None = None,
+        download: Download | None = None,
+    ) -> bool:
         """Store the share done and its seconds. Returns whether the job is still this attempt's."""
         with suppress(AbandonedError), self.holding(claim) as (session, job):
             job.lease_expires_at = self._expiry()
             if progress:
                 job.progress, job.seconds = progress
+            if download or job.details.get("download"):
+                job.details = job.details | {"download": download and download.model_dump()}
             self.kinds[job.kind].supersede(session, job)
             return job.active
         return False

@@ -9,7 +9,7 @@ from pydantic import BaseModel, ConfigDict, Field
 from handful.service.jobs.tables import JobKind, JobStatus
 from handful.service.platform.http.fields import Name, Stored
 from handful.service.platform.http.records import WithFields
-from handful.service.platform.http.schemas import Fallible, Reply, Warned, when_set
+from handful.service.platform.http.schemas import Download, Fallible, Reply, Warned, when_set
 
 JobId = Annotated[str, Path(pattern=r"^[A-Za-z0-9_-]{1,64}$")]
 
@@ -48,6 +48,8 @@ class JobReply(Warned, Fallible):
     progress: float
     """From 0 to 1. It also moves within a fold."""
     seconds_left: float | None
+    download: Download | None = when_set()
+    """While it waits for a model's first download, which `progress` does not count."""
     superseded_by: str | None
     """The newer build that superseded this one. The other fields then describe that one."""
     guarded_cells: int | None

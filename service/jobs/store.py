@@ -189,6 +189,7 @@ def describe_job(
         seconds_left=job.seconds * (1 - share) / share
         if job.active and share and job.seconds
         else None,
+        download=job.details.get("download") if job.active else None,
         superseded_by=None if asked_for in (None, job.id) else job.id,
         warnings=job.details.get("warnings", []),
         guarded_cells=job.details.get("guarded_cells"),

@@ -155,7 +155,7 @@ class Worker:
         def beat() -> None:
             while not done.wait(min(1.0, self._settings.lease_seconds / 4)):
                 with suppress(UnavailableError):
-                    if not self._leases.renew(claim, progress.latest):
+                    if not self._leases.renew(claim, progress.latest, progress.download):
                         lost.set()
                         return
 

@@ -25,11 +25,12 @@ from handful.core.learning.methods import METHODS, untrained
 from handful.core.learning.model import Model
 from handful.core.learning.plan import Plan
 from handful.core.learning.progress import Report
-from handful.core.options import DEFAULT_MODEL, Options, plan_for
+from handful.core.options import DEFAULT_MODEL, Options, Outline, plan_for
 from handful.core.runtime.base import CompiledEncoder
 from handful.core.runtime.engines import Engines
 from handful.core.specs import BackboneSpec, ModelSpec
 from handful.service.models import checkpoints
+from handful.service.models.downloads import Downloads
 from handful.service.models.reader import ReaderLoader
 from handful.service.models.schemas import ModelReply
 from handful.service.platform.codes import ErrorCode
@@ -50,7 +51,16 @@ DESCRIPTIONS = {
 class NamedModel:
     name: str
     checkpoint: Checkpoint
-    model: Model
+    models: "Models"
+
+    @property
+    def model(self) -> Model:
+        """Its first use takes seconds, and waits for its download."""
+        return self.models.by_hash(self.checkpoint.hash)
+
+    @property
+    def outline(self) -> Model | Outline:
+        return self.models.outline(self.checkpoint.hash)
 
 
 class Models:
@@ -65,7 +75,7 @@ class Models:
         self._engines = Engines(self.threads, int8=True) if rough and on_cpu else self._exact
         fast = settings.precision == "fast"
         self._for_building: Callable[[Model], Model] = cache(Model.quickest) if fast else _same
-        self._database = database
+        self._database, self._downloads = database, Downloads()
         self._backbones: dict[BackboneSpec, Model] = {}
         self._loaded: dict[str, Model] = {}
         self._loading: dict[str, threading.Lock] = {}
@@ -77,15 +87,14 @@ class Models:
         self._unchecked = {name: path for name, path in OPTIONAL.items() if name in offered}
         self._named |= {name: Checkpoint.load(path) for name, path in self._unchecked.items()}
         self._sources = sources | self._unchecked
-        self.named(DEFAULT_MODEL)
-        self.reader = ReaderLoader(settings, self.device, self.threads)
+        self.by_hash(self._named[DEFAULT_MODEL].hash)
+        self.reader = ReaderLoader(settings, self._downloads, self.device, self.threads)
 
     def named(self, name: str) -> NamedModel:
-        """Its first use takes seconds, or as long as its download."""
         if (checkpoint := self._named.get(name)) is None:
             code = ErrorCode.model_turned_off if name in OPTIONAL else ErrorCode.model_unknown
             raise InputError(code(field="model", model=name, offered=", ".join(self._named)))
-        return NamedModel(name, checkpoint, self.by_hash(checkpoint.hash))
+        return NamedModel(name, checkpoint, self)
 
     def holding(self, checkpoint: str, name: str) -> NamedModel | None:
         """A checkpoint that the operator names, or once named. `name` is its name elsewhere."""
@@ -96,16 +105,26 @@ class Models:
                     return None
         names = names or list(self._named)
         name = name if name in names else names[0]
-        return NamedModel(name, self._find(checkpoint), self.by_hash(checkpoint))
+        return NamedModel(name, self._find(checkpoint), self)
 
     def by_hash(self, checkpoint: str) -> Model:
         if checkpoint not in self._loaded:
             found = self._find(checkpoint)
-            # A lock for each backbone, so that no model waits for another's download.
-            with self._loading.setdefault(found.read()[0].backbone.name, threading.Lock()):
+            self._downloads.wait_for(backbone := found.read()[0].backbone)
+            # A lock for each backbone, so that no model waits while another loads.
+            with self._loading.setdefault(backbone.name, threading.Lock()):
                 if checkpoint not in self._loaded:
                     self._loaded[checkpoint] = self._load(found)
         return self._loaded[checkpoint]
+
+    def outline(self, checkpoint: str) -> Model | Outline:
+        """It starts an optional model's download, and leaves the waiting to a job."""
+        optional = any(self._named[name].hash == checkpoint for name in self._unchecked)
+        if optional and checkpoint not in self._loaded:
+            spec, parts = self._find(checkpoint).read()
+            if self._downloads.start(spec.backbone):
+                return Outline(list(parts), OPTIONAL_MAX_TOKENS)
+        return self.by_hash(checkpoint)
 
     def build(
         self,

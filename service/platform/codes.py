@@ -71,6 +71,7 @@ class ErrorCode(Catalogue):
     example_not_found = "There is no example {id!r}. GET /v1/classifiers/{classifier}/examples lists them."
     single_label_only = '{field}: this classifier takes one label a text. Give one, or create the classifier with "multi_label": true.'
     model_unknown = "{field}: {model!r} is not one of {offered}."
+    model_loading = "The model's backbone {backbone} is being downloaded, which happens once, and {share:.0%} has come. Try again shortly."
     model_turned_off = "{field}: {model!r} is not one of {offered}. Whoever runs this server has turned it off."
     model_unservable = "The model {model} cannot be served. {cause}"
     backbone_not_frozen = "It adapts the whole backbone, and the service shares one frozen backbone among all classifiers. Use it with `handful evaluate`."
@@ -165,7 +166,7 @@ class ErrorCode(Catalogue):
     teacher_label_unknown = "A teacher's answer makes no label, and {label!r} is not one. Leave it out, or add the label first."
     teacher_must_teach = "{field}: a teacher's answer measures no accuracy, so it needs `learn`."
     reader_turned_off = "No classifier has this question, and this server's operator has turned the reader off."
-    reader_loading = "The reader is being downloaded, which happens once. Try again shortly."
+    reader_loading = "The reader is being downloaded, which happens once, and {share:.0%} has come. Try again shortly."
     reader_unavailable = "No classifier has this question, and the reader cannot be had. {cause}"
     reader_cannot_read = "The reader can make nothing of this: the input is empty or not in English, or the options are not words."
 

@@ -13,6 +13,7 @@ from handful.core.errors import InputError, explain
 from handful.core.reader.questions import Question, Score
 from handful.core.reader.records import Content, as_text, holds_media
 from handful.service.classifiers import Target
+from handful.service.models import PATIENCE_SECONDS
 from handful.service.platform import limits
 from handful.service.platform.codes import ErrorCode
 from handful.service.platform.database.mirror import Mirror, MirroredTable
@@ -62,7 +63,9 @@ class Asker:
             texts = await in_thread(self._texts, records)
         return Call(tenant, list(records.values()), texts, abandoned, log)
 
-    async def ask(self, call: Call, questions: Sequence[Question]) -> list[list[Answer]]:
+    async def ask(
+        self, call: Call, questions: Sequence[Question], wait: float = PATIENCE_SECONDS
+    ) -> list[list[Answer]]:
         """For each question, its answer for each record. Equal questions are answered once."""
         tenant = call.tenant
         known = self._tenants.warm(tenant) or await in_thread(self._tenants.get, tenant)
@@ -71,10 +74,10 @@ class Asker:
         learners = {key: known.learners[key] for key in distinct if key in known.learners}
         unseen = [x for key, x in distinct.items() if key not in learners]
         # The reader goes first, so that a call that it refuses leaves nothing in a log.
-        read = await self._read(call, unseen)
+        read = await self._read(call, unseen, wait)
         with suppress(ConflictError, UnavailableError):  # Without it, the labels' names must do.
             read |= await self._read(
-                call, [distinct[k] for k, x in learners.items() if not x.taught]
+                call, [distinct[k] for k, x in learners.items() if not x.taught], PATIENCE_SECONDS
             )
         found: dict[str, list[Answer]] = {}
         for key, question in distinct.items():
@@ -100,9 +103,13 @@ class Asker:
             limits.check_characters(field, texts[-1], self._settings.max_text_characters)
         return texts
 
-    async def _read(self, call: Call, questions: Sequence[Question]) -> dict[str, list[Read]]:
+    async def _read(
+        self, call: Call, questions: Sequence[Question], wait: float
+    ) -> dict[str, list[Read]]:
         asked = [(question, text) for question in questions for text in call.texts]
-        found = iter(await self._reader.read(call.tenant, asked, call.abandoned) if asked else ())
+        found = iter(
+            await self._reader.read(call.tenant, asked, call.abandoned, wait) if asked else ()
+        )
         return {x.digest: [next(found) for _ in call.texts] for x in questions}
 
     async def _learned(

@@ -20,7 +20,7 @@ from handful.core.reader.asking import SHORTLIST, Prepared, can_read, features_o
 from handful.core.reader.questions import Question
 from handful.core.reader.reader import Pair, Reader
 from handful.core.reader.statements import wording_of_question
-from handful.service.models import Models
+from handful.service.models import PATIENCE_SECONDS, Models
 from handful.service.platform.cache import Cache
 from handful.service.platform.codes import ErrorCode
 from handful.service.platform.errors import CallerGoneError, ConflictError, UnavailableError
@@ -35,7 +35,7 @@ Result = TypeVar("Result")
 TURN_TOKENS_A_CORE, TURN_TOKENS_ON_CARD = 400, 32_000
 # A usual question keeps about this many cores busy.
 CORES_A_TURN = 4
-PATIENCE_SECONDS, LOOK_SECONDS = 60, 0.05
+LOOK_SECONDS = 0.05
 
 
 @dataclass(frozen=True)
@@ -74,8 +74,14 @@ class ReaderQueue:
         return self._quota.used
 
     async def read(
-        self, tenant: str, asked: Sequence[tuple[Question, str]], abandoned: Abandoned
+        self,
+        tenant: str,
+        asked: Sequence[tuple[Question, str]],
+        abandoned: Abandoned,
+        wait: float = PATIENCE_SECONDS,
     ) -> list[Read]:
+        """`wait` is for the reader's download."""
+
         async def turn(work: Callable[[], Result]) -> Result:
             async with self._own_turns[tenant]:
                 if await abandoned():
@@ -84,7 +90,7 @@ class ReaderQueue:
                     return await to_thread.run_sync(work, limiter=self._turns)
 
         with self._quota.holding(tenant), self._quiet_tenants.calling(tenant, small=False):
-            reader = await self._reader()
+            reader = await self._reader(wait)
             await in_thread(self._check_size, reader, asked)
             items: list[_Item | None] = []
             steps = self._steps(tenant, reader, asked, items)
@@ -97,13 +103,13 @@ class ReaderQueue:
             for x in items
         ]
 
-    async def _reader(self) -> Reader:
+    async def _reader(self, wait: float) -> Reader:
         if not self._models.reader.allowed:
             raise ConflictError(ErrorCode.reader_turned_off())
-        future, deadline = self._models.reader.load(), time.monotonic() + PATIENCE_SECONDS
+        future, deadline = self._models.reader.load(), time.monotonic() + wait
         while not future.done():
-            if time.monotonic() > deadline:
-                raise UnavailableError(ErrorCode.reader_loading(), 10)
+            if (download := self._models.reader.download) and time.monotonic() > deadline:
+                raise UnavailableError(ErrorCode.reader_loading(**download.params), 10)
             await anyio.sleep(LOOK_SECONDS)
         if isinstance(error := future.exception(), BackboneError):
             raise UnavailableError(ErrorCode.reader_unavailable(cause=error.message), 60)

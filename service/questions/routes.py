@@ -1,10 +1,14 @@
-from fastapi import Request, Response
+from typing import Annotated
+
+from fastapi import Query, Request, Response
 
 from handful.service.classifiers import STILL_ADAPTING, ClassifierReply, WhenBuilt
+from handful.service.models import PATIENCE_SECONDS
 from handful.service.platform import limits
 from handful.service.platform.http.bodies import new_router
 from handful.service.platform.http.dependencies import (
     MAX_PAGE,
+    MAX_WAIT_SECONDS,
     Cursor,
     Limit,
     Provided,
@@ -34,6 +38,14 @@ async def ask(
     tenant: Tenant,
     body: Ask,
     request: Request,
+    wait: Annotated[
+        float,
+        Query(
+            ge=0,
+            le=MAX_WAIT_SECONDS,
+            description="Seconds to wait for the reader's download before a 503.",
+        ),
+    ] = PATIENCE_SECONDS,
 ) -> Answers:
     """One question about several records."""
     if not body.log:
@@ -41,7 +53,7 @@ async def ask(
     limits.check_count("inputs", len(body.inputs), settings.max_inputs, "Split the call.")
     records = {f"inputs[{row}]": x for row, x in enumerate(body.inputs)}
     call = await asker.call(tenant, records, request.is_disconnected, log=body.log)
-    return Answers(answers=(await asker.ask(call, [body.question]))[0])
+    return Answers(answers=(await asker.ask(call, [body.question], wait))[0])
 
 
 @router.get("/questions")

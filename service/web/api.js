@@ -3,7 +3,7 @@
 import { h } from "./dom.js";
 import { worded } from "./shared/wording.js";
 
-/** @import { JobReply, Problem } from "openapi" */
+/** @import { Download, JobReply, Problem } from "openapi" */
 
 export const key = {
   get: () => sessionStorage.getItem("key"),
@@ -39,10 +39,20 @@ async function send(verb, path, content, bearer = key.get()) {
   throw Object.assign(new Error(message), { status: response.status, coded });
 }
 
-/** @param {string} verb @param {string} path @param {object} [body] @returns {Promise<any>} */
-export async function call(verb, path, body) {
-  const response = await send(verb, path, body);
-  return response.status === 204 ? null : response.json();
+/**
+ * It outwaits a model's download, which `watch` is shown.
+ * @param {string} verb @param {string} path @param {object} [body] @param {(download: Download) => unknown} [watch]
+ * @returns {Promise<any>}
+ */
+export async function call(verb, path, body, watch) {
+  for (;;) {
+    const response = await send(verb, path, body).catch((error) => {
+      if (!["model_loading", "reader_loading"].includes(error.coded?.code)) throw error;
+      watch?.(error.coded.params);
+    });
+    if (response) return response.status === 204 ? null : response.json();
+    await pause(1000);
+  }
 }
 
 /** Null for a key that is unknown or revoked. @param {string} candidate @returns {Promise<string | null>} */

@@ -54,9 +54,13 @@ export const failure = (text) => h("p.note.error", { role: "alert" }, text);
 export const working = (text) => h("div", { role: "status" }, h("p.soft", text), h("progress", { "aria-label": text }));
 
 /** @param {Progress} job */
-function howFar({ status, progress = 0, seconds_left: left, unreachable }) {
+function howFar({ status, progress = 0, seconds_left: left, download, unreachable }) {
   const done = `${Math.floor(100 * progress)}% done`;
   if (unreachable) return `${progress ? `${done}. ` : ""}The server does not answer. Still trying…`;
+  if (download) {
+    const total = download.total ? ` of ${Math.round(download.total / 1e6)}` : "";
+    return `Downloading the model, which happens once: ${Math.round(download.done / 1e6)}${total} MB.`;
+  }
   if (status === "queued" && !progress) return "Waiting for its turn.";
   if (left == null) return `${done}.`;
   const time = left >= 90 ? counted(Math.round(left / 60), "minute") : counted(Math.ceil(left), "second");
@@ -68,7 +72,8 @@ export function meter(title) {
   const [bar, words] = [h("progress", { "aria-label": title }), h("p.soft")];
   /** @param {Progress | null} job */
   function show(job) {
-    if (job?.progress) bar.value = job.progress;
+    const share = job?.download?.total ? job.download.done / job.download.total : job?.progress;
+    if (share) bar.value = share;
     else bar.removeAttribute("value");
     fill(words, job && howFar(job));
   }

@@ -46,3 +46,17 @@ def test_a_repeated_question_is_learned_in_a_step(signed_in, server):
     shows(page, "version 1")
     assert ask(server.client, question)["x_classifier"] == "again-which"
     server.client.patch("/v1/questions", json={"listed": False})
+
+
+def test_the_readers_download_is_shown_and_outwaited(signed_in):
+    page, params = signed_in, {"backbone": "reader", "done": 95e6, "total": 380e6, "share": 0.25}
+    problem = {"code": "reader_loading", "params": params, "detail": "It is being downloaded."}
+    page.expected += ["503"]
+    page.route("**/v1/ask*", lambda route: route.fulfill(status=503, json=problem))
+    page.goto("/#/ask")
+    page.get_by_label("Question", exact=True).fill("refund")
+    page.get_by_label("Texts").fill(REFUND)
+    page.get_by_role("button", name="Ask", exact=True).click()
+    shows(page, "95 of 380 MB")
+    page.unroute("**/v1/ask*")
+    expect(page.locator("tbody strong")).to_have_count(1)

@@ -84,3 +84,16 @@ class Problem(Reply):
     """One of `Code`."""
     params: dict[str, Any]
     request_id: str
+
+
+class Download(Reply):
+    """A model's files on their way to a server. That happens once."""
+
+    backbone: str
+    done: int
+    """In bytes."""
+    total: int | None
+
+    @property
+    def params(self) -> dict[str, Any]:
+        return self.model_dump() | {"share": self.done / self.total if self.total else 0.0}

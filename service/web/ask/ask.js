@@ -1,7 +1,7 @@
 // Try a question on a few texts, and make it a classifier.
 
 import { call } from "../api.js";
-import { button, card, field, fill, guarded, h, note, percent, table, working } from "../dom.js";
+import { button, card, field, fill, guarded, h, meter, note, percent, table, working } from "../dom.js";
 import { freeName, NameField, takenNames } from "../shared/names.js";
 import { repeatedCard } from "./repeated.js";
 
@@ -52,9 +52,13 @@ export async function askView() {
   async function ask() {
     const [asked, inputs] = [question(), linesOf(texts)];
     if (inputs.length > MOST_TEXTS) throw new Error(`Try at most ${MOST_TEXTS} texts here.`);
-    fill(results, working("Reading… The first question on a server also downloads the reader."));
+    fill(results, working("Reading…"));
+    const gauge = meter("Downloading the reader");
     try {
-      const { answers } = await call("POST", "v1/ask", { question: asked, inputs, log: false });
+      const { answers } = await call("POST", "v1/ask?wait=1", { question: asked, inputs, log: false }, (download) => {
+        gauge.show({ download });
+        fill(results, gauge);
+      });
       fill(results, answerTable(inputs, answers), await nextStep(asked, answers[0]?.classifier));
     } catch (error) {
       fill(results);
