@@ -53,8 +53,9 @@ def _opened(shipment: Shipment) -> HandfulClassifier:
     folder = Path(SparkFiles.get(shipment.backbone)) if shipment.backbone else None
     loaded_model(fitted.checkpoint, shipment.device, folder)
     manifest = fitted.saved.manifest
-    thresholds = {"min_confidence": manifest.min_confidence, "min_in_scope": manifest.min_in_scope}
-    return HandfulClassifier(**thresholds)._adopt(fitted)
+    return HandfulClassifier(
+        min_confidence=manifest.min_confidence, min_in_scope=manifest.min_in_scope
+    )._adopt(fitted)
 
 
 def _keep_to(cores: int) -> None:

@@ -13,7 +13,17 @@ from handful.service.counts import Counting
 from handful.service.definitions import ClassifierChanges, Definitions, removal
 from handful.service.examples import Examples
 from handful.service.files import BATCHES, Batches, PassageTexts, TextDownloads, run_batch
-from handful.service.jobs import Deliver, JobKind, Jobs, Leases, Runners, Scheduling, Sender, Worker
+from handful.service.jobs import (
+    Attempt,
+    Deliver,
+    JobKind,
+    Jobs,
+    Leases,
+    Runners,
+    Scheduling,
+    Sender,
+    Worker,
+)
 from handful.service.models import Models, watching_downloads
 from handful.service.monitoring import (
     WATCH_SECONDS,

@@ -77,7 +77,7 @@ class Asker:
         read = await self._read(call, unseen, wait)
         with suppress(ConflictError, UnavailableError):  # Without it, the labels' names must do.
             read |= await self._read(
-                call, [distinct[k] for k, x in learners.items() if not x.taught], PATIENCE_SECONDS
+                call, [distinct[k] for k, x in learners.items() if not x.taught]
             )
         found: dict[str, list[Answer]] = {}
         for key, question in distinct.items():
@@ -104,7 +104,7 @@ class Asker:
         return texts
 
     async def _read(
-        self, call: Call, questions: Sequence[Question], wait: float
+        self, call: Call, questions: Sequence[Question], wait: float = PATIENCE_SECONDS
     ) -> dict[str, list[Read]]:
         asked = [(question, text) for question in questions for text in call.texts]
         found = iter(

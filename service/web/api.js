@@ -3,7 +3,7 @@
 import { h } from "./dom.js";
 import { worded } from "./shared/wording.js";
 
-/** @import { Download, JobReply, Problem } from "openapi" */
+/** @import { JobReply, Problem } from "openapi" */
 
 export const key = {
   get: () => sessionStorage.getItem("key"),
@@ -41,7 +41,7 @@ async function send(verb, path, content, bearer = key.get()) {
 
 /**
  * It outwaits a model's download, which `watch` is shown.
- * @param {string} verb @param {string} path @param {object} [body] @param {(download: Download) => unknown} [watch]
+ * @param {string} verb @param {string} path @param {object} [body] @param {(download: JobReply["download"]) => unknown} [watch]
  * @returns {Promise<any>}
  */
 export async function call(verb, path, body, watch) {

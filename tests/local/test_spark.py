@@ -27,6 +27,7 @@ def spark(tmp_path_factory):
         "spark.driver.host": "127.0.0.1",
         "spark.driver.bindAddress": "127.0.0.1",
         "spark.driver.extraJavaOptions": "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC",
+        "spark.default.parallelism": 4,
         "spark.local.dir": str(tmp_path_factory.mktemp("spark")),
         "spark.sql.execution.arrow.maxRecordsPerBatch": 8,
         "spark.executorEnv.OMP_NUM_THREADS": 8,  # As a cluster's own settings may have it.
@@ -75,7 +76,7 @@ def test_workers_get_all_that_they_need_and_load_it_once(spark, backbone, tmp_pa
         return f"{loads} {threads} {torch.get_num_threads()} {os.environ['TOKENIZERS_PARALLELISM']}"
 
     after = functions.arrow_udf(lambda x: pyarrow.array([state(x)] * len(x)), "string")
-    assert {x[0] for x in texts.select(after(label("body"))).collect()} == {"1 [1] 1 false"}
+    assert {x[0] for x in texts.select(after("body")).collect()} == {"1 [1] 1 false"}
 
 
 @pytest.mark.parametrize("kind", ["tags", "scale", "hierarchy"])
