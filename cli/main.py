@@ -11,6 +11,7 @@ import typer
 from handful.cli import (
     changes,
     classifiers,
+    erasures,
     keys,
     monitoring,
     questions,
@@ -66,6 +67,7 @@ GROUPS: dict[str, list[Callable[..., None]]] = {
         monitoring.review,
         monitoring.feedback,
         monitoring.stats,
+        erasures.erase,
     ],
     "Work as a team": [team.audit, team.jobs],
     "Move a classifier": [classifiers.export, saved.fetch, saved.send],

@@ -4,6 +4,7 @@ Its modules import each other relatively, since `handful-client` installs them u
 """
 
 from .client import AsyncClient, Client
+from .erasures import Erasure
 from .errors import (
     AuthError,
     BuildError,
@@ -57,6 +58,7 @@ __all__ = [
     "ConflictError",
     "Counts",
     "DryRun",
+    "Erasure",
     "Example",
     "InvalidError",
     "Job",

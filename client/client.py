@@ -5,6 +5,7 @@ from typing import Self
 from .blocking import blocking, iterating
 from .calls import Calls
 from .classifiers import ClassifierCalls
+from .erasures import ErasureCalls
 from .monitoring import MonitoringCalls
 from .questions import QuestionCalls
 from .saved import SavedCalls
@@ -24,6 +25,7 @@ class AllCalls(
     VersionCalls,
     QuestionCalls,
     TeacherCalls,
+    ErasureCalls,
     SavedCalls,
     ServerCalls,
     TeamCalls,
@@ -150,6 +152,7 @@ class Client:
 
     audit = iterating(TeamCalls.audit)
     jobs = iterating(TeamCalls.jobs)
+    erase = blocking(ErasureCalls.erase)
 
     caller = blocking(ServerCalls.caller)
     models = blocking(ServerCalls.models)

@@ -270,6 +270,8 @@ class Job(Warned, Fallible):
     author: str | None = None
     created_at: datetime | None = None
     finished_at: datetime | None = None
+    erased: dict[str, int] | None = None
+    retired: dict[str, list[int]] | None = None
 
 
 class Estimate(Reply):

@@ -17,6 +17,7 @@ from handful.service.classifiers import routes as classifiers
 from handful.service.counts import routes as counts
 from handful.service.definitions import Rehearsal
 from handful.service.definitions import routes as definitions
+from handful.service.erasures import routes as erasures
 from handful.service.examples import routes as examples
 from handful.service.files import routes as files
 from handful.service.jobs import routes as jobs
@@ -64,6 +65,7 @@ ROUTERS = (
     other_clients.router,
     questions.router,
     teachers.router,
+    erasures.router,
     models.router,
     access.router,
     audit.router,

@@ -11,6 +11,7 @@ from handful.service.builds import BUILDS, run_build, run_reading
 from handful.service.classifiers import Classifiers
 from handful.service.counts import Counting
 from handful.service.definitions import ClassifierChanges, Definitions, removal
+from handful.service.erasures import ERASURES, LOOK_SECONDS, CacheWatch, Erasures, run_erasure
 from handful.service.examples import Examples
 from handful.service.files import BATCHES, Batches, PassageTexts, TextDownloads, run_batch
 from handful.service.jobs import (
@@ -66,6 +67,7 @@ SCHEDULING: Mapping[JobKind, Scheduling] = {
     "topics": Scheduling(),
     "reading": Scheduling(resumes=True),
     "teaching": Scheduling(resumes=True),
+    "erasure": ERASURES,
 }
 
 
@@ -88,7 +90,7 @@ def open_service(settings: Settings, database: Database) -> Iterator[Service]:
     with ExitStack() as stack:
         coordinator = stack.enter_context(_open_coordinator(settings, database))
         models, cache, metrics = Models(settings, database), Cache(settings.cache_bytes), Metrics()
-        versions = LoadedVersions(database, coordinator, models, cache)
+        versions = stack.enter_context(_loaded_versions(database, coordinator, models, cache))
         batcher = stack.enter_context(closing(Batcher(settings.job_niceness)))
 
         mirror = Mirror(database, settings.outage_seconds)
@@ -160,15 +162,16 @@ def open_service(settings: Settings, database: Database) -> Iterator[Service]:
             logs,
             Feedbacks(database, examples, settings, follow_evidence),
             Statistics(database),
+            Erasures(database, settings, deliver),
         )
 
 
 @contextmanager
 def open_worker(settings: Settings, database: Database, metrics: Metrics) -> Iterator[Worker]:
     with _open_coordinator(settings, database) as coordinator, closing(Batcher()) as batcher:
-        models = Models(settings, database)
-        versions = LoadedVersions(database, coordinator, models, Cache(settings.cache_bytes))
+        models, cache = Models(settings, database), Cache(settings.cache_bytes)
         with (
+            _loaded_versions(database, coordinator, models, cache) as versions,
             closing(Teachers(settings, models)) as teachers,
             _running(settings, database, models, versions, batcher, teachers, metrics) as worker,
         ):
@@ -194,6 +197,7 @@ def _running(
         "topics": partial(run_topics, database, models),
         "reading": partial(run_reading, database, models, settings),
         "teaching": partial(run_teaching, database, models, teachers, settings),
+        "erasure": partial(run_erasure, versions),
     }
     runners = {kind: partial(_showing_downloads, run) for kind, run in runners.items()}
     leases = Leases(database, settings, SCHEDULING)
@@ -217,6 +221,15 @@ def _running(
 def _showing_downloads(run: Callable[[Attempt], None], attempt: Attempt) -> None:
     with watching_downloads(attempt.downloading):
         run(attempt)
+
+
+@contextmanager
+def _loaded_versions(
+    database: Database, coordinator: Coordinator, models: Models, cache: Cache
+) -> Iterator[LoadedVersions]:
+    versions = LoadedVersions(database, coordinator, models, cache)
+    with closing(Periodic("erasures", LOOK_SECONDS, CacheWatch(database, cache, versions).look)):
+        yield versions
 
 
 @contextmanager

@@ -64,6 +64,12 @@ def passage_features(model: Model, encode: Encode, passages: Sequence[Tokens]) -
     return torch.stack([found[key] for key in keys]).to(model.device, model.dtype)
 
 
+def forget_passages() -> None:
+    with _LOCK:
+        for cache in _PASSAGES.values():
+            cache.clear()
+
+
 def _fixed(model: Model, encode: Encode, name: str, texts: Callable[[], list[Text]]) -> Texts:
     tokenizer, remembered = model.backbone.tokenizer, _FIXED.setdefault(model, {})
     if name not in remembered:

@@ -5,6 +5,7 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 
+import numpy as np
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 from torch import Tensor
@@ -60,18 +61,24 @@ def run_build(
     if snapshot.built:
         attempt.save(succeed, change=True)
         return
-    texts, spent = _sample(Embedder(database, models, attempt, snapshot.classifier), snapshot)
+    texts, digests, spent = _sample(
+        Embedder(database, models, attempt, snapshot.classifier), snapshot
+    )
     if not snapshot.sent:
         known = snapshot.classifier, snapshot.labels, snapshot.records, snapshot.embeddings
         holding = still_holding(models, *known, texts, attempt.interrupt)
         snapshot = replace(snapshot, records=holding)
     if snapshot.lesson and models.reader.allowed:
         snapshot = replace(snapshot, advice=_advice(database, models, snapshot, snapshot.lesson))
+        with database.read() as session:  # The advice is for the texts as they are by now.
+            digests |= _sampled_digests(session, snapshot.classifier)
 
     def progress(share: float) -> None:
         attempt.report(spent + (1 - spent) * share)
 
     built, version = build_version(models, snapshot, settings.max_example_tokens, progress, texts)
+    if not snapshot.sent:
+        version["text_digests"] = np.array(sorted(digests), "<i8").tobytes()
     _keep_embeddings(attempt, snapshot, built, version["embedding_key"])
     _drop_old_vectors(database, snapshot.classifier.id, version["embedding_key"])
 
@@ -137,8 +144,8 @@ def _drop_old_vectors(database: Database, classifier_id: str, key: str) -> None:
         samples.drop_other_keys(database, classifier_id, embeddings.build_key(classifier))
 
 
-def _sample(embedder: Embedder, snapshot: Snapshot) -> tuple[Tensor | None, float]:
-    """The features of the stored texts to learn from, and the share of the build that they took."""
+def _sample(embedder: Embedder, snapshot: Snapshot) -> tuple[Tensor | None, set[int], float]:
+    """The stored texts to learn from, as features and as digests, and their share of the build."""
     classifier, key = snapshot.classifier, embedder.key
     with embedder.database.read() as session:
         missing = [x.id for x in samples.first(session, classifier.id, key) if not x.embedded]
@@ -149,7 +156,13 @@ def _sample(embedder: Embedder, snapshot: Snapshot) -> tuple[Tensor | None, floa
         embedder.attempt.report(spent * share)
     width = embedder.models.by_hash(classifier.checkpoint).feature_width
     with embedder.database.read() as session:
-        return samples.learned_from(session, classifier.id, key, width), spent
+        features = samples.learned_from(session, classifier.id, key, width)
+        return features, _sampled_digests(session, classifier), spent
+
+
+def _sampled_digests(session: Session, classifier: ClassifierRow) -> set[int]:
+    key = embeddings.build_key(classifier)
+    return {x.digest for x in samples.first(session, classifier.id, key)}
 
 
 def _embed_the_rest(session: Session, classifier: ClassifierRow, settings: Settings) -> None:

@@ -45,7 +45,7 @@ def publish(
     if not has_version(session, classifier, snapshot.classifier.content_revision):
         check_current(session, classifier, scored)
         previous = session.get(Version, (classifier.id, classifier.latest_version or 0))
-        number = (classifier.latest_version or 0) + 1
+        number = max(classifier.latest_version or 0, classifier.highest_version) + 1
         version = Version(classifier_id=classifier.id, number=number, author=job.author, **columns)
         if unknown := [name for name, key in (version.parents or {}).items() if key is None]:
             ids = branches.ensure_parents(session, classifier.id, unknown)

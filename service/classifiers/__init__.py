@@ -29,6 +29,7 @@ from handful.service.classifiers.content_tables import (
     own_texts,
 )
 from handful.service.classifiers.describing import count_checked, describe, revise, why_unserved
+from handful.service.classifiers.homes import Eraser, Finding, Home, Kind, Search
 from handful.service.classifiers.labels import (
     Labels,
     find_label,

@@ -181,6 +181,12 @@ def restore(
     return {key: labels.follow(key) for key in columns}
 
 
+def taught(session: Session, classifier_id: str) -> set[int]:
+    """The ids of those that have an example."""
+    own = select(Label.id).filter_by(classifier_id=classifier_id)
+    return set(session.scalars(own.where(exists().where(ExampleLabel.label_id == Label.id))))
+
+
 def drop_unused(session: Session, classifier_id: str) -> None:
     for label in _unused(session, classifier_id):
         retire(session, label)

@@ -87,6 +87,8 @@ class ClassifierRow(Table):
     content_revision: Mapped[int] = mapped_column(default=0)
     """Counts the changes that need a build."""
     latest_version: Mapped[int | None]
+    highest_version: Mapped[int] = mapped_column(default=0, server_default="0")
+    """The highest that an erasure has deleted, so that no number is used twice."""
     pinned_version: Mapped[int | None]
     promote: Mapped[Policy] = mapped_column(Text, server_default="always")
     promoted_version: Mapped[int | None]
@@ -146,6 +148,10 @@ class Version(Table):
     """[example id, label ids] for each example that it was built from; null for the ids of one
     that is out of scope."""
     example_count: Mapped[int] = column_property(func.json_array_length(members), deferred=True)
+    text_digests: Mapped[bytes | None] = mapped_column(deferred=True)
+    """Of the stored texts that it was built from, as int64. None if that is not known."""
+    retiring: Mapped[bool] = mapped_column(server_default=false())
+    """Whether it has learned from a person who is being erased."""
     weights: Mapped[bytes] = mapped_column(deferred=True)
     edited: Mapped[bool] = mapped_column(server_default=false())
     before_run: Mapped[bool] = mapped_column(server_default=false())

@@ -5,7 +5,7 @@ The request that hides something also deletes it. `sweep` finishes what a dead p
 
 from collections.abc import Iterator
 
-from sqlalchemy import delete, literal, select
+from sqlalchemy import Select, delete, literal, select
 from sqlalchemy.orm import Session
 
 from handful.service.audit import expire_audit, forget_names
@@ -55,12 +55,28 @@ def purge_classifier(database: Database, classifier: ClassifierRow) -> Iterator[
     database.empty_journal()
 
 
+def purge_tenant(database: Database, tenant: str) -> Iterator[int]:
+    """Delete now what a sweep would of its hidden classifiers, files and labelled texts."""
+    with database.read() as session:
+        abandoned = session.scalars(_hidden().filter_by(tenant=tenant)).all()
+    for classifier in abandoned:
+        yield from purge_classifier(database, classifier)
+    yield from job_files.purge(database, tenant)
+    yield from labelled_texts.purge(database, tenant)
+
+
+def _hidden() -> Select[ClassifierRow]:
+    """Without those that a request is still making."""
+    return select(ClassifierRow).where(
+        ClassifierRow.name.startswith(HIDDEN), text_changes.lease_is_free()
+    )
+
+
 def sweep(database: Database, settings: Settings) -> Iterator[int]:
     """Delete all that has expired or was left hidden, a little at each step."""
     with database.write(urgent=True) as session:
         disown_old_jobs(session, settings)
-        hidden = select(ClassifierRow).where(ClassifierRow.name.startswith(HIDDEN))
-        abandoned = session.scalars(hidden.where(text_changes.lease_is_free())).all()
+        abandoned = session.scalars(_hidden()).all()
     yield from erasing.expire(database)
     for classifier in abandoned:
         yield from purge_classifier(database, classifier)

@@ -4,6 +4,7 @@ from handful.service.examples import edits, embeddings, labelled_texts
 from handful.service.examples.actions import Examples, Unchanged
 from handful.service.examples.checks import check_examples, check_labelling, check_totals
 from handful.service.examples.edits import ExampleAnswer, Outline, outlines
+from handful.service.examples.homes import EXAMPLES
 from handful.service.examples.labelled_texts import EMBEDDING_BYTES, Staged, staging, text_of
 from handful.service.examples.parsed import Labelled, LabelledExample, label_counts
 from handful.service.examples.reading import labelled_rows

@@ -42,7 +42,8 @@ class Staged:
         texts = list(map(text_of, given))
         ids = [self.ids[x].pop(0) if self.ids.get(x) else 0 for x in texts]
         chosen = bulk.among(session, UnusedText.id, ids) & (UnusedText.expires_at > now())
-        there = {key for (key,) in bulk.fetch_all(session, select(UnusedText.id).where(chosen))}
+        waiting = select(UnusedText.id).where(chosen).with_for_update()  # Against an erasure.
+        there = {key for (key,) in bulk.fetch_all(session, waiting)}
         session.connection().execute(delete(UnusedText).where(chosen))
         missing = [x for x, key in zip(texts, ids, strict=True) if key not in there]
         late = iter(_write(session, missing))

@@ -28,22 +28,20 @@ class FoundPassages:
     @property
     def prefix(self) -> str:
         """Of the ids, by which a later run finds the passages that it outdates."""
-        return f"passage-{_short_hash(str(self.job.classifier_id))}-"
+        return passage_prefix(str(self.job.classifier_id))
 
     def __iter__(self) -> Iterator[NewText]:
         layout, stored = Layout(**self.job.details), self.job.details.get(OF_STORED_TEXTS)
         # A download's last column marks the answers that a person confirmed.
         names = layout.columns[:-1] if stored else layout.columns
-        for (text, _, cells, number, *_), answer in self.batches.rows(self.job):
-            own = zip(names, cells, strict=False)
+        for row, answer in self.batches.rows(self.job):
+            text, own = row[0], zip(names, row[2], strict=False)
             others = {name: x for name, x in own if x != text and name != self.source}
             for label, passage in _passages(layout, answer):
-                # A stored text has an id. A file's row has only its place and its text.
-                key = _short_hash(ascii((cells[0] if stored else (number, text), label)))
                 yield NewText.model_construct(
                     text=passage,
                     text_pair=None,
-                    id=self.prefix + key,
+                    id=passage_id(str(self.job.classifier_id), source_of(row, bool(stored)), label),
                     columns=others | {self.source: label},
                     drawn=False,
                 )
@@ -78,6 +76,20 @@ def _passages(layout: Layout, answer: list[Any]) -> list[tuple[str, str]]:
     labels = layout.quoted if layout.multi_label else answer[:1]
     pairs = zip(labels, answer[-len(labels) :], strict=True)
     return [(label, passage) for label, passage in pairs if passage and answer[2] not in UNLABELLED]
+
+
+def source_of(row: list[Any], stored: bool) -> object:
+    """A stored text has an id. A file's row has only its place and its text."""
+    text, _, cells, number, *_ = row
+    return cells[0] if stored else (number, text)
+
+
+def passage_prefix(classifier_id: str) -> str:
+    return f"passage-{_short_hash(classifier_id)}-"
+
+
+def passage_id(classifier_id: str, source: object, label: str) -> str:
+    return passage_prefix(classifier_id) + _short_hash(ascii((source, label)))
 
 
 def _short_hash(text: str) -> str:

@@ -54,6 +54,8 @@ class Jobs:
             session.get(Job, job.id, with_for_update=True)
             session.expire_all()  # It may have finished while we waited for the lock.
             job, classifier = find_job(session, tenant, job_id)
+            if job.active and job.kind == "erasure":
+                raise ConflictError(ErrorCode.erasure_unstoppable())
             if job.status == "cancelled":
                 audit.unchanged()
             else:

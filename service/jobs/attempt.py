@@ -57,6 +57,11 @@ class Attempt:
         if self.blocks_another():
             raise PausedError
 
+    def wait_for(self, job_id: str) -> None:
+        """Pause until that job has ended."""
+        self.save(lambda _, job: setattr(job, "waits_for", job_id))
+        raise PausedError
+
     def save(
         self, write: Callable[[Session, Job], None], *, change: bool = False, step: bool = False
     ) -> None:

@@ -11,10 +11,11 @@ from sqlalchemy import delete, exists, insert, select, update
 from sqlalchemy.orm import Session
 
 from handful.service.jobs.tables import FilePart, Job, WorkbookBlock
+from handful.service.platform.codes import ErrorCode
 from handful.service.platform.database import bulk
 from handful.service.platform.database.tables import HIDDEN, new_id, now
 from handful.service.platform.database.transactions import Database
-from handful.service.platform.errors import UnavailableError
+from handful.service.platform.errors import ConflictError, UnavailableError
 
 Rows = Iterable[Mapping[str, Any]]
 
@@ -30,6 +31,7 @@ def staging(database: Database, tenant: str, parts: Rows, blocks: Rows = ()) -> 
         for table, rows in ((FilePart, parts), (WorkbookBlock, blocks)):
             for step in bulk.in_steps(rows, _size):
                 with database.step() as session:
+                    lock_staged(session, job.id)
                     session.connection().execute(insert(table).values(job_id=job.id), step)
         yield job.id
     except BaseException:
@@ -39,6 +41,12 @@ def staging(database: Database, tenant: str, parts: Rows, blocks: Rows = ()) -> 
                 session.execute(hidden.values(lease_expires_at=None))
             sum(purge(database, tenant))
         raise
+
+
+def lock_staged(session: Session, job_id: str) -> Job:
+    if (job := session.get(Job, job_id, with_for_update=True)) is None or job.error:
+        raise ConflictError(ErrorCode.upload_erased())
+    return job
 
 
 def disown(session: Session, *conditions: Any) -> None:

@@ -11,8 +11,8 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import Any
 
-from sqlalchemy import ColumnElement, false, or_, select
-from sqlalchemy.orm import Session
+from sqlalchemy import ColumnElement, exists, false, or_, select
+from sqlalchemy.orm import Session, aliased
 
 from handful.core.messages import Message
 from handful.service.jobs.scheduler import DueJob, Lane
@@ -160,4 +160,8 @@ class Leases:
 
 
 def _due() -> ColumnElement[bool]:
-    return (Job.status == "queued") | ((Job.status == "running") & (Job.lease_expires_at < now()))
+    other = aliased(Job)
+    waits = exists().where(other.id == Job.waits_for, other.finished_at.is_(None))
+    return ((Job.status == "queued") & ~waits) | (
+        (Job.status == "running") & (Job.lease_expires_at < now())
+    )

@@ -35,7 +35,7 @@ class JobReply(Warned, Fallible):
     id: str
     kind: JobKind
     classifier: str
-    """Empty for the topics of a file."""
+    """Empty for an erasure, and for the topics of a file."""
     status: JobStatus
     attempts: int
     version: int | None
@@ -58,6 +58,10 @@ class JobReply(Warned, Fallible):
     """Whether a batch's xlsx result is the uploaded workbook itself, with new columns."""
     groups: list[Topic] | None = when_set()
     """The result of a job that finds topics."""
+    erased: dict[str, int] | None = when_set()
+    """Of an erasure: how many it has found, for each kind of place."""
+    retired: dict[str, list[int]] | None = when_set()
+    """Of an erasure: the versions that it deletes, by classifier."""
     author: str | None
     """The name of the key that asked for it."""
     created_at: datetime

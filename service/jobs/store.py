@@ -55,7 +55,7 @@ def queue(
     queued = select(func.count()).where(Job.tenant == tenant, Job.status == "queued")
     if (count := session.execute(queued).scalar_one()) >= settings.max_queued_jobs:
         raise OverloadedError(ErrorCode.too_many_jobs(count=count), 5)
-    job = session.get_one(Job, staged) if staged else Job(id=new_id())
+    job = job_files.lock_staged(session, staged) if staged else Job(id=new_id())
     columns |= {"tenant": tenant, "classifier_id": key, "kind": kind, "status": "queued"}
     columns |= {"lease_expires_at": None, "queued_at": now(), "author": audit.author()}
     for name, value in columns.items():
@@ -195,6 +195,8 @@ def describe_job(
         guarded_cells=job.details.get("guarded_cells"),
         keeps_workbook=bool(job.details.get("workbook")),
         groups=job.details.get("groups"),
+        erased=job.details.get("erased"),
+        retired=job.details.get("retired"),
         error=job.error,
         author=job.author,
         created_at=job.created_at,

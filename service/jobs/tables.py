@@ -10,7 +10,15 @@ from handful.core.messages import Message
 from handful.service.platform.database.tables import Table, now, owned_by
 
 JobKind = Literal[
-    "build", "cross_validation", "batch", "texts", "topics", "test_set", "reading", "teaching"
+    "build",
+    "cross_validation",
+    "batch",
+    "texts",
+    "topics",
+    "test_set",
+    "reading",
+    "teaching",
+    "erasure",
 ]
 JobStatus = Literal["queued", "running", "succeeded", "failed", "cancelled"]
 
@@ -40,6 +48,8 @@ class Job(Table):
     """Spent on what is done."""
     successor: Mapped[str | None]
     """The newer job that superseded this one, and whose state it shows."""
+    waits_for: Mapped[str | None]
+    """It is not due until that job has ended."""
     error: Mapped[Message | None]
     author: Mapped[str | None]
     """The name of the key that asked for it, or for the job that it follows."""

@@ -13,6 +13,7 @@ from handful.service.monitoring.entries import Entry, first_id
 from handful.service.monitoring.schemas import Filter
 from handful.service.monitoring.tables import LogErasure, given_ids
 from handful.service.platform.database.search import HashedPhrase, Phrase
+from handful.service.platform.database.wanted import Wanted
 
 KEPT_FOR = timedelta(days=1)
 
@@ -24,15 +25,17 @@ class PendingErasure:
     classifier_id: str
     id: str
     """No later entry is erased."""
-    since: str
-    until: str | None
-    version: int | None
-    label_ids: Sequence[int] | None
-    abstain: str | None
-    feedback: str | None
-    ids: Sequence[str]
-    input_id: HashedPhrase | None
-    search: HashedPhrase | None
+    since: str = ""
+    until: str | None = None
+    version: int | None = None
+    label_ids: Sequence[int] | None = None
+    abstain: str | None = None
+    feedback: str | None = None
+    ids: Sequence[str] = ()
+    input_id: HashedPhrase | None = None
+    search: HashedPhrase | None = None
+    wanted: Wanted | None = None
+    """A person who is erased from the whole tenant."""
 
     @classmethod
     def of(cls, classifier_id: str, key: str, given: Filter, labels: Labels) -> "PendingErasure":
@@ -56,6 +59,7 @@ class PendingErasure:
         hashed: dict[str, Any] = {
             x: stored[x] and HashedPhrase(**stored[x]) for x in ("input_id", "search")
         }
+        hashed["wanted"] = stored.get("wanted") and Wanted.of_stored(stored["wanted"])
         return cls(row.classifier_id, row.id, **stored | hashed)
 
     def as_row(self) -> LogErasure:
@@ -77,5 +81,10 @@ class PendingErasure:
             and (not self.input_id or self.input_id.equals(entry.input_id or "\0"))
             and (
                 not self.search or self.search.found_in(entry.text, entry.text_pair, entry.input_id)
+            )
+            and (
+                not self.wanted
+                or self.wanted.is_id(entry.id)
+                or self.wanted.found_in(entry.text, entry.text_pair, entry.input_id)
             )
         )

@@ -6,10 +6,17 @@ from typing import Any, Protocol
 
 from cachetools import LRUCache
 
+from handful.service.platform.database.tables import HIDDEN
+
 
 class Sized(Protocol):
     @property
     def size(self) -> int: ...
+
+
+def tenant_owner(tenant: str) -> str:
+    """The owner of what a tenant has cached apart from its classifiers."""
+    return HIDDEN + tenant
 
 
 class Cache:
@@ -33,6 +40,10 @@ class Cache:
             self._entries.pop((owner, name), None)
             if entry is not None and entry.size <= self._entries.maxsize:
                 self._entries[owner, name] = entry
+
+    def owners(self) -> set[str]:
+        with self._lock:
+            return {owner for owner, _ in self._entries}
 
     def clear(self) -> None:
         with self._lock:

@@ -145,6 +145,12 @@ class ErrorCode(Catalogue):
     worker_lost = "The job was started {attempts} times, and each time its worker stopped answering. The worker may be short of memory; its log will say."
     job_crashed = "The job met a {exception}; the worker's log has the place."
 
+    # Erasures
+    erasure_phrase_short = "{field}: a phrase with under {least} letters or digits would match other people's texts by chance. Give a whole name, an address or a number."
+    erasure_unstoppable = "An erasure cannot be cancelled, since that would leave it half done."
+    upload_erased = "An erasure has just matched this file, so it was not kept."
+    error_erased = "Its cause quoted a text that has been erased."
+
     # Questions
     question_taken = "{field}: the classifier {classifier!r} answers this question already. Take it from that one first."
     question_just_taken = "{field}: another classifier has just been given this question."
@@ -242,6 +248,12 @@ class WarningCode(Catalogue):
     estimates_rough = "With {count} checked, the estimates are rough. Label more."
     checked_before_label = "Checked texts that were answered before one of the labels existed: {count:,}. The estimates allow for that, and suggestions offer those in doubt again."
     texts_added_since_check = "Some texts were added after the checked ones were drawn, so the estimates hold only if they are like the earlier ones. The next random suggestions are drawn from them."
+
+    # Erasures
+    erasure_left_copies = "No erasure reaches backups, the files, bundles and saved classifiers that were downloaded, or what a teacher's provider has kept. A definition that is sent again brings its examples back."
+    erasure_left_definitions = "The phrase is also in a name, a description, a question or a column's name of these classifiers, which were left as they are: {names!r}. Change that, and erase again."
+    erasure_left_unchecked = "These classifiers keep versions that learned from texts which were removed earlier, and so cannot be searched: {names!r}. If those may have been this person's, erase again with retire_unchecked."
+    erasure_rebuild_failed = "{classifier!r} could not be rebuilt, so an older version serves, or none. Its `error` says why."
 
     # Workbooks
     workbook_not_kept = "As xlsx the result holds only the table's values, since {reason}."

@@ -79,6 +79,7 @@ RULES: Mapping[str, Rule] = {
     "delete_classifier": CHANGES,
     "dismiss_suspect": CHANGES,
     "download_texts": CHANGES,
+    "erase": CHANGES,
     "erase_predictions": CHANGES,
     "erase_test_set": CHANGES,
     "find_missing_topics": CHANGES,

@@ -21,7 +21,7 @@ from handful.core.reader.questions import Question
 from handful.core.reader.reader import Pair, Reader
 from handful.core.reader.statements import wording_of_question
 from handful.service.models import PATIENCE_SECONDS, Models
-from handful.service.platform.cache import Cache
+from handful.service.platform.cache import Cache, tenant_owner
 from handful.service.platform.codes import ErrorCode
 from handful.service.platform.errors import CallerGoneError, ConflictError, UnavailableError
 from handful.service.platform.priority import QuietTenants
@@ -156,9 +156,9 @@ class ReaderQueue:
             if not can_read(text):
                 items.append(None)
                 continue
-            if (prepared := self._cache.get("question", (tenant, question.digest))) is None:
+            if (prepared := self._cache.get(tenant_owner(tenant), question.digest)) is None:
                 prepared = Prepared.of(question, model, encode)
-                self._cache.put("question", (tenant, question.digest), prepared)
+                self._cache.put(tenant_owner(tenant), question.digest, prepared)
                 yield 2 * len(question.options)
             logits = None
             if prepared.names:

@@ -18,7 +18,9 @@ from handful.core.messages import Message
 from handful.service.classifiers import (
     ClassifierRow,
     StoredExample,
+    StoredText,
     TeacherSetting,
+    own_texts,
     owner_of,
     teacher_of,
 )
@@ -126,19 +128,31 @@ def _step(
     task: Task,
     chosen: Sequence[tuple[Text, bool]],
 ) -> list[Said] | None:
-    """Empty once the day's calls are spent. None if the teacher or the labels have changed."""
+    """Empty once the day's calls are spent. None if the teacher, labels or texts have changed."""
     granted, started = [], time.monotonic()
+
+    def still_stored(session: Session) -> set[Text]:
+        """One that has been erased must be neither sent nor brought back as an example."""
+        texts = {digest(text): text for text, _ in chosen}
+        own = select(StoredText.digest).where(own_texts(attempt.claim.classifier_id))
+        return {
+            texts[x] for x in session.scalars(own.where(StoredText.digest.in_(texts)).distinct())
+        }
 
     def reserve(session: Session, job: Job) -> None:
         classifier = owner_of(session, job)
-        if teacher_of(classifier) == setting and Task.of(session, classifier).digest == task.digest:
+        same = (
+            teacher_of(classifier) == setting and Task.of(session, classifier).digest == task.digest
+        )
+        if same and len(still_stored(session)) == len(chosen):
             granted.append(store.reserve(session, classifier.id, setting, len(chosen)))
 
     def keep(session: Session, job: Job) -> None:
         classifier = owner_of(session, job)
         if (today := teacher_of(classifier)) and today.name == setting.name:
             row = store.cascade_of(session, classifier.id, today, teacher.fingerprint)
-            answers = [(text, x, picked) for (text, picked), x in zip(chosen, said, strict=False)]
+            pairs, stored = zip(chosen, said, strict=False), still_stored(session)
+            answers = [(text, x, picked) for (text, picked), x in pairs if text in stored]
             store.keep_answers(session, classifier, row, task, answers)
         job.done, job.lost_attempts = job.done + sum(not x.fault for x in said), 0
         job.seconds += time.monotonic() - started

@@ -13,6 +13,7 @@ from handful.service.texts.answers import (
     taught_non_answers,
 )
 from handful.service.texts.embedding import TEXTS_AT_ONCE, Embedder
+from handful.service.texts.homes import STORED_TEXTS, find_stored
 from handful.service.texts.jobs import run_texts
 from handful.service.texts.pools import PoolInputs, answered, new_pool, still_reading
 from handful.service.texts.samples import Sampled

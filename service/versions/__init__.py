@@ -1,7 +1,8 @@
 """Versions' history, test sets, promotion, and the shares and thresholds that they follow."""
 
-from handful.service.versions import history, promotion, test_sets
+from handful.service.versions import history, promotion, retiring, test_sets
 from handful.service.versions.actions import Versions
+from handful.service.versions.homes import TEST_SETS, VERSIONS
 from handful.service.versions.jobs import (
     Scored,
     Scorer,

@@ -1,8 +1,9 @@
 """Which version serves, and why another does not. Writers hold the classifier's lock."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 
+from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from handful.core.messages import Message
@@ -60,6 +61,13 @@ def promote(classifier: ClassifierRow, version: Version) -> None:
         classifier.pinned_version = version.number
 
 
+def hand_over(classifier: ClassifierRow, retiring: Collection[int], successor: int | None) -> None:
+    """It takes their place as the version that is pinned, promoted or the benchmark."""
+    for role in ("pinned_version", "promoted_version", "benchmark_version"):
+        if getattr(classifier, role) in retiring:
+            setattr(classifier, role, successor)
+
+
 def rivals(classifier: ClassifierRow) -> list[int]:
     """The versions that a new one must not be worse than.
 
@@ -73,8 +81,13 @@ def rivals(classifier: ClassifierRow) -> list[int]:
 
 def judge(session: Session, classifier: ClassifierRow, version: Version) -> None:
     """Promote or hold a new version. It and its `rivals` must have been scored."""
+    retiring = select(Version.number).filter_by(classifier_id=classifier.id, retiring=True)
+    if classifier.serving_version in (marked := session.scalars(retiring).all()):
+        return hand_over(
+            classifier, marked, version.number
+        )  # No policy or pin outranks an erasure.
     if classifier.promote == "always":
-        return
+        return None
     if classifier.promoted_version is None:  # It is the first.
         classifier.promoted_version = classifier.benchmark_version = version.number
     elif classifier.promote == "manual":
@@ -83,6 +96,7 @@ def judge(session: Session, classifier: ClassifierRow, version: Version) -> None
         version.held = WarningCode.held_without_test_set()
     else:
         version.held = _promote_unless_worse(session, classifier, version)
+    return None
 
 
 def _promote_unless_worse(

@@ -14,6 +14,8 @@ from handful.service.classifiers import (
     Labels,
     Version,
     ids_for_test_set,
+    record,
+    recorded,
 )
 from handful.service.examples import (
     ExampleRecord,
@@ -61,6 +63,33 @@ def replace(
 def erase(session: Session, classifier: ClassifierRow) -> None:
     _clear(session, classifier, merit=None)
     classifier.test_set = None
+
+
+def remove(session: Session, classifier: ClassifierRow, text_ids: Collection[int]) -> None:
+    """The other rows close up, and must be scored again."""
+    row, own, gone = StoredTestRow, {"classifier_id": classifier.id}, set(text_ids)
+    query = select(row.public_id, row.labels, row.text_id).filter_by(**own).order_by(row.number)
+    rows = session.execute(query).all()
+    if len(left := [x for x in rows if x.text_id not in gone]) == len(rows):
+        return None
+    if not left:
+        return erase(session, classifier)
+    chosen = select(row.text_id).filter_by(**own).where(bulk.among(session, row.text_id, gone))
+    labelled_texts.discard(session, classifier.tenant, chosen)
+    session.execute(delete(row).filter_by(**own))
+    bulk.insert_all(session, row, [{"number": n, **x._asdict()} for n, x in enumerate(left)], **own)
+    before, classifier.test_set = classifier.test_set, new_id()
+    for version in session.scalars(select(Version).filter_by(**own)):
+        version.trial = None
+        # A label that was newer than the test set still is.
+        newer = recorded(version, "newer_labels") or {}
+        since = {
+            key: x | {"test_set": classifier.test_set}
+            for key, x in newer.items()
+            if x["test_set"] == before
+        }
+        record(version, newer_labels=newer | since)
+    return None
 
 
 def discard_texts(session: Session, classifier: ClassifierRow) -> None:

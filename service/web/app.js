@@ -6,6 +6,7 @@ import { classifierView } from "./classifier.js";
 import { createView } from "./create/create.js";
 import { savedView } from "./create/saved.js";
 import { button, card, failure, fill, h, working } from "./dom.js";
+import { eraseView } from "./erase.js";
 import { startView } from "./guide/start.js";
 import { homeView } from "./home.js";
 import { edits } from "./shared/edits.js";
@@ -29,6 +30,7 @@ async function show() {
     else if (section === "c") view = await classifierView(name, tab, step, signal);
     else if (section === "start") view = await startView(name);
     else if (section === "ask") view = await askView();
+    else if (section === "erase") view = eraseView();
     else if (section === "saved") view = await savedView();
     else view = await (section === "new" ? createView() : homeView());
   } catch (error) {

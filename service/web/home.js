@@ -43,6 +43,7 @@ export async function homeView() {
   draw();
   const ways = h(
     "div.row",
+    h("a.button", { href: "#/erase" }, "Erase a person"),
     h("a.button", { href: "#/start" }, "Start from unlabelled texts"),
     h("a.button.primary", { href: "#/new" }, "New classifier"),
   );

@@ -15,6 +15,7 @@ READS = {
     client.Comparison: ["ComparisonReply"],
     client.Counts: ["CountsReply"],
     client.DryRun: ["Rehearsal"],
+    client.Erasure: ["ErasurePreview"],
     client.Example: ["ExampleReply"],
     client.Job: ["JobReply"],
     client.LoggedPrediction: ["Logged"],

@@ -127,6 +127,13 @@ def delete_in_steps(
         yield count
 
 
+def delete_keys(database: Database, key: Column, keys: Iterable[Any]) -> None:
+    """Of small rows, in steps."""
+    for step in in_chunks(keys, STEP_ROWS):
+        with database.step(urgent=True) as session:
+            session.connection().execute(delete(key.class_).where(among(session, key, step)))
+
+
 def is_sqlite(session: Session) -> bool:
     return session.get_bind().dialect.name == "sqlite"
 

@@ -6,10 +6,11 @@ Python does the comparing, since SQLite folds only ASCII and PostgreSQL folds by
 import hashlib
 import re
 import secrets
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 from sqlalchemy import Select
 from sqlalchemy.orm import Session
 
@@ -19,7 +20,7 @@ from handful.core.errors import InputError
 from handful.service.platform.codes import ErrorCode
 from handful.service.platform.database.bulk import ROWS_AT_ONCE
 
-MADE_UP_ID = re.compile(r"[0-9a-f]{32}|[0-9a-f]{28}|[0-9a-f]{16}-[0-9]+")
+MADE_UP_ID = re.compile(r"[0-9a-f]{32}|[0-9a-f]{28}|[0-9a-f]{16}-[0-9]+|passage(-[0-9a-f]{16}){2}")
 
 
 class Phrase:
@@ -60,21 +61,28 @@ class HashedPhrase(Phrase):
     salt: str
     length: int
     digest: str
+    checksum: int | None = None
+    """The sum of its characters, modulo 256. It spares the hashing of nearly every place."""
 
     @classmethod
     def of(cls, exact: str) -> "HashedPhrase":
         salt = secrets.token_hex(8)
-        return cls(salt, len(exact), _hash(salt, exact))
+        return cls(salt, len(exact), salted(salt, exact), sum(map(ord, exact)) % 256)
 
     def equals(self, folded: str) -> bool:
-        return _hash(self.salt, folded) == self.digest
+        return salted(self.salt, folded) == self.digest
 
     def within(self, folded: str) -> bool:
-        starts = range(len(folded) - self.length + 1)
+        starts: Sequence[int] = range(len(folded) - self.length + 1)
+        if starts and self.checksum is not None:
+            points = np.frombuffer(f"\0{folded}".encode("utf-32-le", "surrogatepass"), "<u4")
+            sums = points.cumsum(dtype=np.uint8)
+            windows = sums[self.length :] - sums[: len(starts)]
+            starts = (windows == self.checksum).nonzero()[0].tolist()
         return any(self.equals(folded[start : start + self.length]) for start in starts)
 
 
-def _hash(salt: str, text: str) -> str:
+def salted(salt: str, text: str) -> str:
     return hashlib.blake2b((salt + text).encode(errors="surrogatepass"), digest_size=16).hexdigest()
 
 

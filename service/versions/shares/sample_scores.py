@@ -81,10 +81,22 @@ def add(drawn: RandomSamples, version: Version, keys: Sequence[Key], trial: Tria
     """The scores of texts that have left the sample go."""
     if before := read(version):
         keys, trial = [*before[0], *keys], Trial.joined([before[1], trial])
+    _keep(drawn, version, keys, trial)
+
+
+def _keep(drawn: RandomSamples, version: Version, keys: Sequence[Key], trial: Trial) -> None:
     today = _truth(drawn)
     rows = {key: row for row, key in enumerate(keys) if key in today}
     content = b64encode(trial.take(list(rows.values())).to_bytes()).decode()
     record(version, scores={"keys": list(rows), "trial": content})
+
+
+def drop_undrawn(drawn: RandomSamples) -> None:
+    """In every version, those of the texts that have left the sample."""
+    own = select(Version).filter_by(classifier_id=drawn.classifier.id)
+    for version in drawn.session.scalars(own):
+        if scored := read(version):
+            _keep(drawn, version, *scored)
 
 
 def drop_unneeded(drawn: RandomSamples) -> None:
