@@ -19,11 +19,11 @@ from handful.service.startup import back_up
 from tests.servers import program
 
 
-def tables_with(database, phrase):
+def tables_with(database, *phrases):
     """It walks the tables that the database has, so a new one needs no change here."""
-    key = spelling_key(phrase)
-    cells = _cells(database, "weights")
-    return {table for table, cell in cells if key in spelling_key(_as_text(cell))}
+    keys = list(map(spelling_key, phrases))
+    texts = ((table, spelling_key(_as_text(cell))) for table, cell in _cells(database, "weights"))
+    return {table for table, text in texts if any(key in text for key in keys)}
 
 
 def tables_with_digest(database, *texts):

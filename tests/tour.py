@@ -99,6 +99,7 @@ def tour(client):
     yield "cancel_job", {"id": job["id"]}, {}
     both = {"classifier": ["tickets", "other"]}
     yield "label_file_with_several", {}, {"files": FILE, "data": both}
+    yield "erase", {}, {"json": {"ids": [EXAMPLES[5]["id"]]}}
     yield "remove_texts", {}, {"params": {"search": SECRET}}
     yield "choose_listing", {}, {"json": {"listed": True}}
     for words in ("Is this snow", "Is this rain"):

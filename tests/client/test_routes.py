@@ -151,7 +151,17 @@ def tour_of_a_teacher(client, name, _):
     assert sum(x.examples for x in client.remove_teachers_examples(name).labels) == len(PAIRS)
 
 
+def tour_of_an_erasure(client, name, _):
+    name, text = f"{name}-erased", "refund Zoë Müllerová"
+    client.create(name, [*PAIRS, (text, PAIRS[0][1])], method="prototype")
+    assert client.erase("zoë müllerová", dry_run=True).matches[0].text == text
+    erasure = client.erase("zoë müllerová", ids="C-1042")
+    assert (erasure.erased["examples"], erasure.retired) == (1, {name: [1]})
+    assert client.show(name).version == 2
+
+
 TOURS = [
+    tour_of_an_erasure,
     tour_of_a_teacher,
     tour_of_the_server,
     tour_of_a_classifier,

@@ -4,8 +4,10 @@ from collections import Counter
 
 import pytest
 from hypothesis.stateful import RuleBasedStateMachine, invariant
+from sqlalchemy import delete
 
 from handful.core.data.paths import parents_of, within
+from handful.service.jobs import Job
 from tests import tiny
 from tests.deployments import CLASSIFIERS, answers, assert_alike, definition
 from tests.mixed.ledger import Ledger, labels_in, renamed
@@ -19,16 +21,28 @@ ANCHORS = definition(labels=tiny.KEYWORDS[:2], each=2)["examples"]
 
 
 class Checked(RuleBasedStateMachine):
-    def __init__(self, deployment, client):
+    def __init__(self, deployment, client, receiver):
         super().__init__()
+        self.receiver = receiver
         self.deployment, self.database, self.client = deployment, deployment.database, client
         self.ledger, self.multi_label, self.merged = Ledger(), False, False
         self.scale = []
         """The labels from low to high, while they are ordered."""
 
     def teardown(self):
+        serving = self.client.get(URL).json().get("version")
         self.client.delete(URL)
+        with self.database.write() as session:  # They belong to no classifier.
+            session.execute(delete(Job).filter_by(kind="erasure"))
+        eventually(lambda: not self.deployment.rows()["Delivery"])
         assert not any(self.deployment.rows().values())
+        self.the_webhooks_told_each_promotion(serving)
+
+    def the_webhooks_told_each_promotion(self, serving):
+        events = self.receiver.events()
+        self.receiver.accepted.clear()
+        own = [x for kind, x in events if kind == "version.promoted" and x["classifier"] == NAME]
+        assert [*(x["previous"] for x in own), serving] == [None, *(x["version"] for x in own)]
 
     def read(self, path="", **query):
         return ok(self.client.get(URL + path, params=query))

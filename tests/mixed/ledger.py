@@ -36,6 +36,13 @@ class Ledger:
         for step in self.steps[text]:
             step.exact = False
 
+    def erase(self, text):
+        self.stored = [x for x in self.stored if x[0] != text]
+        self.logged = {key: x for key, x in self.logged.items() if x != text}
+        self.feedback = {key: x for key, x in self.feedback.items() if key in self.logged}
+        self.forget(text)
+        del self.steps[text]
+
     def rename(self, old, new):
         def said(entry):
             return entry and (renamed(entry[0], old, new), entry[1])

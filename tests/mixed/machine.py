@@ -10,7 +10,7 @@ from hypothesis.stateful import initialize, rule
 from handful.core.data.paths import SEPARATOR, all_parents, parents_of, within
 from tests import tiny
 from tests.deployments import CLASSIFIERS, answers, assert_alike, create, definition, job_when
-from tests.homes import tables_with
+from tests.homes import tables_with, tables_with_digest
 from tests.mixed.checks import ANCHORS, NAME, URL, Checked
 from tests.mixed.ledger import Step, labels_in, renamed
 from tests.promotions import ok
@@ -25,8 +25,8 @@ def write(method):
 
 
 class Machine(Checked):
-    def __init__(self, deployment, client, teacher):
-        super().__init__(deployment, client)
+    def __init__(self, deployment, client, teacher, receiver):
+        super().__init__(deployment, client, receiver)
         self.teacher = teacher
         self.numbers, self.texts, self.deck = count(), [], []
 
@@ -454,13 +454,38 @@ class Machine(Checked):
             self.call("DELETE", f"/examples/{example['id']}")
         if any(x["text"] == text for x in self.read("/test-set")["items"]):
             assert self.client.delete(f"{URL}/test-set").status_code == 204
-        ledger.stored = stored
-        for key in logged:
-            del ledger.logged[key]
-            ledger.feedback.pop(key, None)
-        ledger.forget(text)
-        del ledger.steps[text]
+        ledger.erase(text)
         assert tables_with(self.database, name_in(text)) == set()
+
+    @write
+    def erase_a_person(self, random):
+        if not (len(self.texts) > 1):
+            return
+        text, thorough = self.texts.pop(random.randrange(len(self.texts))), random.random() < 0.3
+        places = {"examples": self.examples, "texts": self.stored, "predictions": self.log}
+        places["test_rows"] = lambda: self.read("/test-set")["items"]
+
+        def rows():
+            return {kind: [(x["id"], x["text"]) for x in read()] for kind, read in places.items()}
+
+        before, versions, serving = rows(), self.versions(), self.read()["version"]
+        body = {"search": name_in(text).upper(), "retire_unchecked": thorough}
+        preview = ok(self.client.post("/v1/erasures", json=body | {"dry_run": True}))
+        job = ok(self.client.post("/v1/erasures", json=body))
+        eventually(lambda: self.read()["status"] == "ready")
+        self.ledger.erase(text)
+
+        found = {kind: sum(x == text for _, x in own) for kind, own in before.items()}
+        assert job["erased"].items() >= found.items() <= preview["erased"].items()
+        assert rows() == {kind: [x for x in own if x[1] != text] for kind, own in before.items()}
+        retired = set(job["retired"].get(NAME, ()))
+        assert retired & versions.keys() == set(preview["retired"].get(NAME, ()))
+        assert retired.isdisjoint(self.versions())
+        if serving not in retired and self.read()["promote"] == "manual":
+            assert self.read()["version"] == serving
+        assert tables_with(self.database, name_in(text)) == set()
+        if thorough or any(found.values()):  # Or else nothing is left to tell its digest by.
+            assert tables_with_digest(self.database, text) == set()
 
 
 def is_parent(name, names):

@@ -10,21 +10,24 @@ from handful.service.monitoring import entries as log
 from handful.service.monitoring import routes as monitoring
 from handful.service.monitoring import writer as log_writer
 from tests.mixed.machine import WRITES, Machine
+from tests.receivers import SECRET, SECRET_ENV, Receiver
 from tests.teachers import Teacher
 
 
 def test_features_are_right_together(deployment, monkeypatch):
     for module in (log_writer, monitoring):
         monkeypatch.setattr(module, "WRITE_SECONDS", 0.02)
-    teacher = deployment.enter_context(Teacher())
-    client = deployment.replica(keep_versions=2, teachers={"big": teacher.spec()})
+    monkeypatch.setenv(SECRET_ENV, SECRET)
+    teacher, receiver = map(deployment.enter_context, (Teacher(), Receiver()))
+    outside = {"teachers": {"big": teacher.spec()}, "webhooks": [receiver.spec()]}
+    client = deployment.replica(keep_versions=2, **outside)
 
     sequences, rounds = (40, 3) if settings.get_current_profile_name() == "soak" else (4, 1)
 
     def start():
         # Predictions' ids decide which of them the review queue draws.
         monkeypatch.setattr(log, "os", SimpleNamespace(urandom=Random(0).randbytes))
-        return Machine(deployment, client, teacher)
+        return Machine(deployment, client, teacher, receiver)
 
     run_state_machine_as_test(
         start,

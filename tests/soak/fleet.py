@@ -5,13 +5,16 @@ import multiprocessing
 import os
 import resource
 import signal
-from contextlib import ExitStack, contextmanager
+import time
+from contextlib import ExitStack, closing, contextmanager
 from functools import partial
 
 import httpx
 
 from handful.service import processes
+from handful.service.platform.database.transactions import Database
 from handful.service.platform.settings import Settings
+from tests.receivers import SECRET, SECRET_ENV, Receiver
 from tests.servers import PATIENCE_SECONDS, Postgres, Redis, eventually, free_port
 
 # Importing torch is most of a start, so it is done once, and each process is forked from there.
@@ -26,6 +29,7 @@ def _run(main, settings, log):
     with log.open("a") as file:
         os.dup2(file.fileno(), 1)
         os.dup2(file.fileno(), 2)
+    os.environ[SECRET_ENV] = SECRET
     main(Settings(**settings, threads=1, job_niceness=0, device="cpu"))
 
 
@@ -100,7 +104,21 @@ class Fleet(ExitStack):
         folder.mkdir()
         self._folder, self._members = folder, []
         self._settings = SETTINGS | {"data_dir": folder, "models": {"default": checkpoint}}
-        self.clients, self.faults = [], {}
+        self.clients, self.receiver = [], self.enter_context(Receiver())
+        self._settings["webhooks"] = [self.receiver.spec(timeout_seconds=1)]
+        self.faults = {
+            "receiver": {
+                "refusal": partial(self._answering, lambda: (500, {})),
+                "delay": partial(self._answering, lambda: time.sleep(2) or (504, {})),
+            }
+        }
+
+    def _answering(self, answer):
+        answers = partial(setattr, self.receiver, "answer")
+        return _between(partial(answers, answer), partial(answers, self.receiver.answer))
+
+    def database(self):
+        return closing(Database(Settings(**self._settings | {"webhooks": []})))
 
     def embedded(self):
         server = self._add("server", processes.serve)

@@ -27,6 +27,8 @@ class Write:
     request: dict = field(default_factory=dict)
     once: bool = False
     """Whether a repeat answers 404."""
+    erased: str | None = None
+    """The text that it erases from the whole tenant. Its path is then from the root."""
 
 
 def choose_write(entry, random):
@@ -34,14 +36,16 @@ def choose_write(entry, random):
     if entry is None:
         return _define(entry, random)
     weights = {_add: 8, _relabel: 3, _remove: 4, _rename: 2, _set_threshold: 2, _label_file: 2}
-    weights |= {_define: 1, _delete: 1}
+    weights |= {_define: 1, _delete: 1, _erase: 2, _log: 1}
     return random.choices(list(weights), list(weights.values()))[0](entry, random)
 
 
 def _new_examples(labels, random):
+    """Each text ends in a name of its own, by which it can be erased."""
+    keyed = {f"p{random.getrandbits(48):012x}": label for label in labels}
     return {
-        f"{random.getrandbits(48):x}": (tiny.sentence(random.choice(tiny.KEYWORDS), random), label)
-        for label in labels
+        key: (f"{tiny.sentence(random.choice(tiny.KEYWORDS), random)} {key}", label)
+        for key, label in keyed.items()
     }
 
 
@@ -86,6 +90,18 @@ def _remove(entry, random):
     return Write("DELETE", f"/examples/{key}", after, once=True)
 
 
+def _erase(entry, random):
+    if not (key := _spare_example(entry, random)):
+        return _add(entry, random)
+    after = replace(entry, examples={k: x for k, x in entry.examples.items() if k != key})
+    body = {"search": key.upper()}
+    return Write("POST", "/v1/erasures", after, {"json": body}, erased=entry.examples[key][0])
+
+
+def _log(entry, random):
+    return Write("PATCH", "", entry, {"json": {"log": {"share": 1}}})
+
+
 def _rename(entry, random):
     old = random.choice(sorted(entry.labels))
     new = random.choice([word for word in tiny.KEYWORDS if word not in entry.labels])
@@ -101,6 +117,7 @@ def _set_threshold(entry, random):
 
 def _label_file(entry, random):
     rows = [tiny.sentence(random.choice(tiny.KEYWORDS), random) for _ in range(200)]
+    rows += [text for text, _ in entry.examples.values()]
     return Write(
         "POST", "/batches", entry, {"files": {"file": ("a.csv", "\n".join(["text", *rows]))}}
     )

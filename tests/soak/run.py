@@ -7,8 +7,9 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from random import Random
 
+from tests.homes import tables_with, tables_with_digest
 from tests.servers import eventually
-from tests.soak.writer import Writer
+from tests.soak.writer import Writer, patiently
 
 WRITERS, THINK_SECONDS = 3, 0.1
 OVERLAPPING_SHARE = 0.25
@@ -48,8 +49,36 @@ def soak(fleet, seed, count, say):
             done.set()
         for thread in working:
             thread.result()
+    with fleet.database() as database:
+        check_erased(database, writers)
+    counts = sum((writer.counts for writer in writers), Counter())
+    counts["webhooks checked"] = check_told(fleet.receiver, writers)
     assert not fleet.errors(), "\n".join(fleet.errors())
-    return faults, sum((writer.counts for writer in writers), Counter())
+    return faults, counts
+
+
+def check_erased(database, writers):
+    texts = [text for writer in writers for text in writer.erased]
+    homes = tables_with(database, *(x.split()[-1] for x in texts))
+    assert not (homes := homes | tables_with_digest(database, *texts)), f"Not erased: {homes}"
+
+
+def check_told(receiver, writers):
+    """Of every version and file that a writer has seen. Returns how many those are."""
+    seen = Counter((x.name, number) for x in writers for _, number in x.versions)
+    seen.update((x.name, job) for x in writers for job in x.files)
+
+    def told():
+        events = (data for _, data in receiver.events())
+        return Counter((x["classifier"], x.get("job") or x["version"]) for x in events)
+
+    for _ in patiently(lambda: None, "An event was never delivered."):
+        if told() >= seen:
+            break
+    counts = told()
+    repeated = [job for x in writers for job in x.files if counts[x.name, job] > 1]
+    assert not repeated, f"These were told of under two ids: {repeated}"
+    return seen.total()
 
 
 def _choose(fleet, random):

@@ -11,7 +11,9 @@ from sqlalchemy import delete, func, select, update
 from handful.service.classifiers.content_tables import StoredExample
 from handful.service.classifiers.tables import ClassifierRow, Version
 from handful.service.examples.actions import Examples
+from tests.receivers import Receiver
 from tests.servers import program
+from tests.soak.run import check_erased, check_told
 from tests.soak.writer import Writer
 
 
@@ -58,3 +60,12 @@ def test_a_500_fails_the_soak(writer, monkeypatch):
     monkeypatch.setattr(Examples, "page", lambda *_: 1 / 0)
     with pytest.raises(AssertionError, match="answered 500"):
         writer.step()
+
+
+def test_a_text_that_is_left_or_an_event_that_is_lost_fails_the_soak(embedded, writer, monkeypatch):
+    writer.erased = [text for text, _ in writer.entry.examples.values()]
+    with pytest.raises(AssertionError, match="Not erased"):
+        check_erased(embedded.database, [writer])
+    monkeypatch.setattr("tests.soak.writer.PATIENCE_SECONDS", 0.1)
+    with Receiver() as receiver, pytest.raises(AssertionError, match="never delivered"):
+        check_told(receiver, [writer])

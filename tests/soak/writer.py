@@ -21,6 +21,9 @@ class Writer:
         self._random, self._plan = random, plan
         self.entry, self._version, self._files = None, 0, {}
         self.counts = Counter()
+        self.name, self.erased, self.files = name, [], []
+        self.versions = set()
+        """Those that it has seen serve, each with its classifier's id."""
 
     def step(self):
         """Check before each write, since the write may hide a loss."""
@@ -28,7 +31,10 @@ class Writer:
         write = choose_write(self.entry, self._plan)
         if self._plan.random() < 0.1 or write.after is None or write.path == "/batches":
             self.check_jobs()
-        self._write(write)
+        if write.erased:
+            self._erase(write)
+        else:
+            self._write(write)
         if self.entry:
             self._predict()
 
@@ -51,7 +57,7 @@ class Writer:
         newest = self._get(f"{self._path}/versions").json()["items"][0]
         built = {label["name"]: label["examples"] for label in newest["labels"]}
         assert built == self.entry.labels, f"{self._path}: an edit was never built."
-        for response in _patiently(self._predict, f"{self._path} never served its newest version."):
+        for response in patiently(self._predict, f"{self._path} never served its newest version."):
             if response is not None and response.json().get("version") == classifier["version"]:
                 break
         assert response.json()["predictions"][0]["scores"].keys() == built.keys(), response.text
@@ -62,17 +68,30 @@ class Writer:
             rows = list(csv.reader(self._get(f"/v1/jobs/{job}/result").text.splitlines()))
             assert [row[0] for row in rows[1:]] == sent.splitlines()[1:], f"Job {job} lost rows."
             assert all(row[1] for row in rows), f"Job {job} left rows unlabelled."
+            self.files.append(job)
             self.counts["files checked"] += 1
+
+    def _erase(self, write):
+        """The version that has learned the text must go with it."""
+        self.check_jobs()
+        learned = self._version
+        self._predict(write.erased)  # It may still be on its way to the log.
+        self._await(f"/v1/jobs/{self._write(write).json()['id']}", "succeeded")
+        kept = [x["version"] for x in self._get(f"{self._path}/versions").json()["items"]]
+        assert learned not in kept, f"{self._path} still has version {learned}."
+        assert max(kept, default=0) > learned, f"{self._path} was not rebuilt."
+        self.erased.append(write.erased)
+        self.counts["erasures checked"] += 1
 
     def _write(self, write):
         """Repeat it until it is answered. Until then it is stored whole or not at all."""
-        path, repeated = self._path + write.path, False
+        path, repeated = write.path if write.erased else self._path + write.path, False
         query = {"wait": self._random.choice([0, 0, 1])}
         if write.after is None or write.path == "/batches":
             query = {}
         elif write.verb == "PUT":
             query["prune"] = True
-        for response in _patiently(
+        for response in patiently(
             lambda: self._send(write.verb, path, params=query, **write.request),
             f"{write.verb} {path} was never answered.",
         ):
@@ -88,6 +107,7 @@ class Writer:
             self._version = 0
         elif write.path == "/batches":
             self._files[response.json()["id"]] = write.request["files"]["file"][1]
+        return response
 
     def _read(self):
         shown, listed = self._get(self._path), self._get(f"{self._path}/examples?limit=1000")
@@ -101,15 +121,16 @@ class Writer:
         version = classifier["version"] or 0
         assert version >= self._version, f"{self._path} has lost version {self._version}."
         self._version = version
+        self.versions |= {(classifier["id"], version)} if version else set()
 
-    def _predict(self):
-        response = self._send("POST", f"{self._path}/predict", json={"inputs": "rain w1"})
+    def _predict(self, text="rain w1"):
+        response = self._send("POST", f"{self._path}/predict", json={"inputs": text})
         # Another replica may take a second to hear of a new classifier or of its first version.
         assert response is None or response.status_code in (200, 404, 409), response.text
         return response
 
     def _await(self, path, status):
-        for response in _patiently(lambda: self._get(path), f"{path} never became {status}."):
+        for response in patiently(lambda: self._get(path), f"{path} never became {status}."):
             found = response.json()
             assert found["status"] in (status, "adapting", "queued", "running"), f"{path}: {found}"
             if found["status"] == status:
@@ -117,7 +138,7 @@ class Writer:
         return found
 
     def _get(self, path):
-        answers = _patiently(lambda: self._send("GET", path), f"GET {path} was never answered.")
+        answers = patiently(lambda: self._send("GET", path), f"GET {path} was never answered.")
         response = next(x for x in answers if x is not None)
         assert response.status_code in (200, 404), f"GET {path}: {response.text}"
         return response
@@ -137,7 +158,7 @@ class Writer:
         return None if status == 503 else response
 
 
-def _patiently(call, complaint):
+def patiently(call, complaint):
     deadline = time.monotonic() + PATIENCE_SECONDS
     while time.monotonic() < deadline:
         yield call()

@@ -27,6 +27,7 @@ BODIES = {
     "classify_as_cohere": {"inputs": ["rain"], "model": "tickets"},
     "predict_several": {"inputs": ["rain"], "classifiers": ["tickets"]},
     "store_passages": {"job": "x"},
+    "erase": {"search": "refund"},
 }
 PREDICTING = {"predict", "classify_as_cohere", "classify_as_hugging_face", "give_feedback"}
 PREDICTING |= {"predict_several"}

@@ -63,7 +63,11 @@ def test_every_changing_route_records_its_change_in_the_same_transaction(
     assert walked == writing - predicting - ONLY_LOOK
     assert walked == {name for name, rule in RULES.items() if rule.audited}
     automatic = {(x["action"], x["author"]) for x in entries(client, origin="automatic")}
-    assert automatic == {("version.built", "ana"), ("teacher.taught", "ana")}
+    assert automatic == {
+        ("version.built", "ana"),
+        ("teacher.taught", "ana"),
+        ("erasure.finished", "ana"),
+    }
 
 
 @pytest.mark.parametrize("transaction", ["change", "write"])
