@@ -14,6 +14,7 @@ from tests.homes import tables_with, tables_with_digest
 from tests.mixed.checks import ANCHORS, NAME, URL, Checked
 from tests.mixed.ledger import Step, labels_in, renamed
 from tests.promotions import ok
+from tests.servers import eventually
 
 RANDOM = st.randoms(use_true_random=True)
 WRITES = []

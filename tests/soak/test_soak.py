@@ -21,7 +21,7 @@ def test_a_short_soak(checkpoint):
     program("initdb", "Debian's postgresql")
     program("redis-server", "Debian's redis-server")
     # This seed kills every kind of process, and draws only brief faults.
-    command = [sys.executable, "-m", "tests.soak", "--seed=899", "--faults=12"]
+    command = [sys.executable, "-m", "tests.soak", "--seed=294", "--faults=12"]
     command.append(f"--checkpoint={checkpoint}")
     output = subprocess.check_output(command, cwd=Path(__file__).parents[2], text=True)
     for part in ("replica", "worker", "PostgreSQL", "Redis", "server"):

@@ -30,7 +30,14 @@ from tests.unlabelled import clear_pile
 
 WITHOUT_TEXTS = {
     *("alembic_version", "change_counter", "checkpoints", "keys", "tenants", "question_lists"),
-    *("cascades", "teacher_hours", "raised_alerts", "reservations", "webhook_deliveries"),
+    *(
+        "cascades",
+        "teacher_hours",
+        "raised_alerts",
+        "receipts",
+        "reservations",
+        "webhook_deliveries",
+    ),
 }
 SURNAME = PERSON.split()[1]
 
