@@ -7,6 +7,7 @@ from tests.web.test_page import MARKUP, press, shows
 def test_a_person_is_found_and_then_erased(signed_in, server):
     page, text = signed_in, f"refund Ines Obuya {MARKUP}"
     teach(server.client, text, url=(url := plain(server.client, "page-erased")))
+    page.expected = ["422"]
     page.goto("/#/")
     page.get_by_role("link", name="Erase a person").click()
     phrase = page.get_by_label("A name, an address or a number")
@@ -22,7 +23,6 @@ def test_a_person_is_found_and_then_erased(signed_in, server):
     expect(page.get_by_role("button", name="Erase for good")).to_have_count(0)
     phrase.fill("ines obuya")
     press(page, "Find")
-    page.once("dialog", lambda dialog: dialog.accept())
     press(page, "Erase for good")
     expect(page.get_by_role("heading", name="Erased", exact=True)).to_be_visible()
     shows(page, "No erasure reaches backups")

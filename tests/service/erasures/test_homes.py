@@ -117,8 +117,12 @@ def plant(client):
 
 
 @pytest.mark.parametrize("kind", ["embedded", "scaled"])
-def test_the_phrase_is_then_in_no_byte_of_a_backup_nor_in_redis(request, kind, reader, caplog):
-    deployment, caplog.handler.level = request.getfixturevalue(kind), 0
+def test_the_phrase_is_then_in_no_byte_of_a_backup_nor_in_redis(
+    request, kind, reader, caplog, monkeypatch
+):
+    monkeypatch.setattr("handful.service.jobs.worker.SWEEP_SECONDS", 0.05)  # No queue wakes it.
+    caplog.set_level("DEBUG", "handful")
+    deployment = request.getfixturevalue(kind)
     teachers = {"big": deployment.enter_context(Teacher()).spec()}
     deployment.settings |= {"teachers": teachers}
     client, database = (
