@@ -43,9 +43,10 @@ export function eraseView() {
   const unchecked = h("input", { type: "checkbox" });
   // What is erased must be what was shown, so any change takes the offer back.
   const form = h(
-    "form",
+    "form.card",
     { onsubmit: guarded(look), oninput: () => fill(result) },
-    h("div.row.fields", field("A name, an address or a number", search), field("Or their ids, one a line", ids)),
+    field("A name, an address or a number", search),
+    field("Or their ids, one a line", ids),
     h(
       "div.row.spread",
       h("label.check", unchecked, "Also delete versions that learned from texts which were removed earlier"),
@@ -71,10 +72,10 @@ export function eraseView() {
     const found = await call("POST", "v1/erasures", { ...body, dry_run: true }).finally(() => fill(result));
     if (JSON.stringify(body) !== JSON.stringify(asked())) return;
     const rows = found.matches.map((x) => [x.classifier, PLACES[x.kind], x.text]);
-    const erasing = Object.values(found.erased).some(Boolean) && button(".danger", "Erase for good", () => erase(body));
+    const erasing = Object.values(found.erased).some(Boolean) && h("div.row", button(".danger", "Erase for good", () => erase(body)));
     fill(
       result,
-      card("This would be erased", summary(found), rows.length > 0 && table(["Classifier", "Place", "Text"], rows), erasing),
+      card(erasing ? "This would be erased" : "Nothing to erase", summary(found), rows.length > 0 && table(["Classifier", "Place", "Text"], rows), erasing),
     );
   }
 
@@ -93,7 +94,7 @@ export function eraseView() {
   return [
     h("h1", "Erase a person"),
     h("p.soft", "From the examples, texts, logs, test sets and files of all your classifiers. You see what it finds first."),
-    card(null, form),
+    form,
     result,
   ];
 }
