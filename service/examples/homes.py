@@ -32,8 +32,9 @@ def _find(search: Search) -> Iterator[Finding]:
     for classifier in search.classifiers:
         yield from _find_examples(search, classifier)
     for classifier in search.classifiers:
-        if ids := search.by_digest(SuggestedText, classifier):
-            yield Finding("other", sum(ids.values()), partial(_forget_suggested, ids), classifier)
+        if suggested := search.by_digest(SuggestedText, classifier):
+            erase = partial(_forget_suggested, suggested)
+            yield Finding("other", sum(suggested.values()), erase, classifier)
 
 
 def _find_examples(search: Search, classifier: ClassifierRow) -> Iterator[Finding]:

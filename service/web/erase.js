@@ -72,10 +72,20 @@ export function eraseView() {
     const found = await call("POST", "v1/erasures", { ...body, dry_run: true }).finally(() => fill(result));
     if (JSON.stringify(body) !== JSON.stringify(asked())) return;
     const rows = found.matches.map((x) => [x.classifier, PLACES[x.kind], x.text]);
-    const erasing = Object.values(found.erased).some(Boolean) && h("div.row", button(".danger", "Erase for good", () => erase(body)));
+    const erasing =
+      Object.values(found.erased).some(Boolean) &&
+      h(
+        "div.row",
+        button(".danger", "Erase for good", () => erase(body)),
+      );
     fill(
       result,
-      card(erasing ? "This would be erased" : "Nothing to erase", summary(found), rows.length > 0 && table(["Classifier", "Place", "Text"], rows), erasing),
+      card(
+        erasing ? "This would be erased" : "Nothing to erase",
+        summary(found),
+        rows.length > 0 && table(["Classifier", "Place", "Text"], rows),
+        erasing,
+      ),
     );
   }
 
@@ -93,7 +103,10 @@ export function eraseView() {
 
   return [
     h("h1", "Erase a person"),
-    h("p.soft", "From the examples, texts, logs, test sets and files of all your classifiers. You see what it finds first."),
+    h(
+      "p.soft",
+      "From the examples, texts, logs, test sets and files of all your classifiers. You see what it finds first.",
+    ),
     form,
     result,
   ];

@@ -21,7 +21,8 @@ export const SENTENCES = {
   job_not_found: "There is no such job.",
   erasure_left_unchecked:
     "These classifiers keep versions that learned from texts which were removed earlier, and so cannot be searched: {names!r}. If those may have been this person’s, tick the box above.",
-  erasure_rebuild_failed: "{classifier!r} could not be rebuilt, so an older version serves, or none. Its page says why.",
+  erasure_rebuild_failed:
+    "{classifier!r} could not be rebuilt, so an older version serves, or none. Its page says why.",
 
   name_taken: "There is a classifier called {classifier!r} already. Choose another name.",
   classifier_not_found: "There is no classifier {classifier!r}.",
