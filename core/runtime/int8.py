@@ -8,7 +8,6 @@ from collections.abc import Mapping
 from random import Random
 
 import numpy as np
-import torch
 from onnx import helper, numpy_helper
 
 from handful.core.backbones.bert import Bert
@@ -22,7 +21,8 @@ from handful.core.trust.scope import general_texts
 from handful.core.weights import Weights
 
 # Without VNNI, x86 adds two byte products in 16 bits, which full 8-bit weights would overflow.
-WEIGHT_LEVELS = 127 if torch.cpu._is_vnni_supported() else 63
+# With 7 bits everywhere, every processor's products are the same, and so a bundle can travel.
+WEIGHT_LEVELS = 63
 # How much of a channel's size is moved into the weights that read it (Xiao et al. 2023).
 SMOOTHING = 0.7
 # Room for texts that go beyond the probes' peaks.
@@ -54,6 +54,10 @@ class Int8Graph(Graph):
             scaled = self._node("Mul", inputs, self._constant(1 / steps))
             self._levels[name] = self._node("QuantizeLinear", scaled, *self._scale_and_zero(128))
         return self._integer_product(self._levels[name], 128, weight * steps, bias)
+
+    def _gelu(self, inputs: str) -> str:
+        """The form with tanh is off by a hundredth of a level, and takes three fifths as long."""
+        return self._node("FastGelu", inputs, domain=FUSED)
 
     def _after_gelu(self, inputs: str, weight: Array, bias: str) -> str:
         """Rare tokens set off huge values here, so each token has a scale of its own."""

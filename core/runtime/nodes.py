@@ -11,11 +11,13 @@ from onnx import TensorProto, helper, numpy_helper
 
 Array = NDArray[Any]
 
-OPSET, IR_VERSION = 20, 9
+IR_VERSION = 9
 FUSED = "com.microsoft"
 
 
 class Nodes(ABC):
+    opset = 20
+
     def __init__(self) -> None:
         self._nodes: list[onnx.NodeProto] = []
         self._numbers = count()
@@ -35,7 +37,7 @@ class Nodes(ABC):
             for name, array in self.constants.items()
         ]
         graph = helper.make_graph(self._nodes, "encoder", inputs, [output], constants)
-        opsets = [helper.make_opsetid("", OPSET), helper.make_opsetid(FUSED, 1)]
+        opsets = [helper.make_opsetid("", self.opset), helper.make_opsetid(FUSED, 1)]
         return helper.make_model(graph, opset_imports=opsets, ir_version=IR_VERSION)
 
     def _constant(self, array: Array) -> str:

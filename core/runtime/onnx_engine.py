@@ -11,7 +11,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from handful.core.backbones.batch import in_order
+from handful.core.backbones import adapters
 from handful.core.backbones.bert import Bert
 from handful.core.backbones.encoder import Encoder
 from handful.core.data.tokens import Tokens
@@ -21,45 +21,53 @@ from handful.core.runtime.feeds import feeds
 from handful.core.runtime.graph import WORDS, Graph, adapter_inputs, graph_refusal
 from handful.core.runtime.int8 import Int8Graph, measure_peaks
 from handful.core.runtime.nodes import Array
-from handful.core.runtime.sessions import Inputs, Sessions
+from handful.core.runtime.sessions import Arrays, Inputs, Sessions
 
 # More in a lane is no faster, and a single text may have to wait for it.
 TOKENS_A_LANE, SHORT_TOKENS_A_LANE = 256, 32
 # A grid computes its padding, and up to this share of it that costs less than packing.
 MOST_PADDING = 0.08
+PARTS = len(adapters.PARTS)
 
 Rows = Sequence[tuple[CompiledEncoder, Tokens]]
 
 
 class Stack(threading.local):
-    """Some classifiers' adapters as the graph's inputs, kept for each caller's next batch."""
+    """Some classifiers' adapters as the graph's inputs. The arrays are written over for each of a
+    caller's batches, so that a session is seldom handed new ones."""
 
-    def __init__(self, shapes: Mapping[str, tuple[int, int]]) -> None:
-        self._shapes, self._buffer = shapes, torch.empty(0)
-        self._held: tuple[list[CompiledEncoder], bool] | None = None
-        self._inputs: dict[str, Array] = {}
+    def __init__(self, shapes: Mapping[str, tuple[int, int]], words: Arrays) -> None:
+        self._shapes, self._words, self._buffer = shapes, words, torch.empty(0)
+        self._sizes = [prod(shape) for shape in list(shapes.values())[:PARTS]]
+        self._held: list[CompiledEncoder] = []
+        self._views: dict[tuple[int, bool], tuple[list[Tensor], Arrays]] = {}
 
-    def of(self, encoders: list[CompiledEncoder], *, grid: bool) -> dict[str, Array]:
-        if self._shapes and (encoders, grid) != self._held:
-            inputs = self._fill([x.adapters for x in encoders if x.adapters is not None])
-            self._inputs = {name: x[0] for name, x in inputs.items()} if grid else inputs
-            self._held = encoders, grid
-        return self._inputs
+    def of(self, encoders: list[CompiledEncoder], *, grid: bool) -> Arrays:
+        if not self._shapes:
+            return self._words
+        if (key := (len(encoders), grid)) not in self._views:
+            views = self._laid_out(*key)  # It may drop the others.
+            self._views[key] = views
+        slots, arrays = self._views[key]
+        if encoders != self._held:
+            self._held = []
+            packs = (x.adapters.split(self._sizes, 1) for x in encoders if x.adapters is not None)
+            torch._foreach_copy_(slots, [part for parts in packs for part in parts])
+            self._held = encoders
+        return arrays
 
-    def _fill(self, packs: Sequence[Tensor]) -> dict[str, Array]:
-        if len(self._buffer) < (needed := len(packs) * packs[0].numel()):
-            self._buffer = torch.empty(needed)
-        names, count = list(self._shapes), len(packs[0])
-        sizes = [prod(self._shapes[name]) for name in names[:4]]
-        areas = self._buffer[:needed].split([count * len(packs) * size for size in sizes])
-        inputs: dict[str, Array] = {}
-        for part, area in enumerate(areas):
-            table = area.view(count, len(packs), -1)
-            for index, pack in enumerate(packs):
-                table[:, index] = pack.narrow(1, sum(sizes[:part]), sizes[part])
-            arrays = table.numpy().reshape(count, len(packs), *self._shapes[names[part]])
-            inputs |= zip(names[part::4], arrays, strict=True)
-        return inputs
+    def _laid_out(self, classifiers: int, grid: bool) -> tuple[list[Tensor], Arrays]:
+        """Where each classifier's parts go, [adapters, size] each, and the inputs over them."""
+        names, count = list(self._shapes), len(self._shapes) // PARTS
+        areas = [count * classifiers * size for size in self._sizes]
+        if len(self._buffer) < sum(areas):
+            self._buffer, self._held, self._views = torch.empty(sum(areas)), [], {}
+        tables = [x.view(count, classifiers, -1) for x in self._buffer[: sum(areas)].split(areas)]
+        arrays = dict(self._words)
+        for part, table in enumerate(tables):
+            shape = (*[classifiers] * (not grid), *self._shapes[names[part]])
+            arrays |= zip(names[part::PARTS], table.numpy().reshape(count, *shape), strict=True)
+        return [table[:, index] for index in range(classifiers) for table in tables], arrays
 
 
 class OnnxEngine(Engine):
@@ -85,50 +93,57 @@ class OnnxEngine(Engine):
         self.short_budget = SHORT_TOKENS_A_LANE * self._sessions.half
         self._shapes = adapter_inputs(bert.architecture, spec)
         self._pooling, self._segment_types = spec.pooling, bert.segment_types
-        self._words = {WORDS: frozen[WORDS].numpy()}
-        self._stacks = [Stack(self._shapes) for _ in range(threads)]
+        self._stacks = [Stack(self._shapes, {WORDS: frozen[WORDS].numpy()}) for _ in range(threads)]
 
     def compile(self, model: Model, encoder: Encoder) -> CompiledEncoder:
-        adapters = self._pack(encoder)
-        return CompiledEncoder(self, encoder.without_transformer(), adapters, adapters.nbytes)
+        packed = self._pack(encoder)
+        return CompiledEncoder(self, encoder.without_transformer(), packed, packed.nbytes)
 
     def _pack(self, encoder: Encoder) -> Tensor:
         """[adapters, the values of one]."""
         if not self._shapes:
             return torch.empty(0)
         packed = torch.cat([encoder.weights[name].t().flatten() for name in self._shapes])
-        return compact(packed.view(len(self._shapes) // 4, -1))
+        return compact(packed.view(len(self._shapes) // PARTS, -1))
 
     def pool(self, shares: Mapping[CompiledEncoder, Sequence[Tokens]]) -> Tensor:
         rows = [(encoder, chunk) for encoder, own in shares.items() for chunk in own]
+        if len(rows) == 1:
+            return torch.from_numpy(self._alone(rows[0]))
         lengths = [len(chunk.ids) for _, chunk in rows]
         lanes = dealt(lengths, self._sessions.lanes())
         fullest = max(sum(lengths[row] for row in lane) for lane in lanes)
         if not self._sessions.prefers_lanes(fullest / sum(lengths)):
-            each = (self._sessions.together(self._inputs([x], self._stacks[0])) for x in rows)
-            return _by_text(np.concatenate(list(each), axis=1), len(rows))
+            return torch.from_numpy(np.concatenate(list(map(self._alone, rows))))
         parts = map(self._inputs, ([rows[x] for x in lane] for lane in lanes), self._stacks)
-        pooled = self._sessions.side_by_side(parts, len(lanes))
-        return in_order(list(map(_by_text, pooled, map(len, lanes))), lanes)
+        pooled = map(_by_text, self._sessions.side_by_side(parts, len(lanes)), map(len, lanes))
+        return torch.from_numpy(np.concatenate(list(pooled))[np.concatenate(lanes).argsort()])
+
+    def _alone(self, row: tuple[CompiledEncoder, Tokens]) -> Array:
+        encoder, chunk = row
+        inputs = Inputs(_grid([chunk], len(chunk.ids)), self._stacks[0].of([encoder], grid=True))
+        return self._sessions.together(inputs).reshape(1, -1)
 
     def _inputs(self, rows: Rows, stack: Stack) -> Inputs:
         """Each classifier's rows must stand together."""
-        sizes, texts = Counter(encoder for encoder, _ in rows), [chunk.ids for _, chunk in rows]
-        lengths = np.array([len(ids) for ids in texts], np.int32)
-        longest = int(lengths.max())
-        grid = len(sizes) == 1 and bool(lengths.mean() >= (1 - MOST_PADDING) * longest)
-        inputs = feeds(
-            [[*ids, *[0] * (longest - len(ids))] for ids in texts] if grid else texts,
-            [chunk.second_start for _, chunk in rows],
+        sizes, chunks = Counter(encoder for encoder, _ in rows), [chunk for _, chunk in rows]
+        longest, tokens = max(map(len, chunks)), sum(map(len, chunks))
+        if len(sizes) == 1 and tokens >= (1 - MOST_PADDING) * longest * len(chunks):
+            return Inputs(_grid(chunks, longest), stack.of(list(sizes), grid=True))
+        packed = feeds(
+            [x.ids for x in chunks],
+            [x.second_start for x in chunks],
             list(sizes.values()),
             pooling=self._pooling,
             segment_types=self._segment_types,
         )
-        if grid:
-            del inputs["unpadded"]
-            inputs["lengths"] = lengths
-            inputs["members"] *= (np.arange(longest) < lengths[:, None]).ravel()
-        return inputs | self._words | stack.of(list(sizes), grid=grid)
+        return Inputs(packed, stack.of(list(sizes), grid=False))
+
+
+def _grid(chunks: Sequence[Tokens], longest: int) -> Arrays:
+    ids = [x.ids + [0] * (longest - len(x.ids)) for x in chunks]
+    ends = [[len(x.ids)] for x in chunks], [[x.second_start] for x in chunks]
+    return {"ids": np.array(ids), "ends": np.array(ends)}
 
 
 def dealt(lengths: Sequence[int], most_lanes: int) -> list[list[int]]:
@@ -141,6 +156,6 @@ def dealt(lengths: Sequence[int], most_lanes: int) -> list[list[int]]:
     return [sorted(order[lanes == lane].tolist()) for lane in sorted(set(lanes.tolist()))]
 
 
-def _by_text(pooled: Array, count: int) -> Tensor:
+def _by_text(pooled: Array, count: int) -> Array:
     """The graph's output [views, P, H] -> one row for each of `count` texts."""
-    return torch.from_numpy(pooled).view(len(pooled), count, -1).transpose(0, 1).flatten(1)
+    return pooled.reshape(len(pooled), count, -1).swapaxes(0, 1).reshape(count, -1)

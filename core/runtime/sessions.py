@@ -8,6 +8,7 @@ import threading
 from collections.abc import Iterable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from itertools import islice
+from typing import NamedTuple
 
 import onnx
 import onnxruntime
@@ -21,7 +22,13 @@ EMBEDDED_BYTES = 1024
 # Together, n threads are about n to this power times as fast as one.
 TOGETHER = 0.6
 
-Inputs = Mapping[str, Array]
+Arrays = Mapping[str, Array]
+
+
+class Inputs(NamedTuple):
+    texts: Arrays
+    weights: Arrays
+    """A hundred arrays, which are handed to a session again only if this is another mapping."""
 
 
 class Sessions:
@@ -43,7 +50,7 @@ class Sessions:
         return is_low_priority() or fullest_share <= self._threads**-TOGETHER
 
     def together(self, grid: Inputs) -> Array:
-        return self._together(grid)
+        return (self._grid if is_low_priority() else self._together)(grid)
 
     def side_by_side(self, parts: Iterable[Inputs], count: int) -> list[Array]:
         """Each of the `count` parts starts as soon as it is made, and the last runs here."""
@@ -56,26 +63,28 @@ class Sessions:
         return [*done, last]
 
     def _lane(self, inputs: Inputs) -> Array:
-        return (self._packed if "unpadded" in inputs else self._grid)(inputs)
+        return (self._grid if "ends" in inputs.texts else self._packed)(inputs)
 
 
 class _Runner(threading.local):
-    """Hands a session only the arrays that are not those of this thread's last run. A classifier's
-    adapters are a hundred of them."""
-
     def __init__(self, session: onnxruntime.InferenceSession) -> None:
         self._session, self._binding = session, session.io_binding()
-        self._bound: dict[str, Array | None] = dict.fromkeys(x.name for x in session.get_inputs())
+        self._names = {x.name for x in session.get_inputs()}
+        self._weights: Arrays | None = None
 
     def __call__(self, inputs: Inputs) -> Array:
-        for name, bound in self._bound.items():
-            if inputs[name] is not bound:
-                self._binding.bind_cpu_input(name, inputs[name])
-                self._bound[name] = inputs[name]
+        if inputs.weights is not self._weights:
+            self._bind(inputs.weights)
+            self._weights = inputs.weights
+        self._bind(inputs.texts)
         self._binding.bind_output("pooled")
         self._session.run_with_iobinding(self._binding)
         output: Array = self._binding.copy_outputs_to_cpu()[0]
         return output
+
+    def _bind(self, arrays: Arrays) -> None:
+        for name in self._names.intersection(arrays):
+            self._binding.bind_cpu_input(name, arrays[name])
 
 
 class _Helpers(threading.local):

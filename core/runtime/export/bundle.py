@@ -29,7 +29,7 @@ from handful.core.runtime.graph import WORDS, Graph, adapter_inputs, graph_refus
 
 FORMAT_VERSION = 3
 MAX_GRAPH_BYTES = 2**31
-NEEDS = ["numpy", "onnxruntime", "tokenizers"]
+NEEDS = ["numpy", "onnxruntime>=1.24", "tokenizers"]
 PASSAGE_NEEDS = [f"sentencex=={version('sentencex')}"]
 CLEANING_NEEDS = [f"{x}=={version(x)}" for x in ("mail-parser-reply", "selectolax")]
 # The bundle tokenises and lays out texts with the very files that the service imports.
