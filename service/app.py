@@ -32,6 +32,7 @@ from handful.service.platform.http.observation import Observation
 from handful.service.platform.http.schemas import Problem
 from handful.service.platform.rules import RULES
 from handful.service.predictions import routes as predictions
+from handful.service.predictions.shortcut import Shortcut
 from handful.service.questions import decisions, systemone
 from handful.service.questions import routes as questions
 from handful.service.reports import routes as reports
@@ -108,6 +109,7 @@ def create_app(service: Service) -> FastAPI:
         Middleware(Observation, service.metrics),
         Middleware(Access, service[MirroredKeys], service.coordinator, service.settings),
         Middleware(Admission, service.settings),
+        Middleware(Shortcut, service.settings),
     ]
     app.state.service = service
     return app

@@ -53,6 +53,7 @@ class DrainingServer(uvicorn.Server):
             log_config=None,
             access_log=False,
             server_header=False,
+            proxy_headers=False,  # Nothing reads a caller's address or scheme.
             lifespan="off",
             ws="none",
             timeout_graceful_shutdown=service.settings.shutdown_seconds,

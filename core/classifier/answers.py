@@ -2,16 +2,19 @@
 
 import math
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
+from operator import itemgetter
 from typing import Any, Literal
 
+import numpy as np
 import torch
 from pydantic import BaseModel, ConfigDict, Field
+from scipy.special import expit
 from torch import Tensor
 
 from handful.core.classifier.memory import OUT_OF_SCOPE
-from handful.core.classifier.parts import Classifier
+from handful.core.classifier.parts import Array, Classifier, as_array
 from handful.core.classifier.shares import Shares
 from handful.core.classifier.thresholds import REST, PerLabel, value_for
 from handful.core.data.paths import all_parents, choose_path
@@ -136,7 +139,6 @@ class Scores:
 NO_RULES = Rules()
 
 
-@torch.no_grad()
 def score(
     classifier: Classifier, outputs: Outputs, rules: Rules = NO_RULES, texts: Sequence[Text] = ()
 ) -> Scores:
@@ -145,14 +147,21 @@ def score(
     Where `texts` are given, one that the model cannot read is out of scope, and one that is an
     example gets that example's answer.
     """
-    logits, in_scope = outputs.logits, outputs.in_scope.clone()
-    offsets = logits.new_zeros(logits.shape[1])
+    found = _scores(classifier, outputs, rules, texts)
+    return Scores(*(torch.from_numpy(x).to(outputs.logits.device) for x in found))
+
+
+def _scores(
+    classifier: Classifier, outputs: Outputs, rules: Rules, texts: Sequence[Text]
+) -> tuple[Array, Array]:
+    """In numpy, since for one text torch's operators would take four times as long."""
+    (scale, shift), multi_label = classifier.calibration.arrays, classifier.multi_label
     if rules.shares:
-        offsets += logits.new_tensor(rules.shares.offsets)
+        shift = shift + np.array(rules.shares.offsets, shift.dtype)
     if rules.choices is not None:
-        offsets += _only(rules.choices, offsets)
-    calibration = replace(classifier.calibration, shift=classifier.calibration.shift + offsets)
-    chances, scripts = calibration(logits, classifier.multi_label), classifier.scope.scripts
+        shift = shift + _only(rules.choices, shift)
+    logits, in_scope = as_array(outputs.logits) * scale + shift, as_array(outputs.in_scope).copy()
+    chances, scripts = expit(logits) if multi_label else _softmax(logits), classifier.scope.scripts
     for row, text in enumerate(texts):
         answers = classifier.memory.recall(text) if classifier.memory else set()
         if not answers and scripts is not None and not readable(text, scripts):
@@ -161,16 +170,22 @@ def score(
             continue
         in_scope[row] = answers != {OUT_OF_SCOPE}
         labels = [x for x in answers if x >= 0 and (rules.choices is None or x in rules.choices)]
-        if classifier.multi_label and in_scope[row]:
-            chances[row] = _only(labels, offsets).exp()
+        if multi_label and in_scope[row]:
+            chances[row] = np.exp(_only(labels, shift))
         elif labels:  # Where examples of one text disagree, the head chooses among them.
-            chances[row] = calibration(logits[row : row + 1] + _only(labels, offsets), False)[0]
-    return Scores(chances, in_scope)
+            chances[row] = _softmax(logits[row : row + 1] + _only(labels, shift))[0]
+    return chances, in_scope
 
 
-def _only(labels: Sequence[int], like: Tensor) -> Tensor:
+def _softmax(logits: Array) -> Array:
+    powers: Array = np.exp(logits - np.maximum.reduce(logits, 1, keepdims=True))
+    powers /= np.add.reduce(powers, 1, keepdims=True)
+    return powers
+
+
+def _only(labels: Sequence[int], like: Array) -> Array:
     """[N]: what is added to logits to leave these labels alone in the running."""
-    barred = torch.full_like(like, -torch.inf)
+    barred = np.full_like(like, -np.inf)
     barred[list(labels)] = 0
     return barred
 
@@ -190,18 +205,17 @@ def answer(
     outputs: Outputs,
     rules: Rules,
 ) -> list[Prediction]:
-    scores = score(classifier, outputs, rules, [text for text, _ in texts])
-    choices = list(range(len(classifier.labels)) if rules.choices is None else rules.choices)
-    ranked, order = scores.chances[:, choices].sort(dim=1, descending=True, stable=True)
+    chances, in_scope = _scores(classifier, outputs, rules, [text for text, _ in texts])
+    names: Sequence[str] = classifier.labels
+    if rules.choices is not None:
+        names, chances = [names[x] for x in rules.choices], chances[:, list(rules.choices)]
     multi_label = classifier.multi_label
     bars = {x: rules.threshold(True, x) for x in classifier.labels} if multi_label else {}
     levels = dict(zip(classifier.labels, classifier.levels, strict=False))
     threshold = _thresholds_among(classifier, rules)
     predictions = []
-    for (text, tokens), chances, columns, scope in zip(
-        texts, ranked.tolist(), order.tolist(), scores.in_scope.tolist(), strict=True
-    ):
-        pairs = [(classifier.labels[choices[x]], p) for x, p in zip(columns, chances, strict=True)]
+    for (text, tokens), row, scope in zip(texts, chances.tolist(), in_scope.tolist(), strict=True):
+        pairs = sorted(zip(names, row, strict=True), key=itemgetter(1), reverse=True)
         (label, confidence), path = pairs[0], None
         if classifier.hierarchy:
             label, totals = choose_path(dict(pairs), threshold, multi_label)

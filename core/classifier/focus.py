@@ -51,11 +51,15 @@ def outputs_of(
     )
 
 
-@torch.no_grad()
 def merged(classifier: Classifier, texts: Sequence[Tokens], parts: Outputs) -> Outputs:
     """From the outputs of `parts_of(texts)` to one row for each text."""
-    if len(parts.logits) == len(texts) and not classifier.fields:
+    if parts.logits.shape[0] == len(texts) and not classifier.fields:
         return parts
+    return _each_merged(classifier, texts, parts)
+
+
+@torch.no_grad()
+def _each_merged(classifier: Classifier, texts: Sequence[Tokens], parts: Outputs) -> Outputs:
     rows, start = [], 0
     for text in texts:
         own = parts.take(slice(start, start := start + 1 + len(text.passages)))

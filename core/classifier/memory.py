@@ -60,5 +60,8 @@ class Memory:
     def recall(self, text: Text) -> set[int]:
         """Empty for a text that is no example's."""
         key = digest(text)
-        rows = slice(self.digests.searchsorted(key), self.digests.searchsorted(key, "right"))
-        return set(self.answers[rows].tolist())
+        if (start := self.digests.searchsorted(key)) == len(self.digests) or self.digests[
+            start
+        ] != key:
+            return set()
+        return set(self.answers[start : self.digests.searchsorted(key, "right")].tolist())

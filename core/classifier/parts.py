@@ -2,10 +2,12 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, fields, is_dataclass, replace
+from functools import cached_property
 from types import MappingProxyType
 from typing import Any, NamedTuple, TypeVar
 
 import torch
+from numpy.typing import NDArray
 from torch import Tensor
 from torch.nn import functional as F
 
@@ -15,6 +17,7 @@ from handful.core.data.records import Test, passes
 from handful.core.weights import Weights
 
 Part = TypeVar("Part")
+Array = NDArray[Any]
 
 
 @dataclass(frozen=True, eq=False)
@@ -95,6 +98,10 @@ class Calibration:
         """[B, N] -> probabilities [B, N]."""
         logits = logits * self.scale + self.shift
         return logits.sigmoid() if multi_label else logits.softmax(1)
+
+    @cached_property
+    def arrays(self) -> tuple[Array, Array]:
+        return as_array(self.scale), as_array(self.shift)
 
     def folded_into(self, layer: Linear) -> Linear:
         return Linear(self.scale[:, None] * layer.weight, self.scale * layer.bias + self.shift)
@@ -208,6 +215,11 @@ class Classifier:
     @property
     def whole_up_to(self) -> int | None:
         return self.focus.whole_up_to if self.focus else None
+
+
+def as_array(tensor: Tensor) -> Array:
+    """Over the tensor's own memory, if that is the CPU's."""
+    return (tensor.detach() if tensor.requires_grad else tensor).cpu().numpy()
 
 
 def mapped(part: Part, function: Callable[[Tensor], Tensor]) -> Part:

@@ -96,17 +96,25 @@ class Graph(Nodes):
         return "ids", "positions", "types"
 
     def _grid_layout(self) -> tuple[str, str, str]:
-        lengths, starts = (self._node("Gather", "ends", self._constant(np.array(x))) for x in (0, 1))
+        lengths, starts = (
+            self._node("Gather", "ends", self._constant(np.array(x))) for x in (0, 1)
+        )
         positions, real = self._mask_padding("ids", lengths)
         second = self._node("And", real, self._node("GreaterOrEqual", positions, starts))
         first = self._node("Less", positions, self._node("Min", lengths, self._integers(1)))
         members = [real if self._spec.pooling == "means" else first, second]
         members = members if self._spec.has_views else members[:1]
         rows = (self._node("Unsqueeze", x, self._integers(1)) for x in members)
-        self._members = self._node("Cast", self._node("Concat", *rows, axis=1), to=TensorProto.FLOAT)
+        self._members = self._node(
+            "Cast", self._node("Concat", *rows, axis=1), to=TensorProto.FLOAT
+        )
         self._by_text = self._node("Concat", self._node("Shape", "ids"), self._integers(-1), axis=0)
         types = self._node("Cast", second, to=TensorProto.INT64)
-        return "ids", positions, self._node("Min", types, self._integers(self._bert.segment_types - 1))
+        return (
+            "ids",
+            positions,
+            self._node("Min", types, self._integers(self._bert.segment_types - 1)),
+        )
 
     def _mask_padding(self, table: str, lengths: str) -> tuple[str, str]:
         """Of a table [B, L] and lengths [B, 1]: the positions [L], and which are real [B, L]."""
@@ -114,7 +122,9 @@ class Graph(Nodes):
         zero, one = (self._constant(np.array(x)) for x in (0, 1))
         positions = self._node("Range", zero, self._node("Squeeze", longest), one)
         real = self._node("Less", positions, lengths)
-        added = self._node("Where", real, *(self._constant(np.array(x, np.float32)) for x in (0, -1e30)))
+        added = self._node(
+            "Where", real, *(self._constant(np.array(x, np.float32)) for x in (0, -1e30))
+        )
         added = self._node("Unsqueeze", added, self._integers(1, 2))
         self._mask = self._node("Expand", added, self._node("Concat", longest, longest, axis=0))
         return positions, real
@@ -140,7 +150,9 @@ class Graph(Nodes):
             state = self._node("Sum", *(states[i] for i in view))
             state = self._node("Reshape", state, self._by_text) if self._grid else state
             pooled = self._node("MatMul", self._members, state)
-            blocks.append(self._node("Reshape", pooled, self._integers(1, -1, self._architecture.width)))
+            blocks.append(
+                self._node("Reshape", pooled, self._integers(1, -1, self._architecture.width))
+            )
         self._nodes.append(helper.make_node("Concat", blocks, ["pooled"], axis=0))
 
     def _attend(self, layer: str, state: str) -> str:
@@ -163,7 +175,9 @@ class Graph(Nodes):
         if self._grid:
             added = self._node("Gemm", middle, f"{name}.up.weight", f"{name}.up.bias")
         else:
-            added = self._node("Add", self._node("MatMul", middle, f"{name}.up.weight"), f"{name}.up.bias")
+            added = self._node(
+                "Add", self._node("MatMul", middle, f"{name}.up.weight"), f"{name}.up.bias"
+            )
             added = self._node("Gather", self._node("Reshape", added, self._rows), "ungrouped")
         return self._node("Add", update, added)
 

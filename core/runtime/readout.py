@@ -12,6 +12,7 @@ from torch import Tensor
 
 from handful.core.classifier.answers import Outputs
 from handful.core.classifier.parts import Classifier, Head, Linear, Scope, mapped, tensors_of
+from handful.core.runtime.few import HostReadout
 
 LEAST_ROWS = 8
 
@@ -39,6 +40,7 @@ class Readout:
     form: str
     """Equal for those whose vectors can be stacked."""
     labels: int
+    on_host: HostReadout
 
     @classmethod
     def of(cls, classifier: Classifier, device: torch.device) -> "Readout":
@@ -49,7 +51,9 @@ class Readout:
         tensors = tensors_of(layers)
         values = torch.cat([x.flatten() for x in tensors]).to(device)
         form = str([head.projection and head.projection.residual, *(x.shape for x in tensors)])
-        return cls(layers.holding(values), values, form, len(classifier.labels))
+        return cls(
+            layers.holding(values), values, form, len(classifier.labels), HostReadout.of(classifier)
+        )
 
 
 def read(

@@ -1,7 +1,7 @@
 """Decide who is calling, before a byte of the body is read. A route is closed unless listed."""
 
 import time
-from contextlib import suppress
+from functools import lru_cache
 from ipaddress import ip_address
 from urllib.parse import urlsplit
 
@@ -32,6 +32,8 @@ class Access:
             headers = Headers(scope=scope)
             if self._keys.known_open:
                 scope["caller"] = self._anyone(headers)
+            elif caller := self._known(headers):
+                scope["caller"] = self._counted(caller)
             else:
                 scope["caller"] = await to_thread.run_sync(
                     self._identify, headers, limiter=self._threads
@@ -42,19 +44,32 @@ class Access:
         _refuse_other_sites(headers, self._settings.allowed_hosts)
         return ANYONE
 
+    def _known(self, headers: Headers) -> Caller | None:
+        """One that can be let in without waiting for the database or for Redis."""
+        if self._settings.redis_url or not (key := _key_in(headers)):
+            return None
+        return self._keys.callers.warm(digest_of(key))
+
     def _identify(self, headers: Headers) -> Caller:
         if not self._keys.needs_key():
             return self._anyone(headers)
-        scheme, _, key = headers.get("authorization", "").partition(" ")
-        if scheme.lower() != "bearer" or not key.strip():
+        if not (key := _key_in(headers)):
             raise UnauthenticatedError(ErrorCode.key_required())
-        if (caller := self._keys.callers.get(digest_of(key.strip()))) is None:
+        if (caller := self._keys.callers.get(digest_of(key))) is None:
             raise UnauthenticatedError(ErrorCode.key_unknown())
+        return self._counted(caller)
+
+    def _counted(self, caller: Caller) -> Caller:
         minute, second = divmod(int(time.time()), 60)
         limit = self._settings.requests_per_minute
         if self._coordinator.count_request(str(caller.key_id), minute) > limit:
             raise OverloadedError(ErrorCode.rate_limited(limit=limit), 60 - second)
         return caller
+
+
+def _key_in(headers: Headers) -> str:
+    scheme, _, key = headers.get("authorization", "").partition(" ")
+    return key.strip() if scheme.lower() == "bearer" else ""
 
 
 def _is_open(path: str) -> bool:
@@ -63,11 +78,11 @@ def _is_open(path: str) -> bool:
 
 def _refuse_other_sites(headers: Headers, allowed_hosts: list[str]) -> None:
     """With no key to lack, any page in the user's browser could otherwise drive this server."""
-    host, name = headers.get("host", "").lower(), ""
-    with suppress(ValueError):
-        name = urlsplit(f"//{host}").hostname or ""
+    host = headers.get("host", "").lower()
     # A site can point its own name at this machine, but cannot be served from our address.
-    if not _is_address(name) and name not in ("localhost", *map(str.lower, allowed_hosts)):
+    if (name := _name_of(host)) not in (None, "localhost") and name not in map(
+        str.lower, allowed_hosts
+    ):
         raise ForbiddenError(ErrorCode.host_forbidden(field="Host"))
     origin = headers.get("origin")
     foreign = origin is not None and origin.lower() not in (f"http://{host}", f"https://{host}")
@@ -75,9 +90,12 @@ def _refuse_other_sites(headers: Headers, allowed_hosts: list[str]) -> None:
         raise ForbiddenError(ErrorCode.origin_forbidden(field="Origin"))
 
 
-def _is_address(name: str) -> bool:
+@lru_cache(16)
+def _name_of(host: str) -> str | None:
+    """None for an address."""
+    name = ""
     try:
-        ip_address(name)
+        ip_address(name := urlsplit(f"//{host}").hostname or "")
     except ValueError:
-        return False
-    return True
+        return name
+    return None

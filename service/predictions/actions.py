@@ -131,9 +131,8 @@ class Predicting:
             logged = self.log.logging(
                 tenant, serving.classifier_id, serving.log, input_ids, encoded, answers
             )
-        # They are not validated again, since this route's overhead counts.
         return (
-            Explained.model_construct(
+            Explained(
                 **vars(given or own), id=key, input_id=input_id, similar=nearest, source=source
             )
             for (own, key), (given, source), input_id, nearest in zip(

@@ -25,6 +25,8 @@ class PredictionAdmission:
         self._quiet_tenants = quiet_tenants
         self._quota = Quota(count, ErrorCode.too_many_predictions())
         self._middling, self._bulk = tenant_limiters(CALLS_AT_WORK), tenant_limiters(CALLS_AT_WORK)
+        self.lone_calls = 0
+        """How many in a row have found no other in hand."""
 
     @property
     def taken(self) -> int:
@@ -33,6 +35,7 @@ class PredictionAdmission:
     @asynccontextmanager
     async def holding(self, tenant: str, inputs: Sequence[HasText]) -> AsyncIterator[None]:
         turn = self._turn(tenant, inputs)
+        self.lone_calls = 0 if self._quota.used else self.lone_calls + 1
         with self._quota.holding(tenant), self._quiet_tenants.calling(tenant, small=turn is None):
             async with turn or nullcontext():
                 yield

@@ -28,7 +28,8 @@ def each_answer(
     )
     for start in range(0, len(encoded.texts), step):
         rows = slice(start, start + step)
-        yield from say(classifier, encoded.texts[rows], encoded.outputs.take(rows), rules)
+        outputs = encoded.outputs.take(rows) if step < len(encoded.texts) else encoded.outputs
+        yield from say(classifier, encoded.texts[rows], outputs, rules)
 
 
 def predict_here(

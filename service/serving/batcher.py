@@ -15,16 +15,20 @@ from torch import Tensor
 
 from handful.core.backbones.batch import by_length, in_order
 from handful.core.classifier.answers import Outputs
+from handful.core.classifier.parts import as_array
 from handful.core.data.tokens import Tokens
 from handful.core.devices import memory_errors, use_threads, wait_for
 from handful.core.priority import low_priority, set_niceness
 from handful.core.runtime.base import CompiledEncoder
+from handful.core.runtime.few import FEW, unit_features
 from handful.core.runtime.readout import Readout, read
 from handful.service.platform.codes import ErrorCode
 from handful.service.platform.errors import UnavailableError
 from handful.service.platform.priority import QuietTenants
 from handful.service.serving.fair_queue import Call, FairQueue
 from handful.service.serving.sharing import apart, shared
+
+BRIEF_TOKENS = 64
 
 Work = tuple[CompiledEncoder, Sequence[Tokens], Readout | None]
 
@@ -84,6 +88,16 @@ class Batcher:
             elif tenant not in self._running:
                 self._passed_over.notify()
         return [call.future for call in calls]
+
+    def run_here(self, work: Work, tenant: str) -> Outputs | None:
+        """On the caller's thread, if it takes only milliseconds and there is nothing else to do."""
+        encoder, texts, readout = work
+        tokens = sum(x.total for x in texts)
+        busy = self._running or self._closed or self._queue.waiting()
+        if busy or tokens > BRIEF_TOKENS or not encoder.engine.frees_lock:
+            return None
+        chunks = [chunk for text in texts for chunk in text.chunks]
+        return _run_small([Call(tenant, encoder, readout, texts, chunks, tokens)])[0][1]
 
     def close(self) -> None:
         with self._lock:
@@ -173,6 +187,13 @@ def _finish(calls: Sequence[Call], pooled: Tensor) -> list[tuple[Call, Outputs]]
     """From the calls' pooled chunks, in order."""
     calls, pooled = apart(calls, pooled)
     first = calls[0].encoder
+    if _are_few(calls, pooled):
+        rows, found = unit_features(first.encoder.spec, as_array(pooled)), []
+        for call in calls:
+            assert call.readout
+            found.append((call, call.readout.on_host(rows[: len(call.texts)])))
+            rows = rows[len(call.texts) :]
+        return found
     if first.encoder.spec.features_are_learned:
         parts = zip(calls, pooled.split([len(call.chunks) for call in calls]), strict=True)
         features = torch.cat([call.encoder.features(part, call.texts) for call, part in parts])
@@ -180,3 +201,14 @@ def _finish(calls: Sequence[Call], pooled: Tensor) -> list[tuple[Call, Outputs]]
         features = first.features(pooled, [text for call in calls for text in call.texts])
     outputs = read([call.readout for call in calls], features, [len(call.texts) for call in calls])
     return list(zip(calls, outputs, strict=True))
+
+
+def _are_few(calls: Sequence[Call], pooled: Tensor) -> bool:
+    """Whether numpy is the quicker way. A card applies many classifiers' heads at once."""
+    spec = calls[0].encoder.encoder.spec
+    return (
+        spec.has_views
+        and not spec.output_widths
+        and all(x.readout and len(x.chunks) == len(x.texts) <= FEW for x in calls)
+        and (len(calls) == 1 or pooled.device.type == "cpu")
+    )

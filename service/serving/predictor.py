@@ -3,9 +3,9 @@
 import asyncio
 import logging
 import time
-from collections.abc import Awaitable, Callable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
 from concurrent.futures import Future
-from contextlib import AbstractAsyncContextManager
+from contextlib import AbstractAsyncContextManager, suppress
 from dataclasses import dataclass
 from functools import partial
 from itertools import zip_longest
@@ -29,7 +29,7 @@ from handful.service.platform.metrics import Metrics
 from handful.service.platform.quotas import in_thread
 from handful.service.platform.settings import Settings
 from handful.service.serving.admission import SMALL_CHARACTERS, SMALL_INPUTS, PredictionAdmission
-from handful.service.serving.batcher import Batcher
+from handful.service.serving.batcher import Batcher, Work
 from handful.service.serving.rounds import Rounds
 from handful.service.serving.tokenised import Tokenised
 from handful.service.serving.versions import LoadedVersion, LoadedVersions
@@ -41,6 +41,7 @@ Abandoned = Callable[[], Awaitable[bool]]
 
 WATCH_SECONDS = 0.1
 PROBE_SECONDS = 2
+LONE_CALLS = 16
 
 
 @dataclass(frozen=True, eq=False)
@@ -140,20 +141,36 @@ class Predictor:
 
         rounds = Rounds([*versions.values()], await in_thread_unless_small(checked, inputs))
         for work in rounds:
-            futures, parts = self._batcher.submit_each(work, tenant), []
-            try:
-                for name, future in zip(versions, futures, strict=True):
-                    with naming(name):
-                        parts.append(await _result(future, abandoned))
-            finally:
-                for future in futures:
-                    future.cancel()
+            if len(work) == 1 and (own := await self._if_alone(work[0], tenant)):
+                parts = [own]
+            else:
+                parts = await self._batched(work, tenant, versions, abandoned)
             await in_thread_unless_small(partial(rounds.add, parts), inputs if rounds.split else ())
         texts, found = [Text(x.text, x.text_pair) for x in inputs], []
         for loaded, tokens, outputs in rounds.results():
             self._metrics.predictions.labels(loaded.classifier.method).inc(len(inputs))
             found.append(Encoded(loaded, list(zip(texts, tokens, strict=True)), outputs))
         return found
+
+    async def _if_alone(self, work: Work, tenant: str) -> Outputs | None:
+        """While calls come one at a time, the event loop has nothing better to do than encode."""
+        if self._admission.lone_calls < LONE_CALLS:
+            return None
+        await asyncio.sleep(0)  # So that any requests which came with this one are admitted.
+        return self._batcher.run_here(work, tenant) if self._admission.lone_calls else None
+
+    async def _batched(
+        self, work: Sequence[Work], tenant: str, names: Iterable[str | None], abandoned: Abandoned
+    ) -> list[Outputs]:
+        futures, parts = self._batcher.submit_each(work, tenant), []
+        try:
+            for name, future in zip(names, futures, strict=True):
+                with naming(name):
+                    parts.append(await _result(future, abandoned))
+        finally:
+            for future in futures:
+                future.cancel()
+        return parts
 
     async def base_features(self, tenant: str, encoded: Encoded, abandoned: Abandoned) -> Tensor:
         """The same texts' features from before adaptation, as stored embeddings are. A text that
@@ -203,16 +220,25 @@ class Predictor:
 
 
 async def _result(submitted: Future[Outputs], abandoned: Abandoned) -> Outputs:
-    if submitted.done():  # It was in one batch with another classifier of the same call.
-        return submitted.result()
-    future = asyncio.wrap_future(submitted)
+    loop, woken = asyncio.get_running_loop(), asyncio.Event()
+
+    def wake(_: object) -> None:
+        with suppress(RuntimeError):  # The loop has closed.
+            loop.call_soon_threadsafe(woken.set)
+
+    if not submitted.done():  # Or it was in one batch with another classifier of the same call.
+        submitted.add_done_callback(wake)
     try:
-        while not (await asyncio.wait([future], timeout=WATCH_SECONDS))[0]:
-            if await abandoned():
+        while not submitted.done():
+            timer = loop.call_later(WATCH_SECONDS, woken.set)
+            await woken.wait()
+            timer.cancel()
+            woken.clear()
+            if not submitted.done() and await abandoned():
                 raise CallerGoneError
-        return future.result()
+        return submitted.result()
     finally:
-        future.cancel()
+        submitted.cancel()
 
 
 async def in_thread_unless_small(work: Callable[[], Result], inputs: Sequence[HasText]) -> Result:

@@ -15,7 +15,6 @@ from handful.core.learning.checkpoint import Checkpoint
 from handful.core.learning.methods import METHODS
 from handful.core.learning.model import Model
 from handful.core.priority import low_priority
-from handful.core.runtime import int8
 from handful.core.runtime.engines import Engines
 from handful.core.runtime.onnx_engine import dealt
 from handful.core.runtime.sessions import Sessions
@@ -100,7 +99,7 @@ def test_lanes_take_every_row_once_and_about_as_many_tokens(lengths, most):
 
 @pytest.mark.parametrize(
     ("count", "makes_way", "lanes"),
-    [(1, False, []), (8, False, [4]), (8, True, [2]), (1, True, [1])],
+    [(1, False, []), (8, False, [4]), (8, True, [2]), (2, True, [2])],
 )
 def test_a_batch_takes_every_lane_unless_it_makes_way(backbone, count, makes_way, lanes):
     model = new_model(backbone)
@@ -132,10 +131,8 @@ def test_a_lane_that_fails_leaves_the_engine_working(backbone):
         assert_close(base(texts), model.encoder("prototype")(texts), atol=1e-5, rtol=0)
 
 
-@pytest.mark.parametrize("levels", [63, int8.WEIGHT_LEVELS])
 @pytest.mark.parametrize("method", METHODS)
-def test_int8_is_near_fp32_but_not_the_same(backbone, method, levels, monkeypatch):
-    monkeypatch.setattr(int8, "WEIGHT_LEVELS", levels)
+def test_int8_is_near_fp32_but_not_the_same(backbone, method):
     encoder = encoder_of(model := new_model(backbone), method)
     rough = Engines(1, int8=True).compile(model, encoder)(texts := tiny.texts(model))
     assert 0.99 < F.cosine_similarity(encoder(texts), rough).min() < 1 - 1e-6

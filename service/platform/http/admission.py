@@ -1,5 +1,6 @@
 """Bound what requests can make the server hold, and give each tenant its share of that."""
 
+import asyncio
 from contextlib import AsyncExitStack
 
 import anyio
@@ -84,13 +85,15 @@ class Admission:
 
         async def counted() -> Message:
             nonlocal received, complete
-            with anyio.move_on_after(None if complete else settings.body_timeout_seconds):
-                message = await receive()
-                complete = not message.get("more_body")
-                received += len(message.get("body", b""))
-                make_room(received)
-                return message
-            raise HTTPException(408, ErrorCode.body_timeout())
+            try:
+                async with asyncio.timeout(None if complete else settings.body_timeout_seconds):
+                    message = await receive()
+            except TimeoutError:
+                raise HTTPException(408, ErrorCode.body_timeout()) from None
+            complete = not message.get("more_body")
+            received += len(message.get("body", b""))
+            make_room(received)
+            return message
 
         if (declared := headers.get("content-length", "")).isdecimal():
             make_room(int(declared))

@@ -46,6 +46,8 @@ class TimedProtocol(HttpToolsProtocol):
         self._header_bytes = None
         _cancel(self._awaiting_headers)
         super().on_headers_complete()
+        if self.cycle and self.cycle.transport is self.transport:
+            self.cycle.transport = OneWrite(self.transport, self.loop)  # type: ignore[assignment]
 
     def on_response_complete(self) -> None:
         # This also ends a body that goes on arriving after it was refused.
@@ -70,6 +72,31 @@ class TimedProtocol(HttpToolsProtocol):
         else:
             seconds = READER_PATIENCE * self._patience
             self._awaiting_reader = self.loop.call_later(seconds, self._await_reader, unsent)
+
+
+class OneWrite:
+    """One reply's transport. It sends the headers with a body that follows at once, which spares
+    a packet, and spares the caller waking twice."""
+
+    def __init__(self, transport: asyncio.Transport, loop: asyncio.AbstractEventLoop) -> None:
+        self._transport, self._loop = transport, loop
+        self._held: bytes | None = None
+
+    def __getattr__(self, name: str) -> Any:
+        self._flush()
+        return getattr(self._transport, name)
+
+    def write(self, data: bytes) -> None:
+        if self._held is None:
+            self._held = data
+            self._loop.call_soon(self._flush)
+        else:
+            held, self._held = self._held, b""
+            self._transport.write(held + data)
+
+    def _flush(self) -> None:
+        if self._held and not self._transport.is_closing():
+            self.write(b"")
 
 
 def _cancel(timer: asyncio.TimerHandle | None) -> None:

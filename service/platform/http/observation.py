@@ -1,14 +1,13 @@
 """The outermost layer: give each request an id, then log it and count it."""
 
 import logging
+import random
 import re
 import time
 
-from starlette.datastructures import Headers, MutableHeaders
 from starlette.requests import ClientDisconnect
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from handful.service.platform.database.tables import new_id
 from handful.service.platform.errors import CallerGoneError
 from handful.service.platform.http.problems import EXPECTED, failure, refusal
 from handful.service.platform.logs import request_id
@@ -19,6 +18,8 @@ logger = logging.getLogger(__name__)
 VERBS = {"GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS"}
 PROBES = {"/healthz", "/readyz", "/metrics"}
 CALLER_GONE = 499
+REQUEST_ID = re.compile(rb"[A-Za-z0-9._-]{1,64}")
+_RANDOM = random.Random()
 
 
 class Observation:
@@ -29,18 +30,19 @@ class Observation:
         if scope["type"] != "http":
             await self._app(scope, receive, send)
             return
-        offered = Headers(scope=scope).get("x-request-id", "")
-        identity = offered if re.fullmatch(r"[A-Za-z0-9._-]{1,64}", offered) else new_id()
+        offered = dict(reversed(scope["headers"])).get(b"x-request-id")
+        identity = offered.decode() if offered and REQUEST_ID.fullmatch(offered) else _new_id()
         token, started, status = request_id.set(identity), time.monotonic(), CALLER_GONE
 
         async def answer(message: Message) -> None:
             nonlocal status
             if message["type"] == "http.response.start":
                 status = message["status"]
-                headers = MutableHeaders(scope=message)
-                headers["X-Request-ID"] = identity
-                headers["X-Content-Type-Options"] = "nosniff"
-                headers.setdefault("Cache-Control", "no-store")
+                added = {b"x-request-id": identity.encode(), b"x-content-type-options": b"nosniff"}
+                own = [x for x in message["headers"] if x[0] not in added]
+                if b"cache-control" not in dict(own):
+                    added[b"cache-control"] = b"no-store"
+                message["headers"] = [*own, *added.items()]
             await send(message)
 
         try:
@@ -67,3 +69,8 @@ class Observation:
             about |= {"tenant": caller.tenant, "key_id": caller.key_id}
         quiet = route in PROBES and status == 200
         logger.log(logging.DEBUG if quiet else logging.INFO, "request", extra=about)
+
+
+def _new_id() -> str:
+    """It guards nothing, so it need not cost a call to the system."""
+    return _RANDOM.randbytes(16).hex()
