@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-import torch
 from scipy.special import expit
+from torch import from_numpy
 
 from handful.core.classifier.answers import Outputs
 from handful.core.classifier.parts import Array, Classifier, as_array, mapped
@@ -24,7 +24,8 @@ def unit_features(spec: EncoderSpec, pooled: Array) -> Array:
     """For an encoder with views and no output layers, and texts of one chunk each."""
     blocks = pooled.reshape(len(pooled), len(spec.views), 2, -1)
     weights = np.array([[[view.weight]] for view in spec.views], pooled.dtype)
-    return (blocks * (weights / _norms(blocks)[..., None])).reshape(len(pooled), -1)
+    scaled: Array = blocks * (weights / _norms(blocks)[..., None])
+    return scaled.reshape(len(pooled), -1)
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,8 +41,8 @@ class HostReadout:
         return cls(mapped(classifier.head, array), mapped(classifier.scope, array))
 
     def __call__(self, features: Array) -> Outputs:
-        found = features, self._logits(features), self._in_scope(features)
-        return Outputs(*map(torch.from_numpy, found))
+        logits, in_scope = self._logits(features), self._in_scope(features)
+        return Outputs(from_numpy(features), from_numpy(logits), from_numpy(in_scope))
 
     def _logits(self, features: Array) -> Array:
         head = self.head

@@ -56,9 +56,9 @@ def _is_plain(scope: Scope) -> bool:
 
 
 async def _body(receive: Receive) -> bytes:
-    content = b""
+    content: bytes = b""
     while (message := await receive())["type"] == "http.request":
-        content += message.get("body", b"")
+        content += bytes(message.get("body", b""))
         if not message.get("more_body"):
             return content
     raise ClientDisconnect

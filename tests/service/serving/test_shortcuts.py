@@ -54,7 +54,14 @@ def test_short_calls_that_come_one_at_a_time_skip_the_batcher(embedded, monkeypa
 
 def test_a_small_body_is_answered_as_the_router_answers_it(embedded):
     create(client := embedded.replica())
-    bodies = ['{"inputs": "refund", "top_k": 1}', '{"inputs": 3}', '{"input": "a"}', "{", "null", ""]
+    bodies = [
+        '{"inputs": "refund", "top_k": 1}',
+        '{"inputs": 3}',
+        '{"input": "a"}',
+        "{",
+        "null",
+        "",
+    ]
     for body in [*bodies, '{"inputs": [], "version": 9}', '{"inputs": "a", "labels": ["b"]}']:
         # Only the router reads a media type without regard to case.
         direct, routed = (
