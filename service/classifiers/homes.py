@@ -40,7 +40,6 @@ Kind = Literal[
     "versions",
     "other",
 ]
-ROWS_A_READ = 10 * ROWS_AT_ONCE
 
 
 @dataclass(eq=False)
@@ -87,7 +86,7 @@ class Search:
         """For what replicas write behind their replies, so long after the request at most."""
         time.sleep(min(seconds, max(0, seconds - (now() - self.asked_at).total_seconds())))
 
-    def rows(self, query: Select[*tuple[Any, ...]], at_once: int = ROWS_A_READ) -> Iterator[Any]:
+    def rows(self, query: Select[*tuple[Any, ...]], at_once: int = ROWS_AT_ONCE) -> Iterator[Any]:
         """In the order of the first column, which is a key, and in many short transactions."""
         key = query.selected_columns[0]
         following = query = query.order_by(key).limit(at_once)
@@ -148,13 +147,11 @@ class Eraser:
         locked.edited, locked.notes = True, []
         queue_build(session, locked, self.settings)
         self.stop_older_builds(session, locked)
-        session.get_one(
-            Job, locked.job
-        ).waits_for = self.attempt.claim.job_id  # It may lose more yet.
+        # The classifier may lose more yet.
+        session.get_one(Job, locked.job).waits_for = self.attempt.claim.job_id
+        # Weights that were sent to be adopted.
         builds = select(Job.id).filter_by(classifier_id=locked.id, kind="build")
-        session.execute(
-            delete(WorkbookBlock).where(WorkbookBlock.job_id.in_(builds))
-        )  # Sent weights.
+        session.execute(delete(WorkbookBlock).where(WorkbookBlock.job_id.in_(builds)))
         revise(session, locked)
 
     def stop_older_builds(self, session: Session, locked: ClassifierRow) -> None:

@@ -131,27 +131,19 @@ def _step(
     """Empty once the day's calls are spent. None if the teacher, labels or texts have changed."""
     granted, started = [], time.monotonic()
 
-    def still_stored(session: Session) -> set[Text]:
-        """One that has been erased must be neither sent nor brought back as an example."""
-        texts = {digest(text): text for text, _ in chosen}
-        own = select(StoredText.digest).where(own_texts(attempt.claim.classifier_id))
-        return {
-            texts[x] for x in session.scalars(own.where(StoredText.digest.in_(texts)).distinct())
-        }
-
     def reserve(session: Session, job: Job) -> None:
         classifier = owner_of(session, job)
-        same = (
-            teacher_of(classifier) == setting and Task.of(session, classifier).digest == task.digest
-        )
-        if same and len(still_stored(session)) == len(chosen):
+        if len(_still_stored(session, classifier, chosen)) < len(chosen):
+            return
+        if teacher_of(classifier) == setting and Task.of(session, classifier).digest == task.digest:
             granted.append(store.reserve(session, classifier.id, setting, len(chosen)))
 
     def keep(session: Session, job: Job) -> None:
         classifier = owner_of(session, job)
         if (today := teacher_of(classifier)) and today.name == setting.name:
             row = store.cascade_of(session, classifier.id, today, teacher.fingerprint)
-            pairs, stored = zip(chosen, said, strict=False), still_stored(session)
+            stored = _still_stored(session, classifier, chosen)
+            pairs = zip(chosen, said, strict=False)
             answers = [(text, x, picked) for (text, picked), x in pairs if text in stored]
             store.keep_answers(session, classifier, row, task, answers)
         job.done, job.lost_attempts = job.done + sum(not x.fault for x in said), 0
@@ -166,3 +158,12 @@ def _step(
         )
     attempt.save(keep, step=True)
     return said
+
+
+def _still_stored(
+    session: Session, classifier: ClassifierRow, chosen: Sequence[tuple[Text, bool]]
+) -> set[Text]:
+    """A text that has been erased must be neither sent nor brought back as an example."""
+    texts = {digest(text): text for text, _ in chosen}
+    own = select(StoredText.digest).where(own_texts(classifier.id), StoredText.digest.in_(texts))
+    return {texts[x] for x in session.scalars(own.distinct())}

@@ -83,12 +83,10 @@ def judge(session: Session, classifier: ClassifierRow, version: Version) -> None
     """Promote or hold a new version. It and its `rivals` must have been scored."""
     retiring = select(Version.number).filter_by(classifier_id=classifier.id, retiring=True)
     if classifier.serving_version in (marked := session.scalars(retiring).all()):
-        return hand_over(
-            classifier, marked, version.number
-        )  # No policy or pin outranks an erasure.
-    if classifier.promote == "always":
-        return None
-    if classifier.promoted_version is None:  # It is the first.
+        hand_over(classifier, marked, version.number)  # No policy or pin outranks an erasure.
+    elif classifier.promote == "always":
+        return
+    elif classifier.promoted_version is None:  # It is the first.
         classifier.promoted_version = classifier.benchmark_version = version.number
     elif classifier.promote == "manual":
         version.held = WarningCode.held_for_a_person()
@@ -96,7 +94,6 @@ def judge(session: Session, classifier: ClassifierRow, version: Version) -> None
         version.held = WarningCode.held_without_test_set()
     else:
         version.held = _promote_unless_worse(session, classifier, version)
-    return None
 
 
 def _promote_unless_worse(

@@ -71,9 +71,10 @@ def remove(session: Session, classifier: ClassifierRow, text_ids: Collection[int
     query = select(row.public_id, row.labels, row.text_id).filter_by(**own).order_by(row.number)
     rows = session.execute(query).all()
     if len(left := [x for x in rows if x.text_id not in gone]) == len(rows):
-        return None
+        return
     if not left:
-        return erase(session, classifier)
+        erase(session, classifier)
+        return
     chosen = select(row.text_id).filter_by(**own).where(bulk.among(session, row.text_id, gone))
     labelled_texts.discard(session, classifier.tenant, chosen)
     session.execute(delete(row).filter_by(**own))
@@ -89,7 +90,6 @@ def remove(session: Session, classifier: ClassifierRow, text_ids: Collection[int
             if x["test_set"] == before
         }
         record(version, newer_labels=newer | since)
-    return None
 
 
 def discard_texts(session: Session, classifier: ClassifierRow) -> None:
