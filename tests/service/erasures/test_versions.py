@@ -143,21 +143,21 @@ def test_a_classifier_that_loses_all_its_examples_goes_on_by_its_labels_names(ap
 
 
 @pytest.mark.parametrize("fallback", [1, None])
-def test_if_the_rebuild_fails_an_older_version_serves_or_none(client, monkeypatch, fallback):
-    plain(client, texts=[] if fallback else [THEIRS])
-    ok(client.patch(URL, json={"promote": "manual"}))
-    teach(client)
-    ok(client.post(f"{URL}/promote"))
+def test_if_the_rebuild_fails_an_older_version_serves_or_none(api, monkeypatch, fallback):
+    plain(api, texts=[] if fallback else [THEIRS])
+    ok(api.patch(URL, json={"promote": "manual"}))
+    teach(api)
+    ok(api.post(f"{URL}/promote"))
     with monkeypatch.context() as broken:
         broken.setattr(builds, "build_version", fail)
-        assert codes(erase(client))[0] == "erasure_rebuild_failed"
+        assert codes(erase(api))[0] == "erasure_rebuild_failed"
 
-    found = ok(client.get(URL))
+    found = ok(api.get(URL))
     assert (found["status"], found["version"]) == ("failed", fallback)
-    assert predict(client).status_code == (200 if fallback else 409)
-    assert list(versions(client)) == [1] * bool(fallback)
-    edit(client)
-    assert max(versions(client)) == 3  # No number is used again.
+    assert predict(api).status_code == (200 if fallback else 409)
+    assert list(versions(api)) == [1] * bool(fallback)
+    edit(api)
+    assert max(versions(api)) == 3  # No number is used again.
 
 
 def test_a_build_that_is_running_never_publishes(deployment, monkeypatch):
