@@ -18,6 +18,7 @@ from handful.cli.changes import (
     parse_shares,
 )
 from handful.cli.connection import AsJson, Name, Url, connect
+from handful.cli.definitions import show_dry_run
 from handful.cli.questions import Question, QuestionLabels, UseReader, question_options
 from handful.core.errors import InputError
 
@@ -112,9 +113,7 @@ def create(
         if unlabelled:
             unlabelled.open("rb").close()  # A mistyped path should not leave a classifier behind.
         if dry_run:
-            display.show_dry_run(
-                client.dry_run(name, source or (), prune=prune, **options), as_json
-            )
+            show_dry_run(client.dry_run(name, source or (), prune=prune, **options), as_json)
             display.warn(["A dry run does not look at --texts."] if unlabelled else ())
             return
         with display.building(name) as watch:
@@ -267,7 +266,7 @@ def export(
     name: Name,
     output: Annotated[Path | None, typer.Option(show_default="NAME.zip or NAME.json")] = None,
     examples: Annotated[
-        bool, typer.Option("--examples", help="Save the examples, for `handful create`, instead.")
+        bool, typer.Option("--examples", help="Save the definition, for `apply` or `create`.")
     ] = False,
     version: Version = None,
     url: Url = None,

@@ -3,7 +3,7 @@
 import json
 import re
 import time
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -18,7 +18,7 @@ from handful.core.data.paths import SEPARATOR, within
 if TYPE_CHECKING:
     from pydantic import BaseModel
 
-    from handful.client import Classifier, Client, DryRun, Job, Report
+    from handful.client import Classifier, Client, Job, Report
 
 MESSAGES = Console(stderr=True)
 LOG_SECONDS = 10
@@ -126,31 +126,17 @@ def building(name: str) -> Iterator[Callable[["Job"], None]]:
         raise
 
 
-def show_dry_run(found: "DryRun", as_json: bool) -> None:
-    if as_json:
-        show_json(found)
-        return
-    x = found.changes
-    lines = {
-        "Examples added": x.added,
-        "Examples relabelled": x.relabelled,
-        "Examples removed": x.removed,
-        "Examples unchanged": x.unchanged,
-        "Examples that people added, kept": x.kept,
-        "Examples left out, since a person labelled them otherwise": x.overruled,
-        "Labels added": ", ".join(x.labels_added),
-        "Labels removed": ", ".join(x.labels_removed),
-        "Labels renamed": ", ".join(f"{old} to {new}" for old, new in x.labels_renamed.items()),
-        "Descriptions changed": ", ".join(x.labels_described),
-        "Label shares": "changed" if x.label_shares else "",
-        "Texts added or replaced": x.texts,
-        "Options changed": ", ".join(x.options),
-    }
-    verb = "created" if found.creates else "replaced"
-    typer.echo(f"{found.name} would be {verb}. Nothing was changed.")
-    for title, value in lines.items():
-        if value:
-            typer.echo(f"{title}: {printable(value)}")
+def worded(value: Any) -> str:
+    """A setting, or its change, on one line."""
+    if isinstance(value, Mapping) and value.keys() == {"from", "to"}:
+        return f"{worded(value['from'])} -> {worded(value['to'])}"
+    if isinstance(value, Mapping):
+        return "{" + ", ".join(f"{name}: {worded(x)}" for name, x in value.items()) + "}"
+    if isinstance(value, list):
+        return f"[{', '.join(map(worded, value))}]"
+    return (
+        "none" if value is None else str(value).lower() if isinstance(value, bool) else str(value)
+    )
 
 
 def show_accuracy(report: "Report", *, estimated: bool) -> None:

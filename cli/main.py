@@ -11,6 +11,7 @@ import typer
 from handful.cli import (
     changes,
     classifiers,
+    definitions,
     erasures,
     keys,
     monitoring,
@@ -69,7 +70,7 @@ GROUPS: dict[str, list[Callable[..., None]]] = {
         monitoring.stats,
         erasures.erase,
     ],
-    "Work as a team": [team.audit, team.jobs],
+    "Work as a team": [definitions.apply, team.audit, team.jobs],
     "Move a classifier": [classifiers.export, saved.fetch, saved.send],
     SERVER: [service.serve, service.worker, service.migrate, service.backup, classifiers.whoami],
     "Train and study checkpoints (research)": [trainer.train, trainer.evaluate, trainer.study],

@@ -1,8 +1,7 @@
 """Commands that show who changed what, and what the server is at work on."""
 
-from collections.abc import Mapping
 from itertools import islice
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 import typer
 
@@ -40,7 +39,9 @@ def audit(
             x.author if x.origin == "request" else f"{x.author or ''} ({x.origin})".strip(),
             x.classifier,
             x.action,
-            "; ".join(f"{key} {worded(value)}" for key, value in x.details.items() if value != 0),
+            "; ".join(
+                f"{key} {display.worded(value)}" for key, value in x.details.items() if value != 0
+            ),
         )
         for x in found
     )
@@ -81,17 +82,4 @@ def jobs(
     )
     display.show_table(
         ["id", "started (UTC)", "kind", "classifier", "author", "status", "note"], rows
-    )
-
-
-def worded(value: Any) -> str:
-    """A setting, or its change, on one line."""
-    if isinstance(value, Mapping) and value.keys() == {"from", "to"}:
-        return f"{worded(value['from'])} -> {worded(value['to'])}"
-    if isinstance(value, Mapping):
-        return "{" + ", ".join(f"{name}: {worded(x)}" for name, x in value.items()) + "}"
-    if isinstance(value, list):
-        return f"[{', '.join(map(worded, value))}]"
-    return (
-        "none" if value is None else str(value).lower() if isinstance(value, bool) else str(value)
     )

@@ -4,6 +4,7 @@ Its modules import each other relatively, since `handful-client` installs them u
 """
 
 from .client import AsyncClient, Client
+from .definitions import Applied
 from .erasures import Erasure
 from .errors import (
     AuthError,
@@ -44,6 +45,7 @@ from .versions import Comparison, StoredTestSet, Version
 
 __all__ = [
     "Answer",
+    "Applied",
     "AsyncClient",
     "AuditEntry",
     "AuthError",

@@ -282,7 +282,3 @@ class ClassifierCalls(Calls):
         await self._download(
             path_of(name, "export"), bundle, **({"version": version} if version else {})
         )
-
-    async def export_examples(self, name: str, file: File) -> None:
-        """Save a JSON file from which `create` makes the same classifier."""
-        await self._download(path_of(name, "definition"), file)

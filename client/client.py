@@ -5,6 +5,7 @@ from typing import Self
 from .blocking import blocking, iterating
 from .calls import Calls
 from .classifiers import ClassifierCalls
+from .definitions import DefinitionCalls
 from .erasures import ErasureCalls
 from .monitoring import MonitoringCalls
 from .questions import QuestionCalls
@@ -29,6 +30,7 @@ class AllCalls(
     SavedCalls,
     ServerCalls,
     TeamCalls,
+    DefinitionCalls,
 ):
     pass
 
@@ -103,7 +105,8 @@ class Client:
     suggest = blocking(ClassifierCalls.suggest)
     label_file = blocking(ClassifierCalls.label_file)
     export = blocking(ClassifierCalls.export)
-    export_examples = blocking(ClassifierCalls.export_examples)
+    export_examples = blocking(DefinitionCalls.export_examples)
+    apply = blocking(DefinitionCalls.apply)
 
     create_several = blocking(SeveralCalls.create_several)
     predict_several = blocking(SeveralCalls.predict_several)

@@ -185,6 +185,8 @@ def _example(row: Any, place: str) -> Row:
     # A listed example has one, but whoever sends it is its source now, unless a model gave it.
     if fields.pop("source", None) == "teacher":
         fields["source"] = "teacher"
+    for name in ("author", "labelled_at"):
+        fields.pop(name, None)
     if not fields.keys() & {"label", "labels"} and not fields.get("out_of_scope"):
         raise _missing(place, "label")
     return _labelled(fields, place)

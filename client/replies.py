@@ -116,7 +116,9 @@ class Changes(Reply):
     label_shares: bool
     texts: int
     options: list[str]
-    """The names of those that differ."""
+    """The names of those that differ, and that need a build."""
+    settings: dict[str, dict[str, Any]] = {}
+    """The `from` and `to` of each option and setting that differs."""
 
 
 class DryRun(Reply):

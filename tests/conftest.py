@@ -13,7 +13,7 @@ from handful.service.startup import open_database
 from handful.service.wiring import SCHEDULING
 
 pytest.register_assert_rewrite("tests.deployments", "tests.derivatives", "tests.servers")
-pytest.register_assert_rewrite("tests.mixed.checks", "tests.mixed.machine")
+pytest.register_assert_rewrite("tests.mixed.checks", "tests.mixed.machine", "tests.mixed.team")
 
 from tests import tiny, tiny_reader  # noqa: E402
 from tests.deployments import Deployment  # noqa: E402

@@ -50,7 +50,6 @@ from handful.service.classifiers.reading import read_upload_for, remembering
 from handful.service.classifiers.scales import place_new_labels, scale_of, set_scale
 from handful.service.classifiers.schemas import Build, ClassifierReply, LogSetting, OptionFields
 from handful.service.classifiers.shares import (
-    shares_differ,
     shares_in_force,
     shares_setting,
     shares_today,

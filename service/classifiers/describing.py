@@ -138,6 +138,7 @@ def _describe_all(session: Session, classifiers: Sequence[ClassifierRow]) -> lis
                 precision=precision,
                 label_shares=_shares_shown(session, classifier, list(labels[classifier.id]), own),
                 texts=classifier.text_count,
+                text_columns=classifier.text_columns or [],
                 checked=count_checked(session, classifier.id) if classifier.text_count else 0,
                 log=log_setting(classifier),
                 question=asked.question if asked else None,

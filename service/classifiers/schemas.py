@@ -113,6 +113,8 @@ class ClassifierReply(Build, Fallible):
     """Like the thresholds, those of the version that serves. Weights sum to 1."""
     texts: int
     """How many unlabelled texts are stored."""
+    text_columns: list[str]
+    """The names of their other columns, to count by."""
     checked: int
     """How many of them were drawn at random and labelled."""
     log: LogSetting | None

@@ -19,13 +19,6 @@ def shares_setting(classifier: ClassifierRow, labels: Sequence[Label]) -> LabelS
     return cast(LabelShares, classifier.label_shares)
 
 
-def shares_differ(session: Session, classifier: ClassifierRow, given: LabelShares) -> bool:
-    labels = labels_of(session, classifier.id)
-    if not isinstance(given, str):
-        given = completed(given, {*given, *(label.name for label in labels)})
-    return shares_setting(classifier, labels) != given
-
-
 def shares_in_force(classifier: ClassifierRow, labels: Sequence[Label]) -> LabelShares:
     """The setting, with the weights that the evidence gives in place of "auto" and "checked"."""
     if not any(label.weight for label in labels):

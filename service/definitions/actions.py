@@ -8,41 +8,40 @@ from typing import Any
 from sqlalchemy import exc
 from sqlalchemy.orm import Session
 
-from handful.core.options import Options
+from handful.core.classifier.shares import LabelShares, completed
 from handful.service.access import TenantRow
 from handful.service.builds import sent
 from handful.service.classifiers import (
     ClassifierReply,
     ClassifierRow,
-    OptionFields,
     Target,
     check_match,
     describe,
     find,
-    labels,
+    labels_of,
     lock,
-    question_of,
     queue_build,
     revise,
-    scale_of,
     set_question,
-    shares_differ,
     shares_setting,
 )
 from handful.service.definitions import removal
 from handful.service.definitions.checked import CheckedDefinition, Taken
 from handful.service.definitions.dry_runs import Changes
+from handful.service.definitions.exports import definition_of
 from handful.service.definitions.parsed import ParsedDefinition
 from handful.service.definitions.replacement import Replacement
-from handful.service.definitions.schemas import StoredDefinition
-from handful.service.definitions.settings import differences, record, settings_set
+from handful.service.definitions.schemas import THRESHOLDS, StoredDefinition
+from handful.service.definitions.settings import (
+    Differences,
+    differences,
+    record,
+    set_plain,
+    settings_set,
+)
 from handful.service.examples import (
     Staged,
-    as_new,
-    embeddings,
     labelled_texts,
-    not_outranked,
-    read_examples,
     staging,
 )
 from handful.service.jobs import Deliver, Job
@@ -54,8 +53,11 @@ from handful.service.platform.database.transactions import Database, insert_if_a
 from handful.service.platform.errors import ChangedError, NotFoundError, UnavailableError
 from handful.service.platform.limits import check_text_total
 from handful.service.platform.settings import Settings
-from handful.service.texts import Addition, samples, text_changes, texts_by_id
-from handful.service.versions import choose_shares, define_answering
+from handful.service.texts import Addition, text_changes
+from handful.service.versions import change_answering, choose_shares, define_answering, promotion
+
+BLANK = {"text_count": 0, "label_shares": "auto", "promote": "always"}
+"""The columns of a classifier on which nothing has been set."""
 
 
 class NameChangedError(Exception):
@@ -93,51 +95,23 @@ class Definitions:
         request = CheckedDefinition.checked(target, definition, taken, self.models, self.settings)
         with self.database.read() as session:
             existing = _existing(session, target)
-            classifier = existing or ClassifierRow(id=new_id(), text_count=0, **request.columns)
+            classifier = existing or ClassifierRow(id=new_id(), **BLANK, **request.columns)
             plan, addition = self._plan(session, request, classifier, Staged())
             changes = request.changes(classifier, plan, addition)
             if existing and request.repeats(existing):  # Then it keeps its checkpoint too.
                 changes = replace(changes, options=())
-            differ = bool(existing and shares_differ(session, existing, definition.label_shares))
-        return not existing, replace(changes, label_shares=differ)
+            before = settings_set(session, classifier)
+            shares = _shares_change(session, classifier, definition.label_shares)
+        settings = differences(before, request.settings(before)) | shares
+        if not changes.need_a_build:  # The scale differs only by the levels that people added.
+            settings.pop("labels", None)
+        return not existing, replace(
+            changes, settings=settings, label_shares=bool(existing and shares)
+        )
 
     def show(self, target: Target) -> StoredDefinition:
-        """What creates the same classifier. Of the stored texts, that takes only those that a build
-        learns from and those that were drawn."""
         with self.database.read() as session:
-            classifier = find(session, target)
-            records, own = (
-                not_outranked(read_examples(session, classifier)),
-                labels.labels_of(session, classifier.id),
-            )
-            asked = question_of(classifier, labels.Labels.read(session, classifier.id))
-            key = embeddings.build_key(classifier)
-            sample = samples.first(session, classifier.id, key) + samples.drawn(
-                session, classifier.id, key
-            )
-            stored = texts_by_id(session, sorted({x.id for x in sample}))
-        options = Options(**classifier.options)
-        made = {name for x in records if x.source != "teacher" for name in x.example.labels}
-        return StoredDefinition.model_validate(
-            {name: getattr(options, name) for name in OptionFields.model_fields}
-            | {
-                "name": classifier.name,
-                "model": classifier.model,
-                "examples": [x.as_sent(options.multi_label) for x in as_new(records)],
-                "descriptions": {x.name: x.description for x in own if x.description},
-                "label_shares": shares_setting(classifier, own),
-                "labels": scale_of(classifier, own)
-                or [x.name for x in own if x.declared or x.name not in made],
-                "question": asked and asked.question,
-                "question_labels": asked and dict(asked.labels),
-                "reader": classifier.reader,
-                "teacher": classifier.teacher,
-                "texts": [
-                    {"id": x.public_id, "text": x.text, "text_pair": x.text_pair, "drawn": x.drawn}
-                    for x in stored
-                ],
-            }
-        )
+            return definition_of(session, find(session, target))
 
     def _define(self, request: CheckedDefinition) -> Defined:
         """All that is large is written first, where nobody sees it."""
@@ -175,8 +149,8 @@ class Definitions:
                 if addition and change:
                     addition.publish(session, classifier, change)
                 self._settle(session, request, classifier, plan, changes.need_a_build)
-                _account(session, classifier, before, changes, job)
-                defined = Defined(revise(session, classifier), existing is None, changes)
+                reply = _conclude(session, classifier, before, changes, job)
+                defined = Defined(reply, existing is None, changes)
         labelled_texts.purge_unused(database, target.tenant)
         return defined
 
@@ -207,22 +181,44 @@ class Definitions:
         definition = request.definition
         for column, value in request.columns.items():
             setattr(classifier, column, value)
-        if definition.read_columns:
-            classifier.read_columns = dict(definition.read_columns)
         if definition.question:
             set_question(session, classifier, definition.question)
-        if definition.teacher:
-            classifier.teacher = definition.teacher.model_dump()
         failed = classifier.job and session.get_one(Job, classifier.job).error
-        if changed or failed or definition.thresholds:
+        if builds := bool(changed or failed or definition.thresholds):
             queue_build(session, classifier, self.settings)
             sent.attach(session, classifier, definition.saved, [x.answer.id for x in plan.kept])
-            define_answering(session, classifier, definition.label_shares, definition.thresholds)
-        else:
+        self._set(session, request, classifier, builds=builds)
+
+    def _set(
+        self,
+        session: Session,
+        request: CheckedDefinition,
+        classifier: ClassifierRow,
+        *,
+        builds: bool,
+    ) -> None:
+        """The settings that need no build. With one, shares and thresholds wait for it."""
+        definition, before = request.definition, settings_set(session, classifier)
+        wanted = {
+            name: x["to"] for name, x in differences(before, request.settings(before)).items()
+        }
+        set_plain(classifier, wanted)
+        if "question" in wanted and wanted["question"] is None:
+            set_question(session, classifier, None)
+        if policy := wanted.get("promote"):
+            with promotion.announcing(session, classifier, self.settings):
+                promotion.choose_policy(session, classifier, policy)
+        thresholds = {name: wanted[name] for name in THRESHOLDS if name in wanted}
+        if builds:
+            thresholds |= definition.thresholds
+            define_answering(session, classifier, definition.label_shares, thresholds)
+            return
+        if _shares_change(session, classifier, definition.label_shares):
             choose_shares(session, classifier, definition.label_shares)
+        if thresholds or policy:
+            change_answering(session, classifier, None, thresholds)
 
     def _repeat(self, request: CheckedDefinition) -> Defined:
-        definition = request.definition
         with self.database.change() as session:
             try:
                 classifier = lock(session, request.target)
@@ -234,20 +230,17 @@ class Definitions:
             if session.get_one(Job, classifier.job).error:
                 queue_build(session, classifier, self.settings)
                 if not classifier.edited:
-                    sent.attach(session, classifier, definition.saved)
+                    sent.attach(session, classifier, request.definition.saved)
             classifier.request_digest = request.digest
-            changed = request.taken != "refuse" and choose_shares(
-                session, classifier, definition.label_shares
-            )
-            _account(session, classifier, before, Changes(), job)
-            reply = (revise if changed else describe)(session, classifier)
-        return Defined(reply, False, Changes())
+            if request.taken != "refuse":
+                self._set(session, request, classifier, builds=False)
+            return Defined(_conclude(session, classifier, before, Changes(), job), False, Changes())
 
     @contextmanager
     def _draft(self, request: CheckedDefinition) -> Iterator[text_changes.TextChange]:
         """A hidden classifier, which is deleted after the block unless that has named it."""
         key, tenant = new_id(), request.target.tenant
-        draft = ClassifierRow(id=key, tenant=tenant, name=HIDDEN + key, label_shares="auto")
+        draft = ClassifierRow(id=key, tenant=tenant, name=HIDDEN + key, **BLANK)
         for column, value in (request.columns | text_changes.new_lease()).items():
             setattr(draft, column, value)
         with self.database.write() as session:
@@ -263,19 +256,28 @@ class Definitions:
             raise
 
 
-def _account(
+def _conclude(
     session: Session,
     classifier: ClassifierRow,
     before: dict[str, Any],
     changes: Changes,
     job: str | None,
-) -> None:
-    """`before` and `job` are its settings and its newest build as the request found them."""
+) -> ClassifierReply:
+    """`before` and `job` are its settings and its newest build as the request found them. A request
+    that has changed nothing leaves the ETag and the audit trail as they are."""
     changed = changes.made | differences(before, settings_set(session, classifier))
-    if changed or job != classifier.job:
-        record(session, classifier, "classifier.replaced" if job else "classifier.created", changed)
-    else:
+    if not (changed or changes.need_a_build or job != classifier.job):
         audit.unchanged()
+        return describe(session, classifier)
+    record(session, classifier, "classifier.replaced" if job else "classifier.created", changed)
+    return revise(session, classifier)
+
+
+def _shares_change(session: Session, classifier: ClassifierRow, given: LabelShares) -> Differences:
+    own = labels_of(session, classifier.id)
+    if not isinstance(given, str):
+        given = completed(given, sorted({*given, *(label.name for label in own)}))
+    return differences({"label_shares": shares_setting(classifier, own)}, {"label_shares": given})
 
 
 def _revisions(classifier: ClassifierRow) -> tuple[int, int]:

@@ -27,14 +27,18 @@ from handful.service.classifiers import (
 from handful.service.definitions import removal
 from handful.service.definitions.ordering import reorder
 from handful.service.definitions.schemas import ClassifierChange
-from handful.service.definitions.settings import differences, record, settings_set
+from handful.service.definitions.settings import (
+    differences,
+    record,
+    set_plain,
+    settings_set,
+    with_effects,
+)
 from handful.service.examples import count_examples_and_labels, read_examples
 from handful.service.jobs import Deliver
 from handful.service.models import Models, checkpoints, tokenise
-from handful.service.monitoring import log
 from handful.service.platform.codes import ErrorCode
 from handful.service.platform.database import audit
-from handful.service.platform.database.tables import now
 from handful.service.platform.database.transactions import Database
 from handful.service.platform.errors import UnavailableError
 from handful.service.platform.settings import Settings
@@ -86,12 +90,8 @@ class ClassifierChanges:
             if named or reordered or taught_anew or options != Options(**classifier.options):
                 classifier.options, classifier.edited = asdict(options), True
                 queue_build(session, classifier, self.settings)
-            if "log" in given:
-                log.configure(classifier, change.log)
-            if "teacher" in given:
-                classifier.teacher = change.teacher.model_dump() if change.teacher else None
-                classifier.edited = True
-            _change_gathering(classifier, change)
+            set_plain(classifier, with_effects(settings_set(session, classifier), change.settings))
+            classifier.edited |= "teacher" in given
             shares = (change.label_shares or "auto") if "label_shares" in given else None
             serving = session.get(Version, (classifier.id, classifier.serving_version or 0))
             overrides = serving and given & (serving.settings or {}).keys()
@@ -158,17 +158,6 @@ def _change_question(session: Session, classifier: ClassifierRow, change: Classi
     set_question(session, classifier, bound)
     classifier.edited = True
     return wording_for(classifier, labels) != wording
-
-
-def _change_gathering(classifier: ClassifierRow, change: ClassifierChange) -> None:
-    if change.learn_from_traffic:
-        if classifier.question is None:
-            raise InputError(ErrorCode.question_required(field="learn_from_traffic"))
-        if "log" not in change.model_fields_set:
-            classifier.log_share, classifier.log_texts = classifier.log_share or 1, True
-        classifier.gather_since = classifier.gather_since or now()
-    if change.learn_from_traffic is False or not (classifier.log_share and classifier.log_texts):
-        classifier.gather_since = None
 
 
 def _pin(session: Session, classifier: ClassifierRow, version: int | Literal["latest"]) -> None:

@@ -3,7 +3,7 @@
 import hashlib
 import json
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any, Literal
 
@@ -16,10 +16,17 @@ from handful.core.errors import CheckpointError, InputError
 from handful.core.options import Options, check_options
 from handful.core.saved.checks import open_held_out, open_weights
 from handful.core.saved.folder import Saved
-from handful.service.classifiers import ClassifierRow, Target, check_question_free, check_teacher
+from handful.service.classifiers import (
+    ClassifierRow,
+    OptionFields,
+    Target,
+    check_question_free,
+    check_teacher,
+)
 from handful.service.definitions.dry_runs import Changes
 from handful.service.definitions.parsed import ParsedDefinition, check_definition
 from handful.service.definitions.replacement import Replacement
+from handful.service.definitions.settings import column_names, with_effects
 from handful.service.examples import Staged, text_of
 from handful.service.models import Models, NamedModel, tokenise
 from handful.service.platform.codes import ErrorCode
@@ -78,10 +85,10 @@ class CheckedDefinition:
         }
 
     def repeats(self, classifier: ClassifierRow) -> bool:
-        """Whether the classifier is made from this request, but perhaps for its shares."""
+        """Whether the classifier is made from this request, but perhaps for its settings."""
         if self.taken == "refuse" and classifier.request_digest not in self._digests():
             raise ConflictError(ErrorCode.name_taken(field="name", classifier=classifier.name))
-        alike = _but_shares(classifier.request_digest) == _but_shares(self.digest)
+        alike = _but_settings(classifier.request_digest) == _but_settings(self.digest)
         in_doubt = classifier.edited or self.definition.thresholds or self.taken == "prune"
         return self.taken == "refuse" or (alike and not in_doubt)
 
@@ -95,11 +102,27 @@ class CheckedDefinition:
         prune = self.taken == "prune"
         if asked := self.definition.question:
             check_question_free(session, self.target.tenant, self.target.name, asked.question)
-        elif classifier.question and self.options.multi_label:
+        elif (
+            classifier.question
+            and self.options.multi_label
+            and "question" not in self.definition.settings
+        ):
             raise InputError(ErrorCode.question_multi_label(field="multi_label"))
         return Replacement.plan(
             session, classifier, self.definition, staged, self.known, prune=prune
         )
+
+    def settings(self, before: Mapping[str, Any]) -> dict[str, Any]:
+        """Those that it gives a classifier which has these, in the form of `settings_set`."""
+        definition, options = self.definition, asdict(self.options)
+        given = {name: options[name] for name in OptionFields.model_fields}
+        given |= {"model": self.model.name, "reader": definition.reader}
+        given["labels"] = list(definition.scale)
+        if definition.read_columns:
+            given["read_columns"] = column_names(definition.read_columns)
+        if asked := definition.question:
+            given |= {"question": asked.question.stored, "question_labels": dict(asked.labels)}
+        return with_effects(before, given | dict(definition.settings))
 
     def addition(self, session: Session, classifier: ClassifierRow) -> Addition | None:
         """Stored texts stay, since a definition holds only a sample."""
@@ -123,8 +146,6 @@ class CheckedDefinition:
             asked := self.definition.question
         ) and asked.question.digest != classifier.question_digest:
             options.append("question")
-        if (teacher := self.definition.teacher) and teacher.model_dump() != classifier.teacher:
-            options.append("teacher")
         return replace(
             plan.describe(), options=options, texts=len(addition.rows) if addition else 0
         )
@@ -171,10 +192,12 @@ def _digest(definition: ParsedDefinition, options: Options) -> str:
     content += [definition.teacher.model_dump()] if definition.teacher else []
     digest = _hash(content)
     given = definition.label_shares
-    return digest if given in ("even", "auto") else f"{digest}.{_hash(given)}"
+    digest += "" if given in ("even", "auto") else f".{_hash(given)}"
+    settings = {k: x for k, x in definition.settings.items() if x is not None and k != "teacher"}
+    return f"{digest}.{_hash(settings)}" if settings else digest
 
 
-def _but_shares(digest: str) -> str:
+def _but_settings(digest: str) -> str:
     """Equal for requests that need the same build."""
     return digest.partition(".")[0]
 

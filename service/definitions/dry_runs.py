@@ -31,19 +31,21 @@ class Changes:
     texts: int = 0
     """The unlabelled texts that are added or replaced."""
     options: Sequence[str] = ()
-    """The names of those that differ."""
+    """The names of those that differ, and that need a build."""
+    settings: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
+    """The `from` and `to` of each option and setting that differs."""
     label_shares: bool = False
     """Whether their setting differs."""
 
     @property
     def made(self) -> dict[str, Any]:
         """What it does to examples, labels and texts."""
-        rest = ("unchanged", "kept", "overruled", "options", "label_shares")
+        rest = ("unchanged", "kept", "overruled", "options", "settings", "label_shares")
         return {name: value for name, value in vars(self).items() if value and name not in rest}
 
     @property
     def need_a_build(self) -> bool:
-        idle = ("unchanged", "kept", "overruled", "label_shares")
+        idle = ("unchanged", "kept", "overruled", "settings", "label_shares")
         return any(value for name, value in vars(self).items() if name not in idle)
 
 

@@ -6,7 +6,7 @@ from typing import Any, Self
 
 from handful.core.checks import check_fields, check_labels
 from handful.core.classifier.shares import LabelShares
-from handful.core.classifier.thresholds import PerLabel
+from handful.core.classifier.thresholds import PerLabel, check_thresholds
 from handful.core.data.scales import placed
 from handful.core.errors import InputError
 from handful.core.messages import Message
@@ -14,7 +14,7 @@ from handful.core.options import Options
 from handful.core.reader.questions import Score
 from handful.core.saved.folder import Saved
 from handful.service.classifiers import BoundQuestion, TeacherSetting
-from handful.service.definitions.schemas import Definition
+from handful.service.definitions.schemas import THRESHOLDS, Definition
 from handful.service.examples import LabelledExample, among_labels, check_examples, check_totals
 from handful.service.platform.codes import ErrorCode
 from handful.service.platform.limits import check_characters, check_label
@@ -38,18 +38,19 @@ class ParsedDefinition:
     """Those that need no example. When ordered, all of them from low to high."""
     texts: Sequence[NewText] = ()
     thresholds: Mapping[str, PerLabel | None] = field(default_factory=dict)
-    """Only those to set, as in a change."""
+    """Those that came with a saved classifier."""
+    settings: Mapping[str, Any] = field(default_factory=dict)
+    """Those that it gives and that need no build. `question` is there only to be removed."""
     saved: Saved | None = None
     """A classifier that was built from all this elsewhere, and is to serve as it is."""
     reads_by_default: bool = False
     """Whether it leaves `long_text` unsaid."""
     read_columns: Mapping[str, Any] | None = None
-    """The columns of its file that held the texts."""
+    """The columns of its file that held the texts, unless `settings` name others."""
     question: BoundQuestion | None = None
     """Without one, the classifier keeps the question that it has."""
     reader: bool = True
     teacher: TeacherSetting | None = None
-    """As with `question`."""
 
     @classmethod
     def of(
@@ -74,20 +75,30 @@ class ParsedDefinition:
                 labels, options = own, replace(options, ordered=True)
         elif body.question_labels:
             raise InputError(ErrorCode.question_required(field="question_labels"))
+        settings = body.settings
+        if "question" in body.model_fields_set and not question:
+            settings["question"] = None
+        if "read_columns" in body.model_fields_set:
+            settings["read_columns"] = body.read_columns and body.read_columns.model_dump()
         names = {*labels, *taught}
         examples = [among_labels(x, names) if x.source == "teacher" else x for x in examples]
         if options.ordered and not body.multi_label:
             labels = placed(labels, taught)
+        implied = question.descriptions if question else {}
+        descriptions = {
+            k: x for k, x in (implied | body.descriptions).items() if x or k not in implied
+        }
         return cls(
             body.name,
             body.model,
             options,
             examples,
-            (question.descriptions if question else {}) | body.descriptions,
+            descriptions,
             [*notes, *blank],
             body.label_shares or "auto",
             labels,
             texts,
+            settings=settings,
             reads_by_default="long_text" not in body.model_fields_set,
             read_columns=read_columns,
             question=question,
@@ -115,5 +126,7 @@ def check_definition(definition: ParsedDefinition, settings: Settings) -> None:
     check_labels(
         labellings, labels, descriptions, shares, stores_texts=True, scale=definition.scale
     )
+    for name in THRESHOLDS:
+        check_thresholds(name, definition.settings.get(name), labels)
     for label, wording in descriptions.items():
         check_characters(f"descriptions[{label[:60]!r}]", wording, settings.max_text_characters)

@@ -16,7 +16,7 @@ from handful.core.data.tables.hints import Hints, ReadColumns
 from handful.core.errors import InputError
 from handful.service.classifiers import OptionFields
 from handful.service.definitions.parsed import ParsedDefinition
-from handful.service.definitions.schemas import Definition
+from handful.service.definitions.schemas import AnswerFields, Definition
 from handful.service.platform.codes import ErrorCode
 from handful.service.platform.http.admission import is_upload
 from handful.service.platform.http.bodies import parse
@@ -39,6 +39,8 @@ BESIDE_ROWS = (
     "descriptions",
     "label_shares",
     "reader",
+    "read_columns",
+    *AnswerFields.model_fields,
     *AS_JSON,
 )
 

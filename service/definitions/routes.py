@@ -81,7 +81,7 @@ async def create_or_replace_classifier(
 
 @router.get("/{name}/definition", response_model_exclude_defaults=True)
 def download_definition(definitions: Provided[Definitions], target: Named) -> StoredDefinition:
-    """Its examples and options, as the request that creates the same classifier elsewhere."""
+    """Its examples and settings, as the request that creates the same classifier elsewhere."""
     return definitions.show(target)
 
 

@@ -7,6 +7,7 @@ from pydantic import ConfigDict, Field, model_validator
 
 from handful.core.classifier.thresholds import PerLabel
 from handful.core.data.reading import LongText
+from handful.core.data.tables.table import MAX_COLUMNS
 from handful.core.options import MethodName
 from handful.core.reader.questions import Question
 from handful.core.saved.manifest import PerLabelShare
@@ -23,8 +24,58 @@ from handful.service.platform.http.fields import (
 from handful.service.platform.http.schemas import RequestBody
 from handful.service.texts import AnyText
 
+THRESHOLDS = ("min_confidence", "min_in_scope", "target_precision")
+ColumnName = Annotated[Stored, Field(max_length=10_000)]
 
-class Definition(OptionFields, RequestBody):
+
+class ColumnNames(RequestBody):
+    text: list[ColumnName] = Field([], max_length=MAX_COLUMNS, fail_fast=True)
+    pair: ColumnName | None = None
+    labels: list[ColumnName] = Field([], max_length=MAX_COLUMNS, fail_fast=True)
+    levels: bool = False
+    """Whether those of `labels` are the levels of a hierarchy."""
+
+
+class AnswerFields(RequestBody):
+    """The settings that need no build. One that is left out stays as it is."""
+
+    min_confidence: PerLabelShare | None = None
+    """Abstain below it; when multi-label, give the labels that reach it. Null for the default.
+    It may be `{label: value}`, with `*` for the rest."""
+    min_in_scope: Share | None = None
+    """Abstain below it. Null for the default, 0.5; 0 turns no text away."""
+    target_precision: PerLabelShare | None = None
+    """Set `min_confidence` for each version so that this share of answers is right. As
+    `{label: value}`, with `*` for the rest, it holds for each label alone."""
+    promote: Policy | None = None
+    """Whether a new version serves at once, waits for a person, or must pass the test set."""
+    log: LogSetting | None = None
+    """Log predictions from now on. Null stops that, and what was logged expires as before."""
+    learn_from_traffic: bool | None = None
+    """Store a sample of the logged texts that its question is asked about. It turns the log on."""
+    teacher: TeacherSetting | None = None
+    """It answers the texts that the classifier is unsure of. Null removes it."""
+
+    @model_validator(mode="after")
+    def _one_threshold(self) -> Self:
+        if self.min_confidence is not None and self.target_precision is not None:
+            raise ValueError("target_precision sets min_confidence, so give only one of them")
+        return self
+
+    @property
+    def thresholds(self) -> dict[str, PerLabel | None]:
+        """Those given. None restores the default."""
+        return self.model_dump(include=set(THRESHOLDS), exclude_unset=True)
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        """Those given. A null `promote` or `learn_from_traffic` says nothing."""
+        given = self.model_dump(include=self.model_fields_set & AnswerFields.model_fields.keys())
+        silent = ("promote", "learn_from_traffic")
+        return {name: x for name, x in given.items() if x is not None or name not in silent}
+
+
+class Definition(AnswerFields, OptionFields):
     examples: list[NewExample] = Field([], fail_fast=True)
     """Required, unless there are `labels`."""
     labels: list[LabelName] = Field([], fail_fast=True)
@@ -39,18 +90,25 @@ class Definition(OptionFields, RequestBody):
     """How common each label is in traffic: by the best evidence, all alike, as among the examples
     or the checked texts, or by weight."""
     question: Question | None = None
-    """Any equal question is then answered by this classifier. Its options become labels."""
+    """Any equal question is then answered by this classifier. Its options become labels. Null
+    removes it, and without this the classifier keeps its own."""
     question_labels: dict[str, LabelName | None] | None = None
     """The label of each option that is not spelled like it."""
     reader: bool = True
     """Whether the reader helps to teach it, where it has stored texts and few examples."""
-    teacher: TeacherSetting | None = None
-    """It answers what the classifier is unsure of. Without this, the classifier keeps its own."""
+    read_columns: ColumnNames | None = None
+    """The columns to look for in later files. By default those of this file, or as they are."""
 
     @model_validator(mode="after")
     def _something_to_learn(self) -> Self:
         if not (self.examples or self.labels or self.question):
             raise ValueError("examples: required, unless `labels` names the labels")
+        if (
+            self.learn_from_traffic
+            and "log" in self.model_fields_set
+            and not (self.log and self.log.texts)
+        ):
+            raise ValueError("learn_from_traffic needs a `log` with texts")
         return self
 
 
@@ -72,19 +130,11 @@ class NewClassifier(Definition):
     )
 
 
-class ClassifierChange(RequestBody):
+class ClassifierChange(AnswerFields):
     version: Positive | Literal["latest"] | None = None
     """Serve this version until told `latest`. The examples stay as they are."""
     model: str | None = Field(None, max_length=64)
     """Rebuild on the checkpoint that this model name means today."""
-    min_confidence: PerLabelShare | None = None
-    """Abstain below it; when multi-label, give the labels that reach it. Null for the default.
-    It may be `{label: value}`, with `*` for the rest."""
-    min_in_scope: Share | None = None
-    """Abstain below it. Null for the default, 0.5; 0 turns no text away."""
-    target_precision: PerLabelShare | None = None
-    """Set `min_confidence` for each version so that this share of answers is right. As
-    `{label: value}`, with `*` for the rest, it holds for each label alone."""
     label_shares: LabelShares | None = None
     """How common each label is in traffic. It needs no rebuild. Null for `auto`."""
     method: MethodName | None = None
@@ -97,43 +147,33 @@ class ClassifierChange(RequestBody):
     """Whether the labels are a scale. Changing it rebuilds."""
     labels: list[LabelName] | None = Field(None, fail_fast=True)
     """When `ordered`, all the labels from low to high, with any new ones. Changing it rebuilds."""
-    log: LogSetting | None = None
-    """Log predictions from now on. Null stops that, and what was logged expires as before."""
     question: Question | None = None
     """Any equal question is then answered by this classifier. Null removes it."""
     question_labels: dict[str, LabelName | None] | None = None
     """The label of each option that is not spelled like it."""
-    learn_from_traffic: bool | None = None
-    """Store a sample of the logged texts that its question is asked about. It turns the log on."""
     reader: bool | None = None
     """Whether the reader helps to teach it. Where it has stored texts, changing it rebuilds."""
-    teacher: TeacherSetting | None = None
-    """It answers the texts that the classifier is unsure of. Null removes it."""
-    promote: Policy | None = None
-    """Whether a new version serves at once, waits for a person, or must pass the test set."""
-
-    @model_validator(mode="after")
-    def _one_threshold(self) -> Self:
-        if self.min_confidence is not None and self.target_precision is not None:
-            raise ValueError("target_precision sets min_confidence, so give only one of them")
-        return self
 
     @property
     def options(self) -> dict[str, Any]:
         """Those given that a build depends on."""
         return self.model_dump(include=set(OptionFields.model_fields), exclude_none=True)
 
-    @property
-    def thresholds(self) -> dict[str, PerLabel | None]:
-        """Those given. None restores the default."""
-        names = {"min_confidence", "min_in_scope", "target_precision"}
-        return self.model_dump(include=names, exclude_unset=True)
-
 
 class StoredDefinition(NewClassifier):
-    """As a reply, it always has `examples`."""
+    """As a reply, it also gives the settings that are unset, so that applying it unsets them."""
 
     examples: list[NewExample]
+    ordered: bool
+    min_confidence: PerLabelShare | None
+    min_in_scope: Share | None
+    target_precision: PerLabelShare | None
+    promote: Policy
+    log: LogSetting | None
+    learn_from_traffic: bool
+    teacher: TeacherSetting | None
+    question: Question | None
+    read_columns: ColumnNames | None
 
 
 Prune = Annotated[

@@ -1,5 +1,6 @@
 """What a person has set on a classifier, apart from its examples and labels."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import asdict
 from typing import Any
@@ -7,10 +8,13 @@ from typing import Any
 from sqlalchemy.orm import Session
 
 from handful.core.classifier.thresholds import PerLabel
+from handful.core.data.tables.hints import ReadColumns
+from handful.core.errors import InputError
 from handful.core.options import Options
 from handful.service.classifiers import (
     ClassifierRow,
     Labels,
+    LogSetting,
     OptionFields,
     log_setting,
     question_of,
@@ -18,7 +22,10 @@ from handful.service.classifiers import (
     shares_setting,
     thresholds,
 )
+from handful.service.monitoring import log
+from handful.service.platform.codes import ErrorCode
 from handful.service.platform.database import audit
+from handful.service.platform.database.tables import now
 
 Differences = dict[str, dict[str, Any]]
 """Each setting's `from` and `to`."""
@@ -27,7 +34,7 @@ Differences = dict[str, dict[str, Any]]
 def settings_set(session: Session, classifier: ClassifierRow) -> dict[str, Any]:
     """As a definition gives them, by today's names."""
     labels = Labels.read(session, classifier.id)
-    asked, log = question_of(classifier, labels), log_setting(classifier)
+    asked, logging = question_of(classifier, labels), log_setting(classifier)
     options = asdict(Options(**classifier.options))
     return {name: options[name] for name in OptionFields.model_fields} | {
         "model": classifier.model,
@@ -37,18 +44,60 @@ def settings_set(session: Session, classifier: ClassifierRow) -> dict[str, Any]:
         "min_in_scope": classifier.min_in_scope,
         "target_precision": _by_name(classifier.target_precision, labels),
         "promote": classifier.promote,
-        "log": log and log.model_dump(),
+        "log": logging and logging.model_dump(),
         "question": asked and asked.question.stored,
         "question_labels": asked and dict(asked.labels),
         "learn_from_traffic": classifier.gather_since is not None,
         "reader": classifier.reader,
         "teacher": classifier.teacher,
-        "columns": classifier.read_columns,
+        "read_columns": column_names(classifier.read_columns),
     }
 
 
+def column_names(stored: Mapping[str, Any] | None) -> dict[str, Any] | None:
+    """Without a record's fields, which are an option."""
+    return ReadColumns(**stored).model_dump(exclude={"fields"}) if stored else None
+
+
 def differences(before: Mapping[str, Any], after: Mapping[str, Any]) -> Differences:
-    return {name: {"from": before[name], "to": x} for name, x in after.items() if x != before[name]}
+    differing = (name for name, x in after.items() if not _same(before[name], x))
+    return {name: {"from": before[name], "to": after[name]} for name in differing}
+
+
+def _same(old: Any, new: Any) -> bool:
+    """Shares are scaled to sum to 1 each time that they are given, which moves their last digit."""
+    if isinstance(old, Mapping) and isinstance(new, Mapping):
+        return old.keys() == new.keys() and all(_same(old[x], new[x]) for x in old)
+    if isinstance(old, float) and isinstance(new, float):
+        return math.isclose(old, new, rel_tol=1e-12)
+    return bool(old == new)
+
+
+def with_effects(before: Mapping[str, Any], given: Mapping[str, Any]) -> dict[str, Any]:
+    """The `given` settings, and those that follow from them."""
+    wanted = dict(given)
+    if given.get("min_confidence") is not None or given.get("target_precision") is not None:
+        wanted = {"min_confidence": None, "target_precision": None} | wanted
+    if given.get("learn_from_traffic"):
+        if not {**before, **given}["question"]:
+            raise InputError(ErrorCode.question_required(field="learn_from_traffic"))
+        logging = LogSetting(**before["log"] or {"share": 1}).model_dump()
+        wanted.setdefault("log", logging | {"texts": True})
+    after = {**before, **wanted}
+    if not (after["question"] and after["log"] and after["log"]["texts"]):
+        wanted["learn_from_traffic"] = False
+    return wanted
+
+
+def set_plain(classifier: ClassifierRow, wanted: Mapping[str, Any]) -> None:
+    """Those of the settings that no version depends on."""
+    if "log" in wanted:
+        log.configure(classifier, wanted["log"] and LogSetting(**wanted["log"]))
+    if "learn_from_traffic" in wanted:
+        since = classifier.gather_since or now()
+        classifier.gather_since = since if wanted["learn_from_traffic"] else None
+    classifier.teacher = wanted.get("teacher", classifier.teacher)
+    classifier.read_columns = wanted.get("read_columns", classifier.read_columns)
 
 
 def record(

@@ -1,9 +1,10 @@
 """Examples and labels, as callers send them and are shown them."""
 
 from datetime import datetime
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, model_validator
+from pydantic.json_schema import SkipJsonSchema
 
 from handful.service.classifiers import Source
 from handful.service.examples.parsed import Labelled, LabelledExample
@@ -55,6 +56,9 @@ class NewExample(Relabelling, TextOrFields):
     picked: bool = Field(False, exclude_if=lambda value: not value)
     """Its text was picked for being doubtful or wrong, so it teaches but sets no figure. Texts
     that Handful suggested are marked without this."""
+    author: SkipJsonSchema[Any] = Field(None, exclude=True)
+    """Ignored, like `labelled_at`, so that a listed example can be sent back as it is."""
+    labelled_at: SkipJsonSchema[Any] = Field(None, exclude=True)
 
     @model_validator(mode="after")
     def _has_a_value(self) -> Self:

@@ -183,10 +183,12 @@ def _check_reviewer(
     if row.author in (None, caller.name):
         return
     if given.undo and not (trusted and given.overwrite):
-        raise ConflictError(ErrorCode.undo_of_another(field=field, author=row.author))
+        raise ConflictError(ErrorCode.undo_of_another(field=field, id=row.id, author=row.author))
     theirs = None if row.truth is None else today.names(unpacked(row.truth))
     if not given.overwrite and theirs != (None if given.out_of_scope else given.names):
-        raise ConflictError(ErrorCode.answered_by_another(field=field, author=row.author))
+        raise ConflictError(
+            ErrorCode.answered_by_another(field=field, id=row.id, author=row.author)
+        )
 
 
 def _judge(row: Row, given: OneFeedback, today: Labels) -> None:

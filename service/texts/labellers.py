@@ -37,16 +37,18 @@ class Labeller:
         """`answers` are those that the stored text in this `row` has."""
         if (given := verdict.labelling) is None:
             return
-        field, trusted = f"text {verdict.id!r}", self.caller.may("write")
+        trusted = self.caller.may("write")
         if not trusted and (unknown := [x for x in given.labels if x not in self.label_ids]):
-            raise ForbiddenError(ErrorCode.label_forbidden(field=field, label=unknown[0]))
+            raise ForbiddenError(ErrorCode.label_forbidden(field="texts", label=unknown[0]))
         ids = None if given.out_of_scope else sorted(self.label_ids.get(x, 0) for x in given.labels)
         # A text is offered again when a label is added, and then a new answer is expected.
         asked_at = self.offered.get(str(row), -1)
         for old in answers if verdict.overwrite is None else ():
             theirs = old.author != self.caller.name and old.author and old.source == "person"
             if theirs and old.label_ids != ids and old.revision > asked_at:
-                raise ConflictError(ErrorCode.answered_by_another(field=field, author=old.author))
+                raise ConflictError(
+                    ErrorCode.answered_by_another(field="texts", id=verdict.id, author=old.author)
+                )
 
     def check_undo(self, verdict: Verdict, step: str) -> None:
         """`step` is the content of the one that would be taken back."""
@@ -54,7 +56,7 @@ class Labeller:
         if self.caller.may("write") and (verdict.overwrite or author is None):
             return
         if author != self.caller.name:
-            whose = {"field": f"text {verdict.id!r}", "author": author or "someone else"}
+            whose = {"field": "texts", "id": verdict.id, "author": author or "someone else"}
             raise ConflictError(ErrorCode.undo_of_another(**whose))
 
 

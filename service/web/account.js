@@ -3,6 +3,7 @@
 import { call, key, tenantOf } from "./api.js";
 import { button, card, counted, failure, field, fill, guarded, h } from "./dom.js";
 import { edits } from "./shared/edits.js";
+import { may, takeRole } from "./shared/role.js";
 
 /** @import { Caller } from "openapi" */
 
@@ -16,10 +17,13 @@ let tenant;
 function know(found) {
   caller = found;
   tenant = found?.tenant ?? tenant;
+  if (found) takeRole(found.scope);
+  for (const link of document.querySelectorAll("header .writes")) link.toggleAttribute("hidden", !may("write"));
   corner.hidden = !found?.key_id;
   fill(
     corner,
     h("span.badge", { title: "Your tenant" }, found?.tenant),
+    found && (found.name !== found.key_id || !may("write")) && h("span.soft", `${found.name} · ${found.scope}`),
     button(".small", "Sign out", () => startAfresh()),
   );
 }
@@ -46,10 +50,10 @@ async function signIn(entered) {
   dispatchEvent(new Event("newkey"));
 }
 
-/** Whether the key may do what the page does. Without a valid one, it rejects. */
-export async function mayWrite() {
+/** Whether the key may use the page. Without a valid one, it rejects. */
+export async function mayEnter() {
   if (!caller) know(await call("GET", "v1/caller"));
-  return caller?.scope !== "predict";
+  return may("read");
 }
 
 export const forgetCaller = () => know(null);
@@ -62,7 +66,10 @@ export function keyPrompt() {
   const fault = caller ? "That key may only ask for predictions. Enter another." : "That key is unknown or revoked.";
   const prompt = card(
     "This server needs a key",
-    h("p.soft", "Ask whoever runs it for one with the scope “write”. It is kept until you sign out or close this tab."),
+    h(
+      "p.soft",
+      "Ask whoever runs it for one with the scope “read”, “label” or “write”. It is kept until you sign out or close this tab.",
+    ),
     key.get() && failure(fault),
     h("form.row.fields", { onsubmit }, field("Key", input), h("button.primary", "Continue")),
   );

@@ -19,12 +19,18 @@ export const pathOf = (name, ...parts) => ["v1/classifiers", ...[name, ...parts]
 /** The status of a refusal. A request that got no answer has none. @param {unknown} error */
 export const statusOf = (error) => (error instanceof Error && "status" in error ? Number(error.status) : undefined);
 
+/** The coded form of a refusal. @param {unknown} error @returns {Problem | undefined} */
+export const problemOf = (error) => Object(error).coded ?? undefined;
+
+/** Whether it was refused because the answer is another person's. @param {unknown} error */
+export const isAnothers = (error) => ["answered_by_another", "undo_of_another"].includes(problemOf(error)?.code ?? "");
+
 /** Whether a retry cannot help, as it can after a network failure or an overload. @param {{status: number}} error */
 export const isPermanent = ({ status }) => status < 500 && status !== 429;
 
-/** @param {string} verb @param {string} path @param {object} [content] */
-async function send(verb, path, content, bearer = key.get()) {
-  const headers = new Headers(bearer ? { Authorization: `Bearer ${bearer}` } : {});
+/** @param {string} verb @param {string} path @param {object} [content] @param {Record<string, string>} [more] Headers. */
+async function send(verb, path, content, more = {}) {
+  const headers = new Headers({ ...(key.get() && { Authorization: `Bearer ${key.get()}` }), ...more });
   const body = content instanceof FormData ? content : content && JSON.stringify(content);
   if (typeof body === "string") headers.set("Content-Type", "application/json");
   const response = await fetch(path, { method: verb, headers, body }).catch(() => {
@@ -42,11 +48,12 @@ async function send(verb, path, content, bearer = key.get()) {
 /**
  * It outwaits a model's download, which `watch` is shown.
  * @param {string} verb @param {string} path @param {object} [body] @param {(download: JobReply["download"]) => unknown} [watch]
+ * @param {Record<string, string>} [headers]
  * @returns {Promise<any>}
  */
-export async function call(verb, path, body, watch) {
+export async function call(verb, path, body, watch, headers) {
   for (;;) {
-    const response = await send(verb, path, body).catch((error) => {
+    const response = await send(verb, path, body, headers).catch((error) => {
       if (!["model_loading", "reader_loading"].includes(error.coded?.code)) throw error;
       watch?.(error.coded.params);
     });
@@ -57,7 +64,7 @@ export async function call(verb, path, body, watch) {
 
 /** Null for a key that is unknown or revoked. @param {string} candidate @returns {Promise<string | null>} */
 export const tenantOf = (candidate) =>
-  send("GET", "v1/caller", undefined, candidate).then(
+  send("GET", "v1/caller", undefined, { Authorization: `Bearer ${candidate}` }).then(
     async (response) => (await response.json()).tenant,
     (error) => (statusOf(error) === 401 ? null : Promise.reject(error)),
   );

@@ -1,6 +1,7 @@
 // Which view the address shows.
 
-import { forgetCaller, keyPrompt, mayWrite } from "./account.js";
+import { forgetCaller, keyPrompt, mayEnter } from "./account.js";
+import { activityView } from "./activity/activity.js";
 import { askView } from "./ask/ask.js";
 import { classifierView } from "./classifier.js";
 import { createView } from "./create/create.js";
@@ -10,6 +11,7 @@ import { eraseView } from "./erase.js";
 import { startView } from "./guide/start.js";
 import { homeView } from "./home.js";
 import { edits } from "./shared/edits.js";
+import { may } from "./shared/role.js";
 import { messageOf } from "./shared/wording.js";
 
 const main = /** @type {HTMLElement} */ (document.querySelector("main"));
@@ -26,8 +28,10 @@ async function show() {
   let view;
   try {
     await edits.leaveView();
-    if (!(await mayWrite())) askForKey();
+    if (!(await mayEnter())) askForKey();
     else if (section === "c") view = await classifierView(name, tab, step, signal);
+    else if (section === "activity") view = await activityView(name, tab, signal);
+    else if (!may("write")) view = await homeView();
     else if (section === "start") view = await startView(name);
     else if (section === "ask") view = await askView();
     else if (section === "erase") view = eraseView();

@@ -10,6 +10,7 @@ import { tryTab } from "./editing/try.js";
 import { guideTab } from "./guide/guide.js";
 import { monitorTab } from "./monitor/monitor.js";
 import { edits } from "./shared/edits.js";
+import { may } from "./shared/role.js";
 import { understandTab } from "./understand.js";
 import { useTab } from "./use.js";
 import { versionsTab } from "./versions/versions.js";
@@ -28,10 +29,21 @@ const TABS = {
   monitor: ["Monitor", monitorTab],
 };
 
+/** The tabs that have something for a key that may not write. */
+const FIGURES = ["understand", "guide", "versions", "monitor"];
+
+/** @param {Context} context */
+function firstTab({ classifier: { texts, log } }) {
+  if (may("write")) return "try";
+  if (may("label") && (texts || log)) return texts ? "guide" : "monitor";
+  return "understand";
+}
+
 /** @param {string} name @param {string} chosen @param {string | undefined} step @param {AbortSignal} signal */
 export async function classifierView(name, chosen, step, signal) {
   const context = new ClassifierContext(await call("GET", pathOf(name)), signal);
-  const tab = Object.hasOwn(TABS, chosen) ? chosen : "try";
+  const tabs = Object.entries(TABS).filter(([id]) => may("write") || FIGURES.includes(id));
+  const tab = tabs.some(([id]) => id === chosen) ? chosen : firstTab(context);
   const body = h("div.stack");
 
   async function open() {
@@ -39,13 +51,13 @@ export async function classifierView(name, chosen, step, signal) {
     if (version || tab === "examples" || tab === "guide") return fill(body, await TABS[tab][1](context, step));
     const retry = () => open().catch((error) => fill(body, failure(error.message)));
     context.addEventListener("settled", retry, { once: true });
-    return fill(body, error && h("p.soft", "Mend the examples, and it is built again."));
+    return fill(body, error && may("write") && h("p.soft", "Mend the examples, and it is built again."));
   }
 
   // An edit that failed in an earlier view, as at a key prompt, reports to that view when it is sent again.
   if (edits.pending) edits.addEventListener("saved", () => context.refresh().catch(() => {}), { once: true, signal });
   await open();
-  const links = Object.entries(TABS).map(([id, [title]]) =>
+  const links = tabs.map(([id, [title]]) =>
     h("a", { href: `#/c/${name}/${id}`, "aria-current": id === tab && "page" }, title),
   );
   return [banner(context), h("nav.tabs", { "aria-label": "Sections" }, links), body];

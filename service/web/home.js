@@ -3,6 +3,7 @@
 import { createView } from "./create/create.js";
 import { card, counted, fill, h, moment } from "./dom.js";
 import { allItems } from "./shared/loading.js";
+import { may } from "./shared/role.js";
 import { gist, worded } from "./shared/wording.js";
 
 /** @import { ClassifierReply } from "openapi" */
@@ -32,7 +33,8 @@ function entry({ name, status, version, labels, waiting, updated_at }) {
 export async function homeView() {
   /** @type {ClassifierReply[]} */
   const found = await allItems("v1/classifiers");
-  if (!found.length) return createView();
+  if (!found.length)
+    return may("write") ? createView() : card("No classifiers yet", h("p.soft", "A key that may write can make one."));
   const list = h("ul.classifiers");
   const title = "Find a classifier";
   const search = h("input", { type: "search", "aria-label": title, placeholder: title, oninput: draw });
@@ -47,5 +49,8 @@ export async function homeView() {
     h("a.button", { href: "#/start" }, "Start from unlabelled texts"),
     h("a.button.primary", { href: "#/new" }, "New classifier"),
   );
-  return [h("div.row.spread", h("h1", "Classifiers"), ways), card(null, found.length >= SEARCHED_FROM && search, list)];
+  return [
+    h("div.row.spread", h("h1", "Classifiers"), may("write") && ways),
+    card(null, found.length >= SEARCHED_FROM && search, list),
+  ];
 }

@@ -6,6 +6,7 @@ import { onChange } from "./guide/answers.js";
 import { edits } from "./shared/edits.js";
 import { listenForKeys } from "./shared/keys.js";
 import { offeredModels } from "./shared/model-field.js";
+import { may } from "./shared/role.js";
 import { messageOf } from "./shared/wording.js";
 import { flawsCard } from "./understand/flaws.js";
 import { labelThresholdsCard } from "./understand/label-thresholds.js";
@@ -50,11 +51,12 @@ export async function understandTab(context) {
   function draw(report) {
     const { classifier } = context;
     const tested = report.accuracy !== null;
-    overall.show(report, () => tested && overallCard(report, measure));
+    overall.show(report, () => tested && overallCard(report, may("write") && measure));
     advice.show(report.advice, () => adviceCard(report));
     byLabel.hidden = !tested;
     labels.show(report.labels, () => labelsCard(report));
     confusions.show([report.labels, report.confusions], () => confusionsCard(report));
+    if (!may("write")) return;
     flaws.show(report);
     const thresholds = [report.thresholds, classifier.min_confidence, classifier.target_precision];
     threshold.show(thresholds, () => tested && thresholdCard(context, report));
@@ -86,6 +88,7 @@ export async function understandTab(context) {
   draw(first);
   listenForKeys(context.signal);
   onChange(context, reload);
+  if (!may("write")) return [problem, h("div.columns", overall, advice), byLabel];
   return [
     problem,
     h("div.columns", overall, advice),

@@ -79,6 +79,7 @@ def tour_of_a_classifier(client, name, file):
     assert client.cross_validate(name).version == client.wait(name).version
     client.export(name, file.with_name("bundle.zip"))
     client.export_examples(name, file.with_name("definition.json"))
+    assert not client.apply(file.with_name("definition.json"))[0].changes.settings
     client.fetch(name, saved := file.with_name("saved"))
     assert client.send(f"{name}-sent", saved).version == 1
 

@@ -160,6 +160,12 @@ class Checked(RuleBasedStateMachine):
             newest, *_ = self.versions().values()
             asked = {"examples": labelled, "version": newest["version"]}
             mistakes = ok(self.client.post(f"{URL}/evaluate", json=asked))["mistakes"]
+            if self.multi_label:  # A threshold of 0 gives a tag even where its score is 0.
+                mistakes = [
+                    x
+                    for x in mistakes
+                    if {k for k, p in x["prediction"]["scores"].items() if p} != {*x["truth"]}
+                ]
             # A build leaves out tags that were given before a tag which their text seems to have.
             left_out = len(self.examples()) - newest["examples"] if self.multi_label else 0
             assert len(mistakes) <= left_out, mistakes

@@ -9,9 +9,11 @@ from hypothesis.stateful import run_state_machine_as_test
 from handful.service.monitoring import entries as log
 from handful.service.monitoring import routes as monitoring
 from handful.service.monitoring import writer as log_writer
-from tests.mixed.machine import WRITES, Machine
+from tests.mixed.machine import WRITES
+from tests.mixed.team import TeamMachine
 from tests.receivers import SECRET, SECRET_ENV, Receiver
 from tests.teachers import Teacher
+from tests.tour import keyed
 
 
 def test_features_are_right_together(deployment, monkeypatch):
@@ -20,14 +22,15 @@ def test_features_are_right_together(deployment, monkeypatch):
     monkeypatch.setenv(SECRET_ENV, SECRET)
     teacher, receiver = map(deployment.enter_context, (Teacher(), Receiver()))
     outside = {"teachers": {"big": teacher.spec()}, "webhooks": [receiver.spec()]}
-    client = deployment.replica(keep_versions=2, **outside)
+    client = keyed(deployment, keep_versions=2, **outside)
+    labeller = deployment.key(scope="label", name="ana")
 
     sequences, rounds = (40, 3) if settings.get_current_profile_name() == "soak" else (4, 1)
 
     def start():
         # Predictions' ids decide which of them the review queue draws.
         monkeypatch.setattr(log, "os", SimpleNamespace(urandom=Random(0).randbytes))
-        return Machine(deployment, client, teacher, receiver)
+        return TeamMachine(deployment, client, teacher, receiver, labeller=labeller)
 
     run_state_machine_as_test(
         start,

@@ -46,6 +46,11 @@ def test_a_stored_folder_gives_its_answers_and_can_be_edited(
         client = deployment.replica()
         client.headers.update(recorded["headers"])
         for verb, path, body, reply in recorded["calls"]:
+            for rows in ("examples", "texts") if path.endswith("/definition") else ():
+                # Earlier releases gave them by age.
+                reply.get(rows, []).sort(
+                    key=lambda x: (x["text"], x.get("text_pair") or "", x["id"])
+                )
             assert_holds(client.request(verb, path, json=body).json(), reply, path)
         for name in (x["name"] for x in client.get(CLASSIFIERS).json()["items"]):
             saved = {"file": client.get(f"{CLASSIFIERS}/{name}/saved").content}

@@ -3,6 +3,7 @@
 import { questionText } from "../ask/repeated.js";
 import { button, counted, failure, fill, h, meter, note } from "../dom.js";
 import { offeredModels } from "../shared/model-field.js";
+import { may } from "../shared/role.js";
 import { gist, hasCode, worded } from "../shared/wording.js";
 
 /** @import { ClassifierContext } from "./context.js" */
@@ -27,7 +28,7 @@ export function banner(context) {
     const words = h(trouble ? "p.soft.cut" : "p.soft", { role: "status" }, trouble ? "Reconnecting…" : learning);
     return h(
       version ? "div.building.slim" : "div.building",
-      (status === "adapting" || Boolean(reading)) && !trouble?.permanent && [words, gauge, cancel],
+      (status === "adapting" || Boolean(reading)) && !trouble?.permanent && [words, gauge, may("write") && cancel],
     );
   }
 
@@ -36,7 +37,7 @@ export function banner(context) {
 
   function otherLanguage() {
     const { model, coded_warnings: warnings } = context.classifier;
-    const warning = model !== "multilingual" && warnings.find(hasCode("language_unknown"));
+    const warning = may("write") && model !== "multilingual" && warnings.find(hasCode("language_unknown"));
     if (warning && offered === undefined) {
       offered = false;
       offeredModels()
@@ -89,7 +90,8 @@ export function banner(context) {
 function notices(context) {
   const { name, version, pinned, promote, waiting, model, coded_error: error } = context.classifier;
   /** @param {string} title @param {object} change */
-  const setting = (title, change) => button(".small", title, () => context.change("PATCH", context.path(), change));
+  const setting = (title, change) =>
+    may("write") && button(".small", title, () => context.change("PATCH", context.path(), change));
   const unpin = setting(promote === "always" ? "Use the latest" : "Stop holding it", { version: "latest" });
   return [
     context.trouble?.permanent && failure(context.trouble.message),

@@ -34,10 +34,10 @@ export class ClassifierContext extends EventTarget {
 
   /**
    * Any request that answers with the classifier. It does not wait for the build, and returns the reply.
-   * @param {string} verb @param {string} path @param {object} [body]
+   * @param {string} verb @param {string} path @param {object} [body] @param {Record<string, string>} [headers]
    */
-  async change(verb, path, body) {
-    return this.#changed(await call(verb, `${path}${path.includes("?") ? "&" : "?"}wait=0`, body));
+  async change(verb, path, body, headers) {
+    return this.#changed(await call(verb, `${path}${path.includes("?") ? "&" : "?"}wait=0`, body, undefined, headers));
   }
 
   /** After a request that changed the classifier, but answered with something else. */

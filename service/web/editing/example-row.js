@@ -1,6 +1,6 @@
 // One example in the list. A removed one keeps its place, so that no other slides under the pointer.
 
-import { fill, h } from "../dom.js";
+import { fill, h, moment } from "../dom.js";
 import { keyHint, shortcut } from "../shared/keys.js";
 import { namesIn } from "../shared/label-picker.js";
 import { badgesOf, pickerFor, unsavedMark, wordsOf } from "./parts.js";
@@ -19,10 +19,11 @@ export function exampleRow(context, stored, reload) {
   const change = h("button.small", { "aria-expanded": "false", onclick: toggle }, "Relabel");
   const onRemove = () => remove(context, example, { show: becoming(example, true), hide: becoming(example) });
   const erase = h("button.small.danger", { onclick: onRemove }, "Remove");
-  const origin = h("span.soft", " (from the teacher)");
+  const giver = stored.source === "teacher" ? "the teacher" : stored.author;
+  const origin = h("span.soft", { title: stored.labelled_at && moment(stored.labelled_at) }, ` (from ${giver})`);
   const row = h(
     "li.example",
-    h("p.text", wordsOf(example), example.source === "teacher" && origin),
+    h("p.text", wordsOf(example), giver && origin),
     labels,
     h("div.row.actions", change, erase),
     editor,

@@ -15,6 +15,7 @@ import { currentLabels, labelText } from "./saving.js";
 /** @import { Context, Labelling } from "../shared/types.js" */
 
 const PAGE = 25;
+const SOURCES = { "": "Anyone", definition: "A definition", person: "A person", teacher: "The teacher" };
 
 const draftOf = remembered((_, classifier) => ({
   fields: inputsFor(classifier, "Type or paste a text, then choose its label"),
@@ -25,6 +26,8 @@ const draftOf = remembered((_, classifier) => ({
 export async function examplesTab(context) {
   const search = h("input", { type: "search", maxlength: 200 });
   const filter = h("select", { onchange: () => showLabel(filter.value) });
+  const sources = Object.entries(SOURCES).map(([value, title]) => h("option", { value }, title));
+  const source = h("select", { onchange: () => showLabel(filter.value) }, sources);
   const [editor, list] = [h("div.stack"), h("div.stack")];
   /** @type {(string | null)[]} */
   let cursors = [null];
@@ -35,7 +38,13 @@ export async function examplesTab(context) {
     list,
     () => {
       if (edits.pending) reload();
-      const wanted = { limit: PAGE, search: searched, label: filter.value, cursor: cursors.at(-1) };
+      const wanted = {
+        limit: PAGE,
+        search: searched,
+        label: filter.value,
+        source: source.value,
+        cursor: cursors.at(-1),
+      };
       return call("GET", `${context.path("examples")}?${query(wanted)}`);
     },
     (/** @type {{items: ExampleReply[], next_cursor: string | null}} */ { items, next_cursor: next }) => {
@@ -117,6 +126,7 @@ export async function examplesTab(context) {
     "form.row.fields",
     { onsubmit },
     field("Show", filter),
+    field("Given by", source),
     field("Search", search),
     h("button", "Search"),
   );

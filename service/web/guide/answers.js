@@ -1,15 +1,14 @@
 // What a person says of stored texts, as edits.
 
-import { statusOf } from "../api.js";
+import { isAnothers, problemOf } from "../api.js";
+import { announce } from "../dom.js";
 import { edits } from "../shared/edits.js";
-import { isSameLabelling } from "../shared/label-picker.js";
-import { allItems } from "../shared/loading.js";
+import { messageOf } from "../shared/wording.js";
 
 /** @import { Context, Labelling } from "../shared/types.js" */
 /** @import { Edit } from "../shared/edits.js" */
 
 /** @typedef {Labelling & {id: string, skip?: boolean, undo?: boolean, overwrite?: boolean}} Answer */
-/** @typedef {{id: string, labelling: Labelling | null, skipped: boolean}} State */
 
 /** @param {Context} context @param {Answer[]} answers @param {Pick<Edit, "title" | "show" | "hide">} view */
 export function answer(context, answers, view) {
@@ -18,43 +17,27 @@ export function answer(context, answers, view) {
 
 /** The server keeps each text's history, so an undo only names the texts. @param {Context} context @param {Answer[]} answers */
 export function requestsFor(context, answers) {
-  /**
-   * A repeat would enter the history twice, so a retry first checks whether the request arrived.
-   * @param {Answer[]} texts @param {boolean} answered Whether the answers hold after it.
-   */
-  function step(texts, answered) {
-    let [tried, done] = [false, false];
-    async function attempt() {
-      const states = tried ? await lookUp(context, answers) : [];
-      const left = states.length ? texts.filter(({ id }) => states.some((x) => x.id === id)) : texts;
-      done ||= states.length > 0 && states.every((state) => holds(answers, state)) === answered;
-      tried = true;
-      if (done) return context.refresh();
-      await context.change("POST", context.path("texts", "labels"), { texts: left });
-      done = true;
-    }
-    // One erased text has the whole request refused, and the second attempt leaves it out.
-    return () => attempt().catch((error) => (statusOf(error) === 404 ? attempt() : Promise.reject(error)));
-  }
-  const undoing = answers.map(({ id }) => ({ id, undo: true }));
-  return { send: step(answers, true), takeBack: step(undoing, false) };
-}
+  /** The texts that have been erased, or that another person has answered. @type {Set<unknown>} */
+  const lost = new Set();
 
-/** Those that are still stored. @param {Context} context @param {Answer[]} answers @returns {Promise<State[]>} */
-async function lookUp(context, answers) {
-  const found = [];
-  for (const { id } of answers) {
-    const matching = await allItems(context.path("texts"), { search: id, wait: "0" });
-    found.push(...matching.filter((text) => text.id === id));
+  /** A repeat would enter the history twice, so every retry bears the same key. @param {Answer[]} given */
+  function step(given) {
+    const once = { "Idempotency-Key": crypto.getRandomValues(new BigUint64Array(2)).join("") };
+    const left = () => given.filter(({ id }) => !lost.has(id));
+    /** @returns {Promise<unknown>} */
+    const attempt = () =>
+      context.change("POST", context.path("texts", "labels"), { texts: left() }, once).catch((error) => {
+        // One such text has the whole request refused, so the next attempt leaves it out.
+        const id = problemOf(error)?.params.id;
+        if (!left().some((x) => x.id === id) || left().length === 1) throw error;
+        lost.add(id);
+        if (isAnothers(error)) announce(`One was left out. ${messageOf(error)}`);
+        return attempt();
+      });
+    return attempt;
   }
-  return found;
-}
 
-/** @param {Answer[]} answers @param {State} state */
-function holds(answers, { id, labelling, skipped }) {
-  const given = answers.find((x) => x.id === id);
-  if (!given || given.skip) return skipped;
-  return labelling !== null && (given.overwrite === false || isSameLabelling(given, labelling));
+  return { send: step(answers), takeBack: step(answers.map(({ id }) => ({ id, undo: true }))) };
 }
 
 /** @param {Context} context */

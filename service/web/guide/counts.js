@@ -3,6 +3,7 @@
 import { call } from "../api.js";
 import { button, card, counted, field, fill, h, percent } from "../dom.js";
 import { follow, loader, query } from "../shared/loading.js";
+import { may } from "../shared/role.js";
 import { treeRows } from "../shared/tree.js";
 import { worded } from "../shared/wording.js";
 import { addressOf, onwards } from "./steps.js";
@@ -28,7 +29,7 @@ export function countsStep(context) {
   const chosen = () => (by.value ? [...new Set([by.value, thenBy.value].filter(Boolean))] : []);
 
   async function ask() {
-    if (!by.length) await offerColumns();
+    if (!by.length) offerColumns();
     second.hidden = !by.value || thenBy.length < 3;
     const columns = chosen().map((x) => query({ by: x }));
     for (;;) {
@@ -39,9 +40,8 @@ export function countsStep(context) {
     }
   }
 
-  async function offerColumns() {
-    /** @type {{columns: string[]}} */
-    const { columns } = await call("GET", `${context.path("texts")}?limit=1&wait=0`);
+  function offerColumns() {
+    const columns = context.classifier.text_columns;
     /** @param {string} key */
     const options = (key) =>
       columns.map((x) => h("option", { value: x, selected: x === sessionStorage.getItem(key) }, x));
@@ -73,7 +73,7 @@ export function countsStep(context) {
     return [
       counts.checked
         ? counts.note && h("p.note", counts.coded_notes.map(worded).join(" "))
-        : h("p.note", unchecked, check, " to correct them."),
+        : h("p.note", unchecked, may("label") && [check, " to correct them."]),
       card(null, heading("h2", "All texts", counts), figures(counts, scaleOf([counts])), legend(counts, overlap)),
       segments.length > 0 && segmentCards(segments, chosen(), figures),
     ];
@@ -82,6 +82,7 @@ export function countsStep(context) {
   const load = loader(place, ask, draw);
   load();
   context.addEventListener("settled", load);
+  if (!may("write")) return [choice, progress, place];
   const within = withinLabels(context, (other, column) => sessionStorage.setItem(memoryOf(other), column));
   return [choice, progress, place, within, onwards("Next: download", addressOf(name, "download"))];
 }

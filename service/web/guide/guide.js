@@ -2,15 +2,15 @@
 
 import { card, fill, h } from "../dom.js";
 import { listenForKeys } from "../shared/keys.js";
+import { may } from "../shared/role.js";
 import { confirmStep } from "./confirm.js";
 import { countsStep } from "./counts.js";
 import { downloadStep } from "./download.js";
 import { labelsStep } from "./labels.js";
-import { addressOf, stepper, stillReading } from "./steps.js";
+import { addressOf, ownSteps, stepper, stillReading } from "./steps.js";
 import { textsStep } from "./texts.js";
 
 /** @import { Context } from "../shared/types.js" */
-/** @import { Step } from "./steps.js" */
 
 const STEPS = {
   texts: textsStep,
@@ -23,14 +23,21 @@ const STEPS = {
 /** @param {Context} context @param {string} [wanted] */
 export function guideTab(context, wanted = "") {
   const { name, texts } = context.classifier;
-  const step = Object.hasOwn(STEPS, wanted) ? /** @type {Step} */ (wanted) : "texts";
+  const step = ownSteps().find((x) => x === wanted) ?? ownSteps()[0];
   const needsAnswers = step !== "texts" && step !== "labels";
   const body = h("div.stack");
 
   function open() {
     if (needsAnswers && !texts) {
       const add = h("a.button.primary", { href: addressOf(name, "texts") }, "Add texts");
-      fill(body, card("No texts are stored yet", h("p.soft", "This step works on stored texts."), h("div.row", add)));
+      fill(
+        body,
+        card(
+          "No texts are stored yet",
+          h("p.soft", "This step works on stored texts."),
+          may("write") && h("div.row", add),
+        ),
+      );
     } else if (needsAnswers && !context.classifier.version) {
       fill(body, stillReading());
       context.addEventListener("settled", open, { once: true });

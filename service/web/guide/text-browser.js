@@ -170,7 +170,8 @@ export function textBrowser(context, erased) {
       const showing = (/** @type {{labelling: Labelling | null, skipped: boolean}} */ now) => () =>
         fill(state, badges(Object.assign(text, now)));
       const view = { show: showing({ labelling, skipped: false }), hide: showing(before) };
-      answer(context, [{ id: text.id, ...labelling }], { title: describeLabelling(labelling), ...view });
+      const overwrite = before.labelling ? { overwrite: true } : {}; // The person has seen that answer.
+      answer(context, [{ id: text.id, ...labelling, ...overwrite }], { title: describeLabelling(labelling), ...view });
       cancel();
     }
 

@@ -1,11 +1,12 @@
 // What a person says of logged predictions, as edits.
 
-import { call, statusOf } from "../api.js";
+import { call, isAnothers, statusOf } from "../api.js";
 import { h } from "../dom.js";
 import { labelNames } from "../guide/answers.js";
 import { edits } from "../shared/edits.js";
 import { keyHint, shortcut } from "../shared/keys.js";
 import { describeLabelling, labelPicker, namesIn } from "../shared/label-picker.js";
+import { may } from "../shared/role.js";
 import { withParents } from "../shared/tree.js";
 
 /** @import { GivenFeedback, Logged } from "openapi" */
@@ -16,7 +17,7 @@ const learning = new Set();
 
 /**
  * @param {Context} context
- * @param {(Labelling & {prediction: string, learn: boolean, undo?: boolean})[]} feedback
+ * @param {(Labelling & {prediction: string, learn: boolean, undo?: boolean, overwrite?: boolean})[]} feedback
  * @returns {Promise<void>}
  */
 export async function sendFeedback(context, feedback) {
@@ -24,6 +25,7 @@ export async function sendFeedback(context, feedback) {
   try {
     await call("POST", `${context.path("feedback")}?wait=0`, { feedback });
   } catch (error) {
+    if (isAnothers(error) || !may("write")) throw error;
     // The server answers 409 for a recently erased prediction, as for one that is not logged yet.
     if (statusOf(error) !== 404 && statusOf(error) !== 409) throw error;
     const found = await stillLogged(
@@ -66,6 +68,7 @@ export function giveFeedback(context, entry, labelling, view) {
   const learn = learns(context, entry) || Boolean(before?.learned);
   const said = { labels: namesIn(labelling), out_of_scope: Boolean(labelling.out_of_scope), learned: learn };
   const now = /** @type {GivenFeedback} */ (said); // Only the server knows whether it was right, or drawn at random.
+  const overwrite = before?.author ? { overwrite: true } : {}; // The person has seen that answer.
   const withdrawal = { prediction, undo: true, learn };
   const earlier = before?.out_of_scope ? { out_of_scope: true } : { labels: before?.labels };
   const restoring = before ? [withdrawal, { prediction, ...earlier, learn: before.learned }] : [withdrawal];
@@ -76,7 +79,7 @@ export function giveFeedback(context, entry, labelling, view) {
   };
   edits.make({
     title: `${describeLabelling(labelling)}${learn ? ", as an example" : ""}`,
-    send: () => sendFeedback(context, [{ prediction, ...labelling, learn }]),
+    send: () => sendFeedback(context, [{ prediction, ...labelling, learn, ...overwrite }]),
     takeBack: () => sendFeedback(context, restoring),
     show: showing(now, view.show),
     hide: showing(before, view.hide),

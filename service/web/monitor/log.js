@@ -191,6 +191,7 @@ export function logView(context) {
         moment(created_at),
         `version ${version}`,
         text != null && input_id != null && `id ${input_id}`,
+        feedback?.author && `answered by ${feedback.author}`,
         feedback?.learned && "an example",
       ];
       const said =

@@ -3,6 +3,7 @@
 import { call } from "../api.js";
 import { button, card, field, h, moment } from "../dom.js";
 import { loader, query } from "../shared/loading.js";
+import { may } from "../shared/role.js";
 import { addressOf, guessOf, textOf } from "./entries.js";
 import { figuresTable } from "./figures.js";
 import { filterLog } from "./log.js";
@@ -36,16 +37,16 @@ export function overview(context) {
   async function ask() {
     const [statistics, newest] = await Promise.all([
       call("GET", `${context.path("stats")}?${query({ by, since: earliest(by).toISOString() })}`),
-      call("GET", `${context.path("predictions")}?limit=1`),
+      may("write") && call("GET", `${context.path("predictions")}?limit=1`),
     ]);
-    return { ...statistics, newest: newest.items[0] };
+    return { ...statistics, newest: newest.items?.[0] };
   }
 
   /** @param {StatisticsReply & {newest?: Logged}} statistics */
   function draw(statistics) {
     const { alerts, periods, versions, newest } = statistics;
     setting.follow(newest);
-    if (!newest) return emptyCard(context, refresh);
+    if (!newest && may("write")) return emptyCard(context, refresh);
     controls.append(refresh);
     const rows = versions.toReversed().map((x) => ({ ...x, title: `Version ${x.version}` }));
     return [
@@ -62,7 +63,7 @@ export function overview(context) {
         ? [trends(statistics), card("By version", figuresTable("Version", rows))]
         : card(
             "Nothing was logged in this time",
-            h("p.soft", `The newest prediction is from ${moment(newest.created_at)}.`),
+            newest && h("p.soft", `The newest prediction is from ${moment(newest.created_at)}.`),
           ),
     ];
   }
@@ -82,7 +83,7 @@ export function overview(context) {
   }
 
   load();
-  return [place, setting.element];
+  return [place, may("write") && setting.element];
 }
 
 /** @param {Context} context @param {HTMLElement} refresh */
@@ -128,10 +129,12 @@ function alertCard(context, { kind, since, label, message, advice, examples }) {
     h("p", message),
     rows.length > 0 && h("ul.plain.items", { "aria-label": "Examples" }, rows),
     h("p", h("strong", "What to do. "), advice),
-    h(
-      "div.row",
-      kind !== "empty" && ways,
-      h("a.button", { href: addressOf(context, "log"), onclick }, "See them in the log"),
-    ),
+    may("write")
+      ? h(
+          "div.row",
+          kind !== "empty" && ways,
+          h("a.button", { href: addressOf(context, "log"), onclick }, "See them in the log"),
+        )
+      : may("label") && h("div.row", review),
   );
 }

@@ -6,6 +6,7 @@ import { labelNames } from "../guide/answers.js";
 import { edits } from "../shared/edits.js";
 import { brieflyInert, keyHint, present, shortcut } from "../shared/keys.js";
 import { namesIn } from "../shared/label-picker.js";
+import { may } from "../shared/role.js";
 import { messageOf } from "../shared/wording.js";
 import { addressOf, guessOf, textOf, truthOf } from "./entries.js";
 import { feedbackPicker, giveFeedback, learnSwitch } from "./feedback.js";
@@ -125,7 +126,11 @@ export function reviewView(context) {
       h(
         "div.row",
         button("", skipped.size ? `Go back to the ${skipped.size} skipped` : "Look again", again),
-        h("a.button", { href: addressOf(context, "overview") }, on ? "See the figures" : "Set up the log"),
+        h(
+          "a.button",
+          { href: addressOf(context, "overview") },
+          on || !may("write") ? "See the figures" : "Set up the log",
+        ),
       ),
     );
   }

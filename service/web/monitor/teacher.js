@@ -4,6 +4,7 @@ import { call } from "../api.js";
 import { announce, button, card, counted, field, guarded, h, moment, note, percent, table } from "../dom.js";
 import { wordsOf } from "../guide/questions.js";
 import { follow, loader } from "../shared/loading.js";
+import { may } from "../shared/role.js";
 import { worded } from "../shared/wording.js";
 import { timeChart } from "./time-chart.js";
 
@@ -27,8 +28,8 @@ export function teacherView(context) {
     (/** @type {TeacherReport} */ report) => [
       report.fault && note(`The last call failed. ${report.fault}`),
       report.requests > 0 && takeover(report),
-      settingCard(context, report, load),
-      (report.teacher || report.examples > 0) && examplesCard(context, report, load),
+      may("write") ? settingCard(context, report, load) : card("Teacher", h("p", STATES[report.state])),
+      may("write") && (report.teacher || report.examples > 0) && examplesCard(context, report, load),
       report.people.texts > 0 && besidePeople(report),
     ],
   );

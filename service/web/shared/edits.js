@@ -1,6 +1,6 @@
 // The one way to send an edit: shown at once, sent in order, and never lost or failed in silence.
 
-import { statusOf } from "../api.js";
+import { isAnothers, statusOf } from "../api.js";
 import { counted, fill, h } from "../dom.js";
 import { messageOf } from "./wording.js";
 
@@ -27,7 +27,7 @@ class Edits extends EventTarget {
   #sending = Promise.resolve();
   #failure = "";
   #refused = false;
-  /** What was not saved because its text or label no longer exists. @type {string[]} */
+  /** What was not saved because its text or label is gone, or another person has answered it. @type {string[]} */
   #dropped = [];
   #last = "";
   #words = h("p.grow", { role: "status" });
@@ -125,7 +125,7 @@ class Edits extends EventTarget {
         await this.#unsent[0].send();
         this.#unsent.shift();
       } catch (error) {
-        if (statusOf(error) === GONE) this.#drop(messageOf(error));
+        if (statusOf(error) === GONE || isAnothers(error)) this.#drop(messageOf(error));
         else [this.#failure, this.#refused] = [messageOf(error), statusOf(error) === INVALID];
       }
     }

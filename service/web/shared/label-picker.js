@@ -2,6 +2,7 @@
 
 import { counted, fill, h } from "../dom.js";
 import { keyHint, shortcut } from "./keys.js";
+import { may } from "./role.js";
 import { lastPart, parentsOf, within } from "./tree.js";
 
 /** @import { Labelling } from "./types.js" */
@@ -69,11 +70,12 @@ export function labelPicker({ names: known, multi, offered = [], others = [], ca
   const branches = parents.length > 0 && h("div.row.words", { role: "group", "aria-label": "Branches" });
   /** The parent whose labels are shown, if any. */
   let branch = "";
+  const finding = may("write") ? "Find or add a label" : "Find a label";
   /** @type {HTMLInputElement} */
   const search = h("input", {
     type: "search",
-    "aria-label": "Find or add a label",
-    placeholder: "Find or add a label",
+    "aria-label": finding,
+    placeholder: finding,
     autocomplete: "off",
     oninput: draw,
     onkeydown,
@@ -160,7 +162,9 @@ export function labelPicker({ names: known, multi, offered = [], others = [], ca
     const fresh = meant.filter((name) => !names.includes(name) && !parents.includes(name));
     if (meant.length < 2 && !fresh.length) return null;
     const obstacle =
-      !multi && meant.length > 1 ? "A text has one label here. Type one name." : fresh.length && cannotAdd?.();
+      !multi && meant.length > 1
+        ? "A text has one label here. Type one name."
+        : fresh.length && (may("write") ? cannotAdd?.() : "No label matches.");
     if (obstacle) return !matched && h("span.soft", obstacle);
     const quoted = (fresh.length ? fresh : meant).map((name) => `“${name}”`).join(", ");
     const title = fresh.length ? `Add the label${fresh.length > 1 ? "s" : ""} ${quoted}` : `Tick ${quoted}`;

@@ -10,7 +10,7 @@ import { figure, level } from "./figures.js";
 /** @import { Report } from "openapi" */
 /** @import { Context } from "../shared/types.js" */
 
-/** @param {Report} report @param {HTMLElement} measure */
+/** @param {Report} report @param {HTMLElement | false} measure */
 export function overallCard(report, measure) {
   const { accuracy, checked_accuracy: checked, threshold, mean_distance: distance } = report;
   const estimate = report.plain_accuracy ?? accuracy;

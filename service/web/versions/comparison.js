@@ -5,6 +5,7 @@ import { button, card, counted, field, fill, h, percent } from "../dom.js";
 import { wordsOf } from "../guide/questions.js";
 import { truthOf } from "../monitor/entries.js";
 import { loader, query } from "../shared/loading.js";
+import { may } from "../shared/role.js";
 import { gist } from "../shared/wording.js";
 import { serveButton } from "./serving.js";
 
@@ -47,7 +48,10 @@ export function comparisonCard(context) {
     if (!found) return h("p.soft", "Choose two different versions.");
     const { a, b, verdict, plain_accuracy: plain, accuracy: balanced } = found;
     const reach = Math.max(0.05, ...[plain, balanced].flatMap((x) => [-x.difference.low, x.difference.high]));
-    const serve = b !== context.classifier.version && serveButton(context, b, verdict === "worse" ? "" : ".primary");
+    const serve =
+      may("write") &&
+      b !== context.classifier.version &&
+      serveButton(context, b, verdict === "worse" ? "" : ".primary");
     return [
       h("div.row.spread", h("p.grow.wide", { role: "status" }, h("strong", gist(found.summary))), serve),
       h("div.columns", difference("Accuracy", plain, reach), difference("Balanced accuracy", balanced, reach)),

@@ -5,6 +5,7 @@ import { intervalBar } from "../charts.js";
 import { counted, h, moment, percent } from "../dom.js";
 import { guessOf } from "../monitor/entries.js";
 import { edits } from "../shared/edits.js";
+import { may } from "../shared/role.js";
 import { worded } from "../shared/wording.js";
 import { serveButton } from "./serving.js";
 
@@ -24,7 +25,11 @@ export function versionRow(context, version, versions) {
     h(
       "div",
       h("div.row.words", h("h3", `Version ${number}`), badges),
-      h("p.soft", `${moment(version.created_at)} · ${counted(version.examples, "example")}`),
+      h(
+        "p.soft",
+        `${moment(version.created_at)} · ${counted(version.examples, "example")}`,
+        version.author && ` · ${version.author}`,
+      ),
       h("p.soft", changed),
     ),
     score(
@@ -32,7 +37,10 @@ export function versionRow(context, version, versions) {
       report.plain_accuracy ?? report.accuracy,
     ),
     versions.some((x) => x.test) ? score("Test set", test?.plain_accuracy) : h("div"),
-    h("div.row.actions", keepSwitch(context, version), !serving && serveButton(context, number, ".small")),
+    h(
+      "div.row.actions",
+      may("write") && [keepSwitch(context, version), !serving && serveButton(context, number, ".small")],
+    ),
     held && h("p.soft.whole", worded(held)),
     answer && h("p.whole", h("span.soft", "Its answer: "), h("span.badge", guessOf(answer))),
   );

@@ -6,6 +6,7 @@ import { countLogged } from "../monitor/erasing.js";
 import { edits } from "../shared/edits.js";
 import { listenForKeys } from "../shared/keys.js";
 import { allItems, loader } from "../shared/loading.js";
+import { may } from "../shared/role.js";
 import { comparisonCard } from "./comparison.js";
 import { promotionCard } from "./promotion.js";
 import { testSetCard } from "./test-set.js";
@@ -42,12 +43,19 @@ export async function versionsTab(context) {
   /** @param {Described[]} versions */
   function draw(versions) {
     comparison.offer(versions);
+    if (!may("write")) comparison.useTestSet(versions.filter((x) => x.test).length);
     const rows = versions.map((version) => versionRow(context, version, versions));
     return h("ul.plain.items", { "aria-label": "Versions" }, rows);
   }
 
   const load = loader(list, ask, draw);
   const comparison = comparisonCard(context);
+  const changes = h("a", { href: `#/activity/changes/${context.classifier.name}` }, "See who changed what");
+  context.addEventListener("settled", load);
+  if (!may("write")) {
+    await load();
+    return [card("Versions", list, h("p", changes)), comparison.element];
+  }
   const promotion = promotionCard(context);
   const testSet = testSetCard(context, (count) => {
     comparison.useTestSet(count);
@@ -75,7 +83,6 @@ export async function versionsTab(context) {
   }
 
   listenForKeys(context.signal);
-  context.addEventListener("settled", load);
   await load();
   return [
     card(
@@ -85,6 +92,7 @@ export async function versionsTab(context) {
         "Each change to the examples makes one. Old ones are removed in time, unless you keep them. Rolling back changes which answers, and leaves the examples alone.",
       ),
       list,
+      h("p", changes),
       h("form.row.fields", { onsubmit }, field("Try a text on every version", text), h("button", "Try it")),
       h(
         "div.row.spread",

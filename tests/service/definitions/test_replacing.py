@@ -13,7 +13,8 @@ FIRST, *OTHERS = BODY["examples"]
 
 
 def examples(client, **query):
-    return get(client, "/examples", limit=1000, **query)["items"]
+    found = get(client, "/examples", limit=1000, **query)["items"]
+    return [{name: value for name, value in x.items() if name != "labelled_at"} for x in found]
 
 
 def put(client, body=BODY, **query):
@@ -52,7 +53,8 @@ def test_a_dry_run_says_what_a_put_then_does(client):
         "creates": False,
         "changes": {"added": 1, "relabelled": 1, "removed": 1, "unchanged": 9, "kept": 4}
         | {"overruled": 0, "labels_added": ["hail"], "labels_removed": [], "labels_renamed": {}}
-        | {"labels_described": [], "texts": 0, "options": ["seed"], "label_shares": False},
+        | {"labels_described": [], "texts": 0, "options": ["seed"], "label_shares": False}
+        | {"settings": {"seed": {"from": 0, "to": 3}}},
     }
     assert (examples(client), client.get(URL).headers["etag"]) == (before, etag)
     put(client, body)
@@ -146,7 +148,7 @@ def test_listed_examples_can_be_sent_back_as_they_were(client):
     ok(client.patch(f"{URL}/examples/{given['id']}", json=back))
     assert examples(client) == before
     assert learned["picked"]
-    post(client, "/examples", examples=before)
+    post(client, "/examples", examples=ok(client.get(f"{URL}/examples"))["items"])
     assert examples(client) == before
     create(client, BODY | {"name": "copy", "examples": before})
     assert ok(client.get(f"{CLASSIFIERS}/copy/examples?source=person"))["items"] == []
