@@ -30,6 +30,8 @@ def _run(main, settings, log):
         os.dup2(file.fileno(), 1)
         os.dup2(file.fileno(), 2)
     os.environ[SECRET_ENV] = SECRET
+    # The list is global, and ours would have the parser's fork server import torch at each start.
+    FORKS.set_forkserver_preload(["handful.service.uploads"])
     main(Settings(**settings, threads=1, job_niceness=0, device="cpu"))
 
 
