@@ -38,6 +38,7 @@ from handful.core.learning.progress import Report
 from handful.core.learning.unlabelled import SAMPLE
 from handful.core.options import Options, plan_for
 from handful.core.runtime.base import CompiledEncoder
+from handful.core.runtime.precision import in_default_precision, quick_by_default
 from handful.core.saved.checks import open_held_out, open_weights
 from handful.core.saved.folder import Files, Saved
 from handful.core.saved.manifest import Manifest, SavedLabel
@@ -61,6 +62,7 @@ class Definition:
     texts: Sequence[Row] = ()
     scale: Sequence[str] = ()
     """When `ordered`: the labels from low to high, unless their numbers say that."""
+    precision: str = "auto"
 
 
 @dataclass(frozen=True, eq=False)
@@ -114,7 +116,8 @@ class Fitted:
     def _encoder(self) -> CompiledEncoder:
         model = self._loaded.model
         method = plan_for(model, self.saved.manifest.options, {}).method
-        return self._loaded.engines.compile(model, method.encoder(model, self.classifier.adapters))
+        engines = self._loaded.rough if self.classifier.int8 else self._loaded.engines
+        return engines.compile(model, method.encoder(model, self.classifier.adapters))
 
     def _outputs(
         self, texts: Sequence[Text], *, spans: bool = False
@@ -157,7 +160,11 @@ def fit(given: Definition, device: str, report: Report = lambda _: None) -> Fitt
     texts, encode, features = _sample(given.texts), loaded.engines.base(model), None
     if texts:
         features = encode(plan.tokenise(model, as_texts(texts)), lambda _: report(0)).half()
-    built = build(model, plan, items, texts=features, encode=encode, report=report)
+    quick = given.precision == "auto" and quick_by_default(model)
+    building = loaded.quickest if quick else model
+    built = build(building, plan, items, texts=features, encode=encode, report=report)
+    if quick:
+        built = replace(built, classifier=in_default_precision(built.classifier, model))
     check_finite(built.classifier)
     tokenizer = model.backbone.tokenizer
     warnings = warnings_for(built.examples, built.support, tokenizer, plan.max_tokens, plan.prepare)

@@ -3,7 +3,7 @@
 import os
 import threading
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 from pathlib import Path
 
 import torch
@@ -27,6 +27,12 @@ class LoadedModel:
     checkpoint: Checkpoint
     model: Model
     engines: Engines
+    rough: Engines
+    """For classifiers in int8."""
+
+    @cached_property
+    def quickest(self) -> Model:
+        return self.model.quickest()
 
 
 ENGINE_IN_USE = threading.Lock()
@@ -42,7 +48,9 @@ def loaded_model(checkpoint: Checkpoint, device: str, backbone: Path | None = No
             spec, parts = checkpoint.read()
             place = {"name": str(backbone)} if backbone else {}
             bare = Model.of(spec, load_backbone(spec.backbone.model_copy(update=place)), key[1])
-            _LOADED[key] = LoadedModel(checkpoint, bare.with_parts(parts), Engines(_threads()))
+            exact = Engines(threads := _threads())
+            rough = Engines(threads, int8=True) if key[1].type == "cpu" else exact
+            _LOADED[key] = LoadedModel(checkpoint, bare.with_parts(parts), exact, rough)
         return _LOADED[key]
 
 

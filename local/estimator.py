@@ -5,7 +5,7 @@ from contextlib import nullcontext
 from dataclasses import asdict, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, Literal, Self
 
 import numpy as np
 import torch
@@ -50,6 +50,7 @@ class HandfulClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     - `texts`: unlabelled texts to learn from. `out_of_scope`: texts to turn away.
     - `min_confidence`, `min_in_scope`: when to abstain. Changing them needs no new fit. The first
       may also be `{label: value}`, with "*" for the rest.
+    - `precision`: "auto" as on a server, or "fp32" for answers that every processor repeats.
     - `progress`: whether a fit that takes over five seconds shows a bar.
 
     After `fit` it has `classes_` and `report_`.
@@ -79,6 +80,7 @@ class HandfulClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         min_confidence: float | Mapping[Any, float] | None = None,
         min_in_scope: float = DEFAULT_MIN_IN_SCOPE,
         device: str = "auto",
+        precision: Literal["auto", "fp32"] = "auto",
         progress: bool = True,
     ) -> None:
         self.method, self.model, self.steps, self.seed = method, model, steps, seed
@@ -87,6 +89,7 @@ class HandfulClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self.texts, self.out_of_scope, self.label_shares = texts, out_of_scope, label_shares
         self.min_confidence, self.min_in_scope = min_confidence, min_in_scope
         self.ordered, self.fields, self.device, self.progress = ordered, fields, device, progress
+        self.precision = precision
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -246,12 +249,14 @@ class HandfulClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         scale: Sequence[str] = (),
     ) -> Fitted:
         """From rows as the API takes them."""
+        if self.precision not in ("auto", "fp32"):
+            raise DataError(f'precision is {self.precision!r}. Give "auto" or "fp32".')
         options = {name: getattr(self, name) for name in BUILD_OPTIONS}
         options["multi_label"] = multi_label
         described = {} if self.descriptions is None else _by_name(self.descriptions)
         shares = _by_name(self.label_shares)
         definition = Definition(
-            self.model, options, examples, described, shares, labels, texts, scale
+            self.model, options, examples, described, shares, labels, texts, scale, self.precision
         )
         with progress_bar(self.progress) as report:
             return fit(definition, self.device, report)

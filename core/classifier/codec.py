@@ -32,8 +32,8 @@ from handful.core.data.embedded import Frame
 from handful.core.errors import CheckpointError
 
 FORMAT_VERSION = 3
-"""Format 2 added the memory and the scope's scripts, and format 3 the focus, levels, hierarchies
-and fields."""
+"""Format 2 added the memory and the scope's scripts, and format 3 the focus, levels, hierarchies,
+fields and int8."""
 ABOUT = "about.json"
 """The description, as a tensor of bytes."""
 
@@ -52,6 +52,8 @@ def to_bytes(classifier: Classifier) -> bytes:
         about["levels"] = classifier.levels
     if classifier.hierarchy:
         about["hierarchy"] = True
+    if classifier.int8:
+        about["int8"] = True
     if (projection := classifier.head.projection) and not projection.residual:
         about["residual"] = False
     named = {**classifier.adapters.tuned, **answering_weights(classifier)}
@@ -134,6 +136,7 @@ def from_bytes(content: bytes, device: torch.device | None = None) -> Classifier
             tuple(about.get("levels", ())),
             bool(about.get("hierarchy")),
             fields=fields,
+            int8=bool(about.get("int8")),
         )
     except (KeyError, ValueError, SafetensorError) as error:
         raise CheckpointError(CoreCode.weights_damaged(reason=repr(error))) from error

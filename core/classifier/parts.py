@@ -211,6 +211,8 @@ class Classifier:
     hierarchy: bool = False
     """Whether it reads its labels as paths. Weights before format 3 do not, whatever the names."""
     fields: Fields | None = None
+    int8: bool = False
+    """Whether its encoder runs in 8 bits wherever a CPU runs it."""
 
     @property
     def whole_up_to(self) -> int | None:

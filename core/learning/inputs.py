@@ -107,11 +107,13 @@ def read_inputs(
 
     paired, small_talk = mostly_paired(wanted), None
     general = remembered.general(model, unwatched, paired=paired)
-    found = _embed(model, lambda texts: encode(texts, watch), [*own, *negatives], known)
+    parts = partial(remembered.passage_features, model, unwatched)
+    found = _embed(model, lambda texts: encode(texts, watch), support.texts, known)
+    if unstored := [*names.values(), *negatives]:
+        found = torch.cat([found, parts(unstored)])
     embedded = Embedded.split(found[: len(own)], support, list(names))
     marked = Texts(negatives, found[len(own) :])
-    wholes, parts = embedded.features, partial(remembered.passage_features, model, unwatched)
-    vague, of_parents = list(filter(plan.names_a_parent, examples)), None
+    wholes, vague, of_parents = embedded.features, list(filter(plan.names_a_parent, examples)), None
     if tokens := plan.tokenise(model, [x.input for x in vague]):
         features = _embed(model, unwatched, tokens, [embeddings.get(x.input) for x in vague])
         by_text = dict(zip((x.input for x in vague), features, strict=True))
@@ -178,6 +180,8 @@ def _embed(
     known: Sequence[Tensor | None],
 ) -> Tensor:
     """Rounded to fp16, as stored ones are, so that an edit gives what a fresh start would."""
+    if not texts:
+        return torch.empty(0, model.feature_width, device=model.device, dtype=model.dtype)
     rows = {row: x.to(model.device) for row, x in enumerate(known) if x is not None}
     if missing := [row for row in range(len(texts)) if row not in rows]:
         rows |= zip(missing, encode([texts[row] for row in missing]), strict=True)

@@ -48,7 +48,7 @@ def small_talk(model: Model, encode: Encode) -> Texts:
 
 
 def passage_features(model: Model, encode: Encode, passages: Sequence[Tokens]) -> Tensor:
-    """So that an edit does not encode every example's passages again. No text is kept."""
+    """So that an edit encodes no passage, name or negative example again. No text is kept."""
     keys = [hashlib.blake2b(str([x.ids for x in y.chunks]).encode()).digest() for y in passages]
     with _LOCK:
         cache = _PASSAGES.setdefault(

@@ -6,7 +6,7 @@ Only `default` is kept in memory before its first use.
 
 import threading
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, partial
 from pathlib import Path
 
@@ -28,6 +28,7 @@ from handful.core.learning.progress import Report
 from handful.core.options import DEFAULT_MODEL, Options, Outline, plan_for
 from handful.core.runtime.base import CompiledEncoder
 from handful.core.runtime.engines import Engines
+from handful.core.runtime.precision import in_default_precision, quick_by_default
 from handful.core.specs import BackboneSpec, ModelSpec
 from handful.service.models import checkpoints
 from handful.service.models.downloads import Downloads
@@ -69,12 +70,14 @@ class Models:
         self.threads = settings.threads or usable_cores()
         if settings.precision == "int8" and self.device.type != "cpu":
             raise SetupError("HANDFUL_PRECISION=int8 is for the CPU. On a GPU, use fast.")
-        on_cpu, rough = self.device.type == "cpu", settings.precision != "fp32"
+        on_cpu, self._setting = self.device.type == "cpu", settings.precision
+        rough = settings.precision in ("int8", "fast")
         self._precision = choose_precision("auto" if rough and not on_cpu else "fp32", self.device)
         self._exact = Engines(self.threads)
-        self._engines = Engines(self.threads, int8=True) if rough and on_cpu else self._exact
-        fast = settings.precision == "fast"
-        self._for_building: Callable[[Model], Model] = cache(Model.quickest) if fast else _same
+        self._rough = Engines(self.threads, int8=True) if on_cpu else self._exact
+        self._engines = self._rough if rough else self._exact
+        """For a classifier that names no precision of its own."""
+        self._quickest = cache(Model.quickest)
         self._database, self._downloads = database, Downloads()
         self._backbones: dict[BackboneSpec, Model] = {}
         self._loaded: dict[str, Model] = {}
@@ -138,9 +141,12 @@ class Models:
         """It encodes on the caller's thread, since in the batcher predictions would wait for it."""
         first_stage, model = self.exact(model), self._for_building(model)
         with memory_errors():
-            return build(
+            built = build(
                 model, plan, examples, embeddings, texts=texts, encode=first_stage, report=report
             )
+        if self._setting == "fp32":
+            return built
+        return replace(built, classifier=in_default_precision(built.classifier, model))
 
     def embed(
         self, model: Model, options: Options, texts: Sequence[Text], interrupt: Callable[[], None]
@@ -162,7 +168,7 @@ class Models:
         """A classifier's own encoder, on its engine."""
         adapters = mapped(classifier.adapters, lambda x: x.to(model.device))
         encoder = METHODS[classifier.method].encoder(model, adapters)
-        return self._engines.compile(model, encoder)
+        return (self._rough if classifier.int8 else self._engines).compile(model, encoder)
 
     def describe(self) -> list[ModelReply]:
         return [self._describe(name) for name in self._named]
@@ -182,9 +188,16 @@ class Models:
             steps=spec.leopard.steps if "leopard" in parts else None,
             max_tokens=OPTIONAL_MAX_TOKENS if waits else model.backbone.tokenizer.max_tokens,
             device=str(self.device),
-            runtime=self.base(model).engine.name,
+            runtime=self._for_new_versions(model).base(model).engine.name,
             builds_in=PRECISION_NAMES[self._for_building(model).precision],
         )
+
+    def _for_building(self, model: Model) -> Model:
+        quick = self._setting == "fast" or (self._setting == "auto" and quick_by_default(model))
+        return self._quickest(model) if quick else model
+
+    def _for_new_versions(self, model: Model) -> Engines:
+        return self._rough if self._setting == "auto" and quick_by_default(model) else self._engines
 
     def _check(self, name: str, source: Path | BackboneSpec) -> Checkpoint:
         """Download and read all that the model needs, so that a fault stops the start."""
@@ -209,7 +222,9 @@ class Models:
 
     def _load(self, checkpoint: Checkpoint) -> Model:
         model = _assemble(checkpoint, self._bare)
-        self.base(model)  # Build its graph on this thread, and never on the event loop.
+        # Build its graphs on this thread, and never on the event loop.
+        self.base(model)
+        self._for_new_versions(model).base(model)
         return model
 
     def _bare(self, spec: ModelSpec, *, keep: bool = True) -> Model:
@@ -219,10 +234,6 @@ class Models:
             if keep:
                 self._backbones[spec.backbone] = self._backbones[model.spec.backbone] = model
         return model.beside(spec)
-
-
-def _same(model: Model) -> Model:
-    return model
 
 
 def _assemble(checkpoint: Checkpoint, bare: Callable[[ModelSpec], Model]) -> Model:

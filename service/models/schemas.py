@@ -20,7 +20,7 @@ class ModelReply(Reply):
     max_tokens: int
     device: str
     runtime: str
-    """What runs its predictions: `onnx-fp32`, `onnx-int8`, `torch` or `torch-bf16`."""
+    """What runs a new `leopard` version: `onnx-fp32`, `onnx-int8`, `torch` or `torch-bf16`."""
     builds_in: str
     """The precision in which a classifier adapts: `fp32` or `bf16`."""
 

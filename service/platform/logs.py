@@ -12,6 +12,7 @@ from handful.service.platform.settings import Settings
 request_id: ContextVar[str | None] = ContextVar("request_id", default=None)
 
 STANDARD_FIELDS = {*vars(logging.makeLogRecord({})), "message", "asctime", "color_message"}
+JSON = json.JSONEncoder(default=str)
 
 
 class Formatter(logging.Formatter):
@@ -29,8 +30,8 @@ class Formatter(logging.Formatter):
         level, message = record.levelname.lower(), record.getMessage().strip()
         if self._as_json:
             head = {"time": time, "level": level, "logger": record.name, "message": message}
-            return json.dumps(head | fields, default=str)
-        pairs = (f"{name}={json.dumps(value, default=str)}" for name, value in fields.items())
+            return JSON.encode(head | fields)
+        pairs = (f"{name}={JSON.encode(value)}" for name, value in fields.items())
         return " ".join([time[11:19], level, message, *pairs])
 
 

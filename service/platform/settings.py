@@ -40,7 +40,7 @@ class Settings(BaseSettings):
     device: str = "auto"
     threads: PositiveInt | None = None
     job_niceness: int = Field(10, ge=0, le=19)
-    precision: Literal["fp32", "int8", "fast"] = "fp32"
+    precision: Literal["auto", "fp32", "int8", "fast"] = "auto"
     optional_models: list[Literal["multilingual", "large"]] = ["multilingual", "large"]
     multilingual: bool = False
     models: dict[str, Path | BackboneSpec] = {}

@@ -39,7 +39,7 @@ logger = logging.getLogger(__name__)
 Result = TypeVar("Result")
 Abandoned = Callable[[], Awaitable[bool]]
 
-WATCH_SECONDS = 0.1
+WATCH_SECONDS = 0.5
 PROBE_SECONDS = 2
 LONE_CALLS = 16
 

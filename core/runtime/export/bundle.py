@@ -26,6 +26,7 @@ from handful.core.learning.methods import METHODS
 from handful.core.learning.model import Model
 from handful.core.runtime import feeds
 from handful.core.runtime.graph import WORDS, Graph, adapter_inputs, graph_refusal
+from handful.core.runtime.int8 import Int8Graph, measure_peaks
 
 FORMAT_VERSION = 3
 MAX_GRAPH_BYTES = 2**31
@@ -52,7 +53,10 @@ def write_bundle(
     if reason := _refusal(model, encoder):
         raise InputError(CoreCode.export_unsupported(reason=reason))
     bert, spec, weights = cast(Bert, model.backbone), encoder.spec, encoder.weights
-    graph = Graph(bert, spec, weights).model()
+    if classifier.int8:
+        graph = Int8Graph(bert, spec, weights, peaks=measure_peaks(bert, model.frozen, 1)).model()
+    else:
+        graph = Graph(bert, spec, weights).model()
     fixed = {WORDS: weights[WORDS].numpy()} | {
         name: weights[name].t().numpy().reshape(1, *shape)
         for name, shape in adapter_inputs(bert.architecture, spec).items()
