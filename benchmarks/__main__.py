@@ -1,6 +1,7 @@
 """Run Handful and its peers side by side, and print a table. See docs/speed.md."""
 
 import argparse
+import re
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -45,9 +46,15 @@ MEASURES = {
     )
 }
 
+
+def ratio_in(row):
+    return float(found[0]) if (found := re.search(r"-?\d+\.?\d*", row[-1])) else 0
+
+
 parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
 parser.add_argument("task", type=Path, help="a task, as `handful evaluate` reads them")
 parser.add_argument("--only", action="append", choices=MEASURES)
+parser.add_argument("--runs", type=int, default=1, help="each row is then its median run's")
 parser.add_argument("--device", default="cpu")
 parser.add_argument("--texts", type=int, default=100_000, help="how many stored_texts stores")
 parser.add_argument("--rows", type=int, default=200_000, help="how many on_spark labels")
@@ -67,5 +74,7 @@ print("| Measure | Handful | Against | Ratio |\n|---|--:|--:|--:|")
 on_card = ["on_a_card", "through_batcher"]
 usual = [x for x in MEASURES if x != "on_a_card"] if options.device == "cpu" else on_card
 for measure in options.only or usual:
-    for row in MEASURES[measure](task, options):
+    runs = [list(MEASURES[measure](task, options)) for _ in range(options.runs)]
+    for rows in zip(*runs, strict=True):
+        row = sorted(rows, key=ratio_in)[len(rows) // 2]
         print(f"| {' | '.join(row)} |", flush=True)

@@ -1,6 +1,9 @@
 """Each function measures over HTTP, and yields rows: (measure, ours, the other, the ratio)."""
 
 import csv
+import json
+import selectors
+import socket
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -12,7 +15,7 @@ from benchmarks import servers
 from handful.client import Client
 
 METHODS = ("leopard", "grad2task", "prototype")
-CLIENTS, CLASSIFIERS, LOAD_SECONDS = 32, 1000, 6
+CLIENTS, CLASSIFIERS, LOAD_SECONDS = 32, 1000, 4
 MEGABYTE = 10**6
 
 
@@ -57,45 +60,61 @@ def against_peers(task, options):
             title = f"Create with `{method}`, against {against}"
             yield title, f"{own:.2f} s", f"{other:.2f} s", f"{other / own:.1f}× faster"
 
-        runs = {"fp32": (ours, name), "SetFit": (peer, name)}
-        with servers.handful("cpu", precision="fast") as rough:
-            runs["fast"] = (rough, rough.create(task.examples))
-            own = median(seconds(rough.create, task.examples) for _ in range(5))
-            title = "Create with `leopard` in `fast`, against SetFit"
-            yield title, f"{own:.2f} s", f"{training:.2f} s", f"{training / own:.1f}× faster"
-            # In turns, so that a change in the machine's speed meets all alike.
-            waits = {kind: [] for kind in runs}
-            for start in range(0, 300, 10):
-                for kind, run in runs.items():
-                    time.sleep(0.05)  # Until the others' threads have stopped spinning.
-                    waits[kind] += latencies(*run, task.texts[start : start + 10])
-            rounds = [{kind: bulk(*run, task) for kind, run in runs.items()} for _ in range(2)]
-        for kind in ("fp32", "fast"):
-            own, other = median(waits[kind]), median(waits["SetFit"])
-            title = f"One text in `{kind}`, median, against SetFit"
-            yield title, f"{own:.1f} ms", f"{other:.1f} ms", f"{other / own:.2f}× faster"
-        best = {kind: max(found[kind] for found in rounds) for kind in runs}
-        for kind in ("fp32", "fast"):
-            own, other = (f"{best[x][0]:.0f}/s, {best[x][1]:.1f}% right" for x in (kind, "SetFit"))
-            ratio = f"{best[kind][0] / best['SetFit'][0]:.1f}× faster"
-            yield f"Bulk in `{kind}`, against SetFit", own, other, ratio
+        edits = [
+            seconds(ours.call, f"/v1/classifiers/{name}/examples", {"examples": [example]})
+            for example in (task.examples[0] | {"text": x} for x in task.texts[-3:])
+        ]
+        own, other = median(edits), median(times["leopard"])
+        title = "Add one example with `leopard`, against creating"
+        yield title, f"{own:.2f} s", f"{other:.2f} s", f"{own / other:.0%}"
+
+        runs = (ours, ours.create(task.examples)), (peer, name)
+        waits = [], []
+        for start in range(0, 200, 20):  # In turns, so that a change in speed meets both alike.
+            for found, run in zip(waits, runs, strict=True):
+                time.sleep(0.05)  # Until the other's threads have stopped spinning.
+                found += latencies(*run, task.texts[start : start + 20])
+        own, other = map(median, waits)
+        title = "One text, median, against SetFit"
+        yield title, f"{own:.1f} ms", f"{other:.1f} ms", f"{other / own:.1f}× faster"
+        best = [max(bulk(*run, task) for _ in range(2)) for run in runs]
+        own, other = (f"{rate:.0f}/s, {right:.1f}% right" for rate, right in best)
+        yield "Bulk, against SetFit", own, other, f"{best[0][0] / best[1][0]:.1f}× faster"
         own, other = ours.stored_size(name) / MEGABYTE, peer.call("/setfit/size") / MEGABYTE
         title = "Stored weights of a `leopard` version, against SetFit"
         yield title, f"{own:.2f} MB", f"{other:.0f} MB", f"{other / own:.0f}× smaller"
 
 
 def throughput(server, names, texts):
-    deadline = time.monotonic() + LOAD_SECONDS
+    """One thread plays all the clients on bare sockets, since they share the server's cores."""
+    random, done = Random(0), 0
 
-    def client(number):
-        random, done = Random(number), 0
-        while time.monotonic() < deadline:
-            done += len(server.predict(random.choice(names), [random.choice(texts)]))
-        return done
+    def send(connection):
+        body = json.dumps({"inputs": [random.choice(texts)]})
+        head = f"POST /v1/classifiers/{random.choice(names)}/predict HTTP/1.1\r\nHost: localhost"
+        head += f"\r\nContent-Type: application/json\r\nContent-Length: {len(body)}"
+        connection.sendall(f"{head}\r\n\r\n{body}".encode())
 
-    started = time.monotonic()
-    with ThreadPoolExecutor(CLIENTS) as pool:
-        return sum(pool.map(client, range(CLIENTS))) / (time.monotonic() - started)
+    with selectors.DefaultSelector() as waiting:
+        started = time.monotonic()
+        for _ in range(CLIENTS):
+            send(connection := socket.create_connection(("127.0.0.1", server.port)))
+            waiting.register(connection, selectors.EVENT_READ, bytearray())
+        while waiting.get_map():
+            for (connection, _, _, reply), _ in waiting.select():
+                reply += (more := connection.recv(2**16))
+                if not more or not reply.startswith(b"HTTP/1.1 200"):
+                    raise RuntimeError(f"A client was answered with {bytes(reply)}.")
+                if not reply.endswith(b"}]}"):
+                    continue
+                done += 1
+                reply.clear()
+                if time.monotonic() < started + LOAD_SECONDS:
+                    send(connection)
+                else:
+                    waiting.unregister(connection)
+                    connection.close()
+    return done / (time.monotonic() - started)
 
 
 def many_classifiers(task, options):
@@ -110,10 +129,10 @@ def many_classifiers(task, options):
             ]
             for _ in range(3)
         ]
-    spread, *others = map(median, zip(*rounds, strict=True))
-    for against, other in zip(("one", "bulk calls to one"), others, strict=True):
-        title = f"{CLIENTS} clients over {CLASSIFIERS:,} `leopard` classifiers, against {against}"
-        yield title, f"{spread:.0f}/s", f"{other:.0f}/s", f"{spread / other:.0%}"
+    spread, one, in_bulk = map(median, zip(*rounds, strict=True))
+    for whose, own in (("one `leopard` classifier", one), (f"{CLASSIFIERS:,} of them", spread)):
+        title = f"{CLIENTS} clients of {whose}, against bulk calls to one"
+        yield title, f"{own:.0f}/s", f"{in_bulk:.0f}/s", f"{own / in_bulk:.0%}"
 
 
 def while_adapting(task, options):
