@@ -13,7 +13,7 @@ RELEASES = sorted(listing.HERE.glob("*.txt"))
 # The changelog has these. A setting is shown as it was given, so only whoever gives one for each
 # label gets an object back.
 WIDENED = ("min_confidence: gives number or null", "target_precision: gives number or null")
-NEW_DEFAULT = 'long_text: default "truncate"'
+NEW_DEFAULTS = ('long_text: default "truncate"', 'HANDFUL_PRECISION: default "fp32"')
 
 
 @pytest.fixture(scope="module")
@@ -33,7 +33,7 @@ def test_all_that_was_released_still_holds(today):
         for release in RELEASES
         for line in facts.breaks(facts.loads(release.read_text("utf-8")), today)
         if not (line.endswith(WIDENED) and _gives_an_object_too(line, today))
-        and not line.endswith(NEW_DEFAULT)
+        and not line.endswith(NEW_DEFAULTS)
     ]
     assert not found, "\n".join(found)
 
