@@ -92,13 +92,18 @@ export function eraseView() {
   /** @param {NewErasure} body */
   async function erase(body) {
     if (!confirm("Erase all of this for good? It cannot be undone.")) return;
-    const progress = meter("Erasing");
-    const started = await call("POST", "v1/erasures?wait=0", body);
-    form.reset();
-    // The same card stays, so that a failure is shown in it.
-    const shown = fill(result.firstChild, h("h2", "Erasing"), progress);
-    const job = await finished(started, progress.show).finally(() => progress.remove());
-    fill(shown, h("h2", "Erased"), summary(job));
+    // The same card stays, and no typing clears it, so that a failure is shown in it.
+    const [shown, progress] = [result.firstChild, meter("Erasing")];
+    form.inert = true;
+    try {
+      const started = await call("POST", "v1/erasures?wait=0", body);
+      form.reset();
+      fill(shown, h("h2", "Erasing"), progress);
+      fill(shown, h("h2", "Erased"), summary(await finished(started, progress.show)));
+    } finally {
+      progress.remove();
+      form.inert = false;
+    }
   }
 
   return [
