@@ -193,9 +193,9 @@ def example_fields(record: ExampleRecord) -> dict[str, Any]:
         labelling: dict[str, Any] = {"out_of_scope": True}
     else:
         labelling = {"labels": list(x.labels)} if record.multi_label else {"label": x.labels[0]}
-    given = {"source": record.source, "author": record.author, "labelled_at": record.labelled_at}
-    return fields | labelling | given | {"picked": x.picked or None}
+    return fields | labelling | {"source": record.source, "picked": x.picked or None}
 
 
 def show_example(record: ExampleRecord) -> ExampleReply:
-    return ExampleReply(**example_fields(record))
+    signature = {"author": record.author, "labelled_at": record.labelled_at}
+    return ExampleReply(**example_fields(record) | signature)

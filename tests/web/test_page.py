@@ -44,7 +44,8 @@ def classify(page, text):
 
 
 def stored(server, name):
-    return server.client.get(f"{CLASSIFIERS}/{name}/examples?limit=1000").json()["items"]
+    found = server.client.get(f"{CLASSIFIERS}/{name}/examples?limit=1000").json()["items"]
+    return [{key: value for key, value in x.items() if key != "labelled_at"} for x in found]
 
 
 def test_from_a_dropped_file_to_a_corrected_rolled_back_classifier_and_a_result(signed_in, server):

@@ -24,12 +24,13 @@ export function versionRow(context, version, versions) {
     "li.version",
     h(
       "div",
-      h("div.row.words", h("h3", `Version ${number}`), badges),
       h(
-        "p.soft",
-        `${moment(version.created_at)} · ${counted(version.examples, "example")}`,
-        version.author && ` · ${version.author}`,
+        "div.row.words",
+        h("h3", `Version ${number}`),
+        badges,
+        version.author && h("span.soft", `by ${version.author}`),
       ),
+      h("p.soft", `${moment(version.created_at)} · ${counted(version.examples, "example")}`),
       h("p.soft", changed),
     ),
     score(
