@@ -3,12 +3,10 @@
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, replace
-from typing import Any
 
 from sqlalchemy import exc
 from sqlalchemy.orm import Session
 
-from handful.core.classifier.shares import LabelShares, completed
 from handful.service.access import TenantRow
 from handful.service.builds import sent
 from handful.service.classifiers import (
@@ -16,27 +14,21 @@ from handful.service.classifiers import (
     ClassifierRow,
     Target,
     check_match,
-    describe,
     find,
-    labels_of,
     lock,
     queue_build,
-    revise,
     set_question,
-    shares_setting,
 )
 from handful.service.definitions import removal
+from handful.service.definitions.applying import apply_settings, conclude, shares_change
 from handful.service.definitions.checked import CheckedDefinition, Taken
 from handful.service.definitions.dry_runs import Changes
 from handful.service.definitions.exports import definition_of
 from handful.service.definitions.parsed import ParsedDefinition
 from handful.service.definitions.replacement import Replacement
-from handful.service.definitions.schemas import THRESHOLDS, StoredDefinition
+from handful.service.definitions.schemas import StoredDefinition
 from handful.service.definitions.settings import (
-    Differences,
     differences,
-    record,
-    set_plain,
     settings_set,
 )
 from handful.service.examples import (
@@ -47,14 +39,12 @@ from handful.service.examples import (
 from handful.service.jobs import Deliver, Job
 from handful.service.models import Models, checkpoints
 from handful.service.platform.codes import ErrorCode
-from handful.service.platform.database import audit
 from handful.service.platform.database.tables import HIDDEN, new_id
 from handful.service.platform.database.transactions import Database, insert_if_absent
 from handful.service.platform.errors import ChangedError, NotFoundError, UnavailableError
 from handful.service.platform.limits import check_text_total
 from handful.service.platform.settings import Settings
 from handful.service.texts import Addition, text_changes
-from handful.service.versions import change_answering, choose_shares, define_answering, promotion
 
 BLANK = {"text_count": 0, "label_shares": "auto", "promote": "always"}
 """The columns of a classifier on which nothing has been set."""
@@ -101,8 +91,8 @@ class Definitions:
             if existing and request.repeats(existing):  # Then it keeps its checkpoint too.
                 changes = replace(changes, options=())
             before = settings_set(session, classifier)
-            shares = _shares_change(session, classifier, definition.label_shares)
-        settings = differences(before, request.settings(before)) | shares
+            shares = shares_change(session, classifier, definition.label_shares)
+        settings = differences(before, request.settings(classifier, before)) | shares
         if not changes.need_a_build:  # The scale differs only by the levels that people added.
             settings.pop("labels", None)
         return not existing, replace(
@@ -149,7 +139,7 @@ class Definitions:
                 if addition and change:
                     addition.publish(session, classifier, change)
                 self._settle(session, request, classifier, plan, changes.need_a_build)
-                reply = _conclude(session, classifier, before, changes, job)
+                reply = conclude(session, classifier, before, changes, job)
                 defined = Defined(reply, existing is None, changes)
         labelled_texts.purge_unused(database, target.tenant)
         return defined
@@ -187,36 +177,7 @@ class Definitions:
         if builds := bool(changed or failed or definition.thresholds):
             queue_build(session, classifier, self.settings)
             sent.attach(session, classifier, definition.saved, [x.answer.id for x in plan.kept])
-        self._set(session, request, classifier, builds=builds)
-
-    def _set(
-        self,
-        session: Session,
-        request: CheckedDefinition,
-        classifier: ClassifierRow,
-        *,
-        builds: bool,
-    ) -> None:
-        """The settings that need no build. With one, shares and thresholds wait for it."""
-        definition, before = request.definition, settings_set(session, classifier)
-        wanted = {
-            name: x["to"] for name, x in differences(before, request.settings(before)).items()
-        }
-        set_plain(classifier, wanted)
-        if "question" in wanted and wanted["question"] is None:
-            set_question(session, classifier, None)
-        if policy := wanted.get("promote"):
-            with promotion.announcing(session, classifier, self.settings):
-                promotion.choose_policy(session, classifier, policy)
-        thresholds = {name: wanted[name] for name in THRESHOLDS if name in wanted}
-        if builds:
-            thresholds |= definition.thresholds
-            define_answering(session, classifier, definition.label_shares, thresholds)
-            return
-        if _shares_change(session, classifier, definition.label_shares):
-            choose_shares(session, classifier, definition.label_shares)
-        if thresholds or policy:
-            change_answering(session, classifier, None, thresholds)
+        apply_settings(session, request, classifier, self.settings, builds=builds)
 
     def _repeat(self, request: CheckedDefinition) -> Defined:
         with self.database.change() as session:
@@ -233,8 +194,8 @@ class Definitions:
                     sent.attach(session, classifier, request.definition.saved)
             classifier.request_digest = request.digest
             if request.taken != "refuse":
-                self._set(session, request, classifier, builds=False)
-            return Defined(_conclude(session, classifier, before, Changes(), job), False, Changes())
+                apply_settings(session, request, classifier, self.settings, builds=False)
+            return Defined(conclude(session, classifier, before, Changes(), job), False, Changes())
 
     @contextmanager
     def _draft(self, request: CheckedDefinition) -> Iterator[text_changes.TextChange]:
@@ -254,30 +215,6 @@ class Definitions:
             with suppress(UnavailableError):  # A worker's sweep will do it.
                 sum(removal.purge_classifier(self.database, draft))
             raise
-
-
-def _conclude(
-    session: Session,
-    classifier: ClassifierRow,
-    before: dict[str, Any],
-    changes: Changes,
-    job: str | None,
-) -> ClassifierReply:
-    """`before` and `job` are its settings and its newest build as the request found them. A request
-    that has changed nothing leaves the ETag and the audit trail as they are."""
-    changed = changes.made | differences(before, settings_set(session, classifier))
-    if not (changed or changes.need_a_build or job != classifier.job):
-        audit.unchanged()
-        return describe(session, classifier)
-    record(session, classifier, "classifier.replaced" if job else "classifier.created", changed)
-    return revise(session, classifier)
-
-
-def _shares_change(session: Session, classifier: ClassifierRow, given: LabelShares) -> Differences:
-    own = labels_of(session, classifier.id)
-    if not isinstance(given, str):
-        given = completed(given, sorted({*given, *(label.name for label in own)}))
-    return differences({"label_shares": shares_setting(classifier, own)}, {"label_shares": given})
 
 
 def _revisions(classifier: ClassifierRow) -> tuple[int, int]:

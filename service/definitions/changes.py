@@ -90,7 +90,10 @@ class ClassifierChanges:
             if named or reordered or taught_anew or options != Options(**classifier.options):
                 classifier.options, classifier.edited = asdict(options), True
                 queue_build(session, classifier, self.settings)
-            set_plain(classifier, with_effects(settings_set(session, classifier), change.settings))
+            set_plain(
+                classifier,
+                with_effects(classifier, settings_set(session, classifier), change.settings),
+            )
             classifier.edited |= "teacher" in given
             shares = (change.label_shares or "auto") if "label_shares" in given else None
             serving = session.get(Version, (classifier.id, classifier.serving_version or 0))

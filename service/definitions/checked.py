@@ -112,8 +112,8 @@ class CheckedDefinition:
             session, classifier, self.definition, staged, self.known, prune=prune
         )
 
-    def settings(self, before: Mapping[str, Any]) -> dict[str, Any]:
-        """Those that it gives a classifier which has these, in the form of `settings_set`."""
+    def settings(self, classifier: ClassifierRow, before: Mapping[str, Any]) -> dict[str, Any]:
+        """Those that it gives, in the form of `before`, which is what `settings_set` found."""
         definition, options = self.definition, asdict(self.options)
         given = {name: options[name] for name in OptionFields.model_fields}
         given |= {"model": self.model.name, "reader": definition.reader}
@@ -122,7 +122,7 @@ class CheckedDefinition:
             given["read_columns"] = column_names(definition.read_columns)
         if asked := definition.question:
             given |= {"question": asked.question.stored, "question_labels": dict(asked.labels)}
-        return with_effects(before, given | dict(definition.settings))
+        return with_effects(classifier, before, given | dict(definition.settings))
 
     def addition(self, session: Session, classifier: ClassifierRow) -> Addition | None:
         """Stored texts stay, since a definition holds only a sample."""

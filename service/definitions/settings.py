@@ -73,7 +73,9 @@ def _same(old: Any, new: Any) -> bool:
     return bool(old == new)
 
 
-def with_effects(before: Mapping[str, Any], given: Mapping[str, Any]) -> dict[str, Any]:
+def with_effects(
+    classifier: ClassifierRow, before: Mapping[str, Any], given: Mapping[str, Any]
+) -> dict[str, Any]:
     """The `given` settings, and those that follow from them."""
     wanted = dict(given)
     if given.get("min_confidence") is not None or given.get("target_precision") is not None:
@@ -81,8 +83,10 @@ def with_effects(before: Mapping[str, Any], given: Mapping[str, Any]) -> dict[st
     if given.get("learn_from_traffic"):
         if not {**before, **given}["question"]:
             raise InputError(ErrorCode.question_required(field="learn_from_traffic"))
-        logging = LogSetting(**before["log"] or {"share": 1}).model_dump()
-        wanted.setdefault("log", logging | {"texts": True})
+        # A log that is off still expires what it holds, and must go on at that pace.
+        days = {"keep_days": classifier.log_days} if classifier.log_days else {}
+        logging = LogSetting(share=classifier.log_share or 1, texts=True, **days)
+        wanted.setdefault("log", logging.model_dump())
     after = {**before, **wanted}
     if not (after["question"] and after["log"] and after["log"]["texts"]):
         wanted["learn_from_traffic"] = False

@@ -142,3 +142,16 @@ def test_a_dry_run_refuses_what_the_request_would(api, given, words):
         reply = api.put(f"{CLASSIFIERS}/bad{query}", json=definition("bad", **given))
         assert_problem(reply, 422, words)
     assert api.get(f"{CLASSIFIERS}/bad").status_code == 404
+
+
+def test_learning_from_traffic_turns_the_log_on_for_as_long_as_it_was_kept(api):
+    url, asked = (
+        f"{CLASSIFIERS}/paused",
+        {"question": QUESTION | {"criteria": dict.fromkeys(LABELS)}},
+    )
+    create(api, asked | {"name": "paused", "method": "prototype", "log": CHANGES["log"]})
+    ok(api.patch(url, json={"log": None}))
+
+    found = ok(api.patch(url, json={"learn_from_traffic": True}))
+
+    assert found["log"] == {"share": 1, "texts": True, "keep_days": 7}
