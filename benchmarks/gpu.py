@@ -1,56 +1,47 @@
-"""Handful in both precisions beside its peers, on one card, over HTTP."""
+"""Handful in both precisions beside sentence-transformers in the same, on one card, over HTTP."""
 
 from contextlib import ExitStack
 from itertools import count, islice
 from statistics import median
 
 from benchmarks import servers
-from benchmarks.measures import bulk, latencies, seconds
+from benchmarks.measures import METHODS, bulk, latencies, seconds
 
-PRECISIONS = ("fp32", "fast")
+PRECISIONS = {"fp32": "float32", "fast": "bfloat16"}
 MANY = 1000
 
 
 def on_a_card(task, options):
-    body = {"examples": task.examples}
     with ExitStack() as stack:
         starting = [servers.handful(options.device, precision=x) for x in PRECISIONS]
-        starting.append(servers.peers(options.peers, options.device))
-        *ours, peer = servers.together(stack, starting)
-        ours = dict(zip(PRECISIONS, ours, strict=True))
-        # A process's first call loads kernels, for the peers as for us.
-        peer.call("/logistic", body)
-        logistic = median(seconds(peer.call, "/logistic", body) for _ in range(5))
-        peer.call("/setfit", {"examples": task.examples[::4]})
-        setfit = seconds(peer.call, "/setfit", body)
-        bulk(peer, "", task)
-        their_wait = median(latencies(peer, "", task.texts[:200]))
-        their_rate, their_hits = max(bulk(peer, "", task) for _ in range(3))
-        for precision, server in ours.items():
+        starting += [
+            servers.card_peer(options.peers, options.device, x) for x in PRECISIONS.values()
+        ]
+        running = servers.together(stack, starting)
+        for precision, ours, peer in zip(PRECISIONS, running, running[2:], strict=False):
+            for title, *figures in _compared(task, ours, peer):
+                yield f"{title}, in `{precision}`", *figures
 
-            def faster(what, own, other, unit="s", precision=precision):
-                times = (f"{x:.2f} {unit}" for x in (own, other))
-                return f"{what}, in {precision}", *times, f"{other / own:.1f}× faster"
 
-            first = seconds(server.create, task.examples)
-            yield faster("A server's first create, against SetFit", first, setfit)
-            for method in ("leopard", "grad2task", "prototype"):
-                own = median(seconds(server.create, task.examples, method=method) for _ in range(7))
-                against = "logistic regression" if method == "prototype" else "SetFit"
-                other = logistic if method == "prototype" else setfit
-                yield faster(f"Create with `{method}`, against {against}", own, other)
-            own = median(seconds(server.create, _many(task)) for _ in range(3))
-            yield faster(f"Create from {MANY:,} examples, against SetFit from 56", own, setfit)
-            name = server.create(task.examples)
-            wait = median(latencies(server, name, task.texts[:500]))
-            yield faster("One text, median, against SetFit", wait, their_wait, "ms")
-            rate, hits = max(bulk(server, name, task) for _ in range(4))
-            yield (
-                f"Bulk, against SetFit, in {precision}",
-                f"{rate:.0f}/s, {hits:.1f}% right",
-                f"{their_rate:.0f}/s, {their_hits:.1f}% right",
-                f"{rate / their_rate:.1f}× faster",
-            )
+def _compared(task, ours, peer):
+    yield "A server's first create", f"{seconds(ours.create, task.examples):.2f} s", "", ""
+    peer.create(task.examples)
+    for method in METHODS:
+        own = median(seconds(ours.create, task.examples, method=method) for _ in range(5))
+        other = median(seconds(peer.create, task.examples) for _ in range(3))
+        yield f"Create with `{method}`", f"{own:.2f} s", f"{other:.2f} s", f"{other / own:.2f}×"
+    yield f"Create from {MANY:,} examples", f"{seconds(ours.create, _many(task)):.2f} s", "", ""
+
+    name, waits, rates = ours.create(task.examples), ([], []), ([], [])
+    for turn in range(5):
+        for server, own_waits, own_rates in zip((ours, peer), waits, rates, strict=True):
+            own_waits += latencies(server, name, task.texts[40 * turn : 40 * (turn + 1)])
+            own_rates.append(bulk(server, name, task))
+    own, other = map(median, waits)
+    yield "One text", f"{own:.1f} ms", f"{other:.1f} ms", f"{other / own:.2f}×"
+    own, other = (sorted(x)[len(x) // 2] for x in rates)
+    figures = (f"{rate:,.0f}/s, {hits:.1f}% right" for rate, hits in (own, other))
+    yield "Bulk", *figures, f"{own[0] / other[0]:.2f}×"
 
 
 def _many(task):

@@ -17,6 +17,7 @@ from uuid import uuid4
 
 import psutil
 
+from handful.core.backbones.folders import find_folder
 from handful.core.learning.checkpoint import Checkpoint
 
 START_SECONDS = 600
@@ -101,6 +102,13 @@ def peers(python, device):
 
 def openvino(python, precision):
     return _peer(OpenVino, python, "openvino_peer.py", precision)
+
+
+def card_peer(python, device, dtype):
+    backbone = Checkpoint.load().read()[0].backbone
+    script, folder = Path(__file__).with_name("card_peer.py").resolve(), find_folder(backbone).path
+    command = [python.absolute(), script, folder, backbone.prefix, device, dtype]
+    return _running(OpenVino, command, {})
 
 
 def _peer(kind, python, file, setting):

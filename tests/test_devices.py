@@ -5,6 +5,7 @@ import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, suppress
+from dataclasses import replace
 
 import pytest
 import torch
@@ -25,6 +26,7 @@ from handful.core.learning.plan import Plan
 from handful.core.runtime.engines import Engines
 from handful.core.runtime.readout import Readout, read
 from handful.core.runtime.torch_engine import TorchEngine
+from handful.core.weights import gradients, leaves
 from handful.service.serving import Predictor
 from handful.service.serving.batcher import Batcher
 from tests import tiny
@@ -84,6 +86,21 @@ def test_a_mixed_batch_of_adapters_and_heads_equals_separate_ones(model, sizes):
         assert_close(outputs.logits, alone.logits.cpu(), atol=1e-2, rtol=1e-3)
         assert_close(outputs.in_scope, alone.in_scope.cpu(), atol=1e-3, rtol=0)
     assert not torch.allclose(made[0][1](texts), made[1][1](texts), atol=0.01)
+
+
+def test_a_fixed_shape_gives_the_features_and_gradients_of_a_packed_batch(model):
+    def found(texts, shift, shortcut):
+        free = leaves({x: y + shift for x, y in model.parts[BASE].items() if ".adapter." in x})
+        encoder = replace(model.encoder(BASE).overlaid(free), shortcut=shortcut)
+        first, second = encoder(texts), encoder(texts[::-1])
+        return first, gradients((first.sin() * second.flip(1)).sum(), free)
+
+    texts = varied_texts(model)
+    assert model.fixed.shortcut(model.encoder(BASE), texts) is not None
+    # The second turn replays the first one's shape on other values.
+    for some, shift in ((texts, 0), (texts[1:], 0.01), (texts[:1], 0)):
+        fixed, packed = (found(some, shift, x) for x in (model.fixed.shortcut, None))
+        assert_close(fixed, packed, atol=1e-4, rtol=1e-3)
 
 
 @given(st.lists(st.integers(1, 512), min_size=1, max_size=300))
@@ -154,7 +171,7 @@ def test_a_full_card_is_cleared_of_cached_classifiers_to_load_another(embedded, 
 def test_a_really_full_card_gives_no_wrong_answer_and_recovers(backbone):
     model = load(backbone, "cuda")
     texts = varied_texts(model) * 40
-    expected = model.encoder(BASE)(texts).cpu()
+    expected = load(backbone, "cpu").encoder(BASE)(texts)
     compiled = Engines(1).base(model)
     compiled(texts[:1])
     total = torch.cuda.get_device_properties(0).total_memory

@@ -8,6 +8,7 @@ import torch
 from torch.testing import assert_close
 
 from handful.core import devices
+from handful.core.backbones.fixed import FixedEncoder
 from handful.core.classifier import codec
 from handful.core.classifier.answers import Outputs, score
 from handful.core.classifier.parts import mapped
@@ -28,6 +29,20 @@ from handful.core.runtime.torch_engine import _halving
 from handful.core.trust.counts import Census
 from tests import tiny
 from tests.card import CARD, PretendCard, on_card
+
+
+@pytest.fixture(autouse=True)
+def no_graphs(monkeypatch):
+    """Only a real card records them. Without them, the same functions are called directly."""
+    monkeypatch.setattr("handful.core.backbones.fixed.Graphs", lambda _: None)
+    pull = FixedEncoder.pull
+
+    def on_the_card(self, adapters, table, towards):
+        with PretendCard():
+            return pull(self, adapters, table, towards.to(CARD))
+
+    monkeypatch.setattr(FixedEncoder, "pull", on_the_card)
+
 
 LABELS = tiny.KEYWORDS[:3]
 PILE = tiny.examples(LABELS, 10, seed=5)

@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import ClassVar
 
 import torch
 from torch import Tensor
@@ -77,6 +78,8 @@ class Backbone(ABC):
     tokenizer: CheckedTokenizer
     pools_first_token: bool
     """Whether it was trained to give a text's meaning at [CLS], and not as a mean."""
+    recordable: ClassVar[bool] = False
+    """Whether `states` never reads from the card, so that a CUDA graph can replay it."""
 
     @abstractmethod
     def states(self, given: Pass) -> list[Tensor]:

@@ -34,6 +34,7 @@ LAYER_PARTS = {
 class Bert(Backbone):
     heads: int
     norm_epsilon: float
+    recordable = True
 
     @staticmethod
     def runs(config: Mapping[str, Any]) -> bool:

@@ -56,6 +56,8 @@ class Encoder:
     noise: torch.Generator | None = None
     """Turns dropout on."""
     watch: Watch | None = None
+    shortcut: Callable[["Encoder", Sequence[Tokens]], Tensor | None] | None = None
+    """A quicker `pool`, which gives None where it does not apply."""
 
     def overlaid(self, weights: Weights) -> "Encoder":
         return replace(self, weights={**self.weights, **weights})
@@ -80,6 +82,8 @@ class Encoder:
 
     def pool(self, chunks: Sequence[Tokens]) -> Tensor:
         """[len(chunks), P]: the state of [CLS], or each view's sums over the tokens."""
+        if self.shortcut and (pooled := self.shortcut(self, chunks)) is not None:
+            return pooled
         groups = list(by_length(chunks, TOKEN_BUDGETS[self.device.type]))
         return in_order([self._pool([chunks[i] for i in group]) for group in groups], groups)
 

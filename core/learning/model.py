@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import torch
 from torch import Tensor
@@ -32,6 +31,7 @@ class Model:
     """The backbone's weights on the device, as it takes them for `precision`."""
     device: torch.device
     precision: torch.dtype
+    fixed: FixedEncoder
 
     @classmethod
     def of(
@@ -43,7 +43,8 @@ class Model:
     ) -> "Model":
         """A model with no parts yet. float64, for checking gradients, applies throughout."""
         spec, frozen = _settled(spec, backbone), backbone.placed(device, precision)
-        return cls(spec, backbone, {}, frozen, device, precision)
+        fixed = FixedEncoder(Encoder(backbone, spec.encoder, frozen, device, precision))
+        return cls(spec, backbone, {}, frozen, device, precision, fixed)
 
     @classmethod
     def load(
@@ -58,7 +59,11 @@ class Model:
 
     def beside(self, spec: ModelSpec) -> "Model":
         """Another model with no parts yet, which shares this one's backbone."""
-        return replace(self, spec=_settled(spec, self.backbone), parts={})
+        spec, fixed = _settled(spec, self.backbone), self.fixed
+        if spec.encoder != self.spec.encoder:
+            bare = Encoder(self.backbone, spec.encoder, self.frozen, self.device, self.precision)
+            fixed = FixedEncoder(bare)
+        return replace(self, spec=spec, parts={}, fixed=fixed)
 
     def quickest(self) -> "Model":
         """In bf16 where a processor has it. Steps do not need the precision that answers do."""
@@ -66,11 +71,6 @@ class Model:
         if self.device != CPU or self.precision != torch.float32 or precision == torch.float32:
             return self
         return Model.of(self.spec, self.backbone, CPU, precision).with_parts(self.parts)
-
-    @cached_property
-    def fixed(self) -> FixedEncoder:
-        bare = Encoder(self.backbone, self.spec.encoder, self.frozen, self.device, self.precision)
-        return FixedEncoder(bare)
 
     @property
     def dtype(self) -> torch.dtype:
@@ -111,6 +111,7 @@ class Model:
             self.precision,
             noise=run.noise(self.device) if run else None,
             watch=run.watch if run else None,
+            shortcut=self.fixed.shortcut if self.fixed.replays else None,
         )
 
     def checkpoint(self) -> Checkpoint:
