@@ -167,7 +167,7 @@ def evaluate(
 
 
 def study(
-    name: Literal["nu", "leave-one-out", "same-different"],
+    name: Literal["nu", "leave-one-out", "same-different", "embedding"],
     config: Config,
     tasks: Folders = None,
     output: Output = None,
@@ -185,8 +185,9 @@ def study(
         "nu": studies.nu_study(run, nu),
         "leave-one-out": studies.leave_one_out_study(run),
         "same-different": studies.same_different_study(run, k),
+        "embedding": studies.embedding_study(run, k),
     }[name]
-    measure = "ROC AUC" if name == "same-different" else "Accuracy"
+    measure = "ROC AUC" if name in ("same-different", "embedding") else "Accuracy"
     typer.echo(table([name, measure], [(case, f"{value:.1f}") for case, value in findings]))
 
 

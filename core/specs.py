@@ -110,6 +110,8 @@ class Grad2TaskSpec(Spec):
     """`factored` reads the task embedding only and folds into the adapters; `published`
     modulates [CLS], per input."""
     features: FeatureKind = "sampled_fisher"
+    centred: bool = False
+    """Whether the task network reads how factored features differ from the training tasks' mean."""
     rounds: PositiveInt = 1
     embedding_width: PositiveInt = 48
     max_examples: Literal[0] | Annotated[int, Field(ge=4)] = 32

@@ -110,7 +110,8 @@ def learn_correction(outcomes: Sequence[Outcome]) -> Correction:
     found = best(
         Correction(),
         lambda c, x: float(F.cross_entropy(c.scale(x.evidence) * x.logits, x.truth)),
-        log_scale=_steps(-0.6, 0.9, 16),
+        # The first of equals wins, and with no prior examples all are equal on these tasks.
+        log_scale=sorted(_steps(-0.6, 0.9, 16), key=abs),
         prior_examples=(0, 8, 16, 32, 64, 128),
         sharpening_distrust=_steps(0, 1, 5),
     )

@@ -1,18 +1,21 @@
 """Everything that can be trained or evaluated, by name."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 
 from handful.core.data.support import Support
 from handful.core.errors import InputError
 from handful.core.learning.methods import METHODS
 from handful.core.learning.methods.base import Method
+from handful.core.learning.methods.grad2task import Grad2Task
 from handful.core.learning.model import BASE, Model
 from handful.trainer.episodes import Sampler
 from handful.trainer.experiments import baselines, controls, same_different
 from handful.trainer.experiments.ablations import ABLATIONS
 from handful.trainer.experiments.full_tuning import FullFineTune
-from handful.trainer.objectives import Objective, prototype_loss, query_loss
+from handful.trainer.objectives import Objective, feature_centre, query_loss, summed
+from handful.trainer.prototype_loss import prototype_loss
 from handful.trainer.tasks import Task
 
 EPISODIC = {**METHODS, **{method.name: method for method in ABLATIONS}}
@@ -35,16 +38,22 @@ BORROWED, REUSE = "grad2task-borrowed", "multitask-reuse"
 
 def find_objective(name: str, tasks: Sequence[Task], sampler: Sampler) -> Objective:
     if method := EPISODIC.get(name):
-        loss = prototype_loss if name == BASE else query_loss
-        return Objective(name, method.new_weights, partial(loss, method), method)
+        if name == BASE:
+            return Objective(name, method.new_weights, prototype_loss, method, shares_encoder=True)
+        objective = Objective(name, method.new_weights, summed(partial(query_loss, method)), method)
+        if isinstance(method, Grad2Task):
+            return replace(objective, measure=partial(feature_centre, method, sampler))
+        return objective
     if name == baselines.MultiTask.name:
         if len(sampler.tasks) > len(tasks):
             raise InputError(f"The stage {name} has one head a task, so turn label_pairs off.")
         new_weights = partial(baselines.new_multitask_weights, tasks)
-        return Objective(name, new_weights, baselines.multitask_loss, baselines.MultiTaskSoftmax())
+        loss = summed(baselines.multitask_loss)
+        return Objective(name, new_weights, loss, baselines.MultiTaskSoftmax())
     if name == same_different.NAME:
         new_map = partial(same_different.new_map, sampler)
-        return Objective(name, new_map, partial(same_different.same_different_loss, sampler), None)
+        loss = summed(partial(same_different.same_different_loss, sampler))
+        return Objective(name, new_map, loss, None)
     known = ", ".join([*EPISODIC, baselines.MultiTask.name, same_different.NAME])
     raise InputError(f"stages: {name!r} is not one of {known}.")
 

@@ -18,7 +18,8 @@ from handful.core.data.tokens import MIN_TOKENS
 from handful.core.devices import Precision
 from handful.core.errors import InputError, explain
 from handful.core.learning.checkpoint import Checkpoint
-from handful.core.specs import ModelSpec, Spec
+from handful.core.reader.reader import DEFAULT_READER
+from handful.core.specs import BackboneSpec, ModelSpec, Spec
 
 RECIPES = Path(__file__).parent / "recipes"
 
@@ -27,6 +28,12 @@ def _ordered(bounds: tuple[int, int]) -> tuple[int, int]:
     if bounds[0] > bounds[1]:
         raise ValueError("give the lower bound first")
     return bounds
+
+
+def _leaves_some(shares: dict[str, float]) -> dict[str, float]:
+    if sum(shares.values()) >= 1:
+        raise ValueError("the shares must add up to less than 1")
+    return shares
 
 
 Ways = Annotated[int, Field(ge=2)]
@@ -46,6 +53,16 @@ class HubTask(Spec):
     max_rows: PositiveInt | None = None
 
 
+class QuestionsConfig(Spec):
+    file: Path | None = None
+    """In place of the packaged questions."""
+    texts: PositiveInt = 1200
+    """How many sentences the reader reads for each."""
+    reader: BackboneSpec = DEFAULT_READER
+    scores: Path = Path("runs/scores")
+    """Where its scores are kept, for this run and for others."""
+
+
 class TasksConfig(Spec):
     folders: tuple[Path, ...] = ()
     hub: tuple[str | HubTask, ...] = ()
@@ -60,6 +77,13 @@ class TasksConfig(Spec):
     """Each corpus is also split in other ways: by length, by wording and by source."""
     balance_kinds: float = Field(0.0, ge=0, le=1)
     """Tasks are drawn by √size / (tasks of their kind) ^ balance_kinds."""
+    ask: bool = False
+    """Whether the reader makes further tasks, by answering `questions` about the training texts."""
+    questions: QuestionsConfig = QuestionsConfig()
+    shares: Annotated[dict[str, PositiveFloat], AfterValidator(_leaves_some)] = Field(
+        default_factory=dict
+    )
+    """The share of the episodes that each of these kinds of task gets, whatever its size."""
 
 
 class ValidationConfig(Spec):
@@ -89,6 +113,8 @@ class EpisodeConfig(Spec):
     """Fewer classes are drawn where support and queries together would pass this."""
     name_dropout: float = Field(0.0, ge=0, le=1)
     """The share of episodes that come without label names."""
+    off_topic: NonNegativeInt = 0
+    """Texts from tasks of other kinds, which the scope should turn away."""
 
 
 class StageConfig(Spec):
@@ -113,9 +139,15 @@ class StageConfig(Spec):
     clip: NonNegativeFloat = 1.0
     """The largest norm of an update's gradient; 0 for no limit."""
     anchor: NonNegativeFloat = 0.0
-    """Prototypes only: the penalty on moving single texts from where the backbone puts them."""
+    """Prototypes only: the penalty on moving single texts from where they lay at the start."""
     splits: PositiveInt = 1
     """Prototypes only: how many ways each episode's texts are dealt into support and queries."""
+    fewer_shots: float = Field(0.0, ge=0, le=1)
+    """Prototypes only: the share of those that leave most labels one or two examples."""
+    names_alone: NonNegativeFloat = 0.0
+    """Prototypes only: the weight of the loss of a head that is made from the labels' names."""
+    scope: NonNegativeFloat = 0.0
+    """Prototypes only: the weight of the loss for not turning `episode.off_topic` away."""
     validate_every: PositiveInt = 250
     validate_at_start: bool = True
     save_every: PositiveInt = 25

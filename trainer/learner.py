@@ -59,6 +59,10 @@ class Learner:
             for name, parameter in self.parameters.items()
         }
 
+    def assign(self, weights: Weights) -> None:
+        for name, tensor in weights.items():
+            self.parameters[name].detach().copy_(tensor)
+
     def gradients(self) -> list[Tensor]:
         """Zeros where there is none, so that every process holds the same set."""
         found = []

@@ -75,6 +75,8 @@ class Stage:
         config, progress, leads = self.config, learner.progress, self.processes.leads
         name, folder = self.objective.name, self.state_file.parent
         method = self.objective.method if self.corpus.validation else None
+        if not progress.updates:
+            learner.assign(self.objective.measure(model.with_parts({name: learner.best})))
         with monitor(name, folder, progress.updates, config.updates, leads=leads) as report:
             if method and config.validate_at_start and not progress.updates:
                 self._validate(method, model, learner, report)
@@ -93,20 +95,20 @@ class Stage:
                     write_atomically(self.state_file, learner.state())
 
     def _update(self, model: Model, learner: Learner) -> dict[str, float]:
-        count = self.config.episodes_per_update
+        count, name = self.config.episodes_per_update, self.objective.name
+        # Seeded by its place alone, an episode is the same after a resume and on any process.
+        seeds = [f"{self.run.seed}/{name}/{learner.progress.updates}/{x}" for x in range(count)]
+        randoms = map(Random, self.processes.share(seeds))
+        trials = [(self.sampler.episode(x), Run(x, dropout=True)) for x in randoms]
+        # One episode would leave a card idle, and several would fill a processor's memory.
+        together = trials and self.objective.shares_encoder and model.device.type != "cpu"
         totals = torch.zeros(2, device=model.device)  # loss, texts
-        for index in self.processes.share(range(count)):
-            # Seeded by its place alone, an episode is the same after a resume and on any process.
-            random = Random(
-                f"{self.run.seed}/{self.objective.name}/{learner.progress.updates}/{index}"
-            )
-            episode = self.sampler.episode(random)
-            learning = model.with_parts({self.objective.name: learner.weights()})
-            loss = self.objective.loss(learning, episode, self.config, Run(random, dropout=True))
-            loss = loss / count
-            loss.backward()
+        for some in [trials] if together else [[trial] for trial in trials]:
+            learning = model.with_parts({name: learner.weights()})
+            loss = self.objective.loss(learning, model, some, self.config) / count
+            loss.backward()  # type: ignore[no-untyped-call]
             totals[0] += loss.detach()
-            totals[1] += len(episode.support.texts) + len(episode.queries)
+        totals[1] += sum(len(x.support.texts) + len(x.queries) for x, _ in trials)
         self.processes.add_up([totals, *learner.gradients()])
         learner.progress.texts += int(totals[1])
         return {"train/loss": float(totals[0]), "train/gradient_norm": learner.step()}
@@ -145,7 +147,7 @@ class Stage:
         unused = {"leopard", "grad2task"} - {self.objective.name.partition("-")[0]}
         settings = (
             self.run.model_dump_json(include={"seed", "max_tokens"}),
-            self.run.tasks.model_dump_json(include={"label_pairs", "balance_kinds"}),
+            self.run.tasks.model_dump_json(include={"label_pairs", "balance_kinds", "shares"}),
             self.config.model_dump_json(exclude={"save_every", "validate_at_start", "max_passes"}),
             model.spec.model_dump_json(exclude=unused),
             self.corpus.digest,

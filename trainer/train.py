@@ -4,8 +4,9 @@ import json
 import logging
 import sys
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
+from typing import Any
 
 import torch
 
@@ -16,6 +17,7 @@ from handful.core.files import write_atomically
 from handful.core.learning.checkpoint import Checkpoint
 from handful.core.learning.methods.prototype import Prototype
 from handful.core.learning.model import BASE, Model
+from handful.trainer import questions
 from handful.trainer.calibration import Validator
 from handful.trainer.catalogue import find_objective
 from handful.trainer.config import TrainConfig
@@ -54,6 +56,10 @@ def train(config: TrainConfig, only: Collection[str] = (), given: Sequence[Task]
         model = Model.of(config.model, backbone, processes.device, precision)
         generator = torch.Generator().manual_seed(config.seed)
         model = model.with_parts({BASE: Prototype().new_weights(model, generator), **inherited})
+
+        if config.tasks.ask:
+            made = questions.question_tasks(corpus.training, config.tasks.questions, model.device)
+            corpus = replace(corpus, training=[*corpus.training, *made])
 
         stages = []
         planned = model
@@ -133,9 +139,10 @@ def _write_record(
     parent: Checkpoint | None,
 ) -> None:
     """What a model card needs. It names no local path, so it can be published."""
+    paths: dict[str, Any] = {"folders": True, "questions": {"file", "scores"}}
     record = {
         "config": config.model_dump(
-            mode="json", exclude={"output": True, "parent": True, "tasks": {"folders"}}
+            mode="json", exclude={"output": True, "parent": True, "tasks": paths}
         ),
         "parent": parent and parent.hash,
         "stages": {name: asdict(progress) for name, progress in history.items()},
@@ -143,7 +150,9 @@ def _write_record(
             task.name: {"rows": len(task.examples)}
             | task.about.model_dump(include={"kind", "source", "credit", "licence"})
             for task in corpus.training
+            if task.about.kind != questions.KIND
         },
+        "question_tasks": sum(x.about.kind == questions.KIND for x in corpus.training),
         "validation_tasks": [splits.name for splits in corpus.validation],
     }
     write_atomically(path, json.dumps(record, indent=1).encode() + b"\n")

@@ -124,3 +124,13 @@ def test_gradients_tell_the_same_task_from_a_different_one(tmp_path, backbone, t
     validation = {"tasks": ["task[234]"], "draws": 6}
     config = write_config(tmp_path, backbone, tasks, stage, "published", validation=validation)
     assert dict(studies.same_different_study(load_config(config), [10]))["k = 10"] > 55
+
+
+def test_the_embedding_study_scores_what_grad2task_reads_and_what_it_makes(
+    tmp_path, backbone, tasks
+):
+    validation = {"tasks": ["task[2-4]"], "draws": 3, "shots": 3}
+    config = write_config(tmp_path, backbone, tasks, {"grad2task": {}}, validation=validation)
+    found = dict(studies.embedding_study(load_config(config), [8]))
+    assert list(found) == ["features, k = 8", "embedding, k = 8"]
+    assert found["features, k = 8"] > 55

@@ -7,6 +7,7 @@ from handful.core.learning.methods import METHODS
 from handful.core.learning.model import Model
 from handful.core.learning.run import Run
 from handful.trainer.config import RECIPES, EpisodeConfig, ValidationConfig, load_config
+from handful.trainer.experiments.ablations import ABLATIONS
 from handful.trainer.hub import resolve
 from handful.trainer.train import train
 from tests import tiny
@@ -20,6 +21,8 @@ OURS = {
     "continued",
     "mt-small",
     "grad2task-longer",
+    "grad2task-studies",
+    "leopard-studies",
     "prototype-longer",
 }
 
@@ -50,13 +53,13 @@ def test_a_config_extends_a_recipe_table_by_table_but_has_its_own_stages(tmp_pat
     assert (ours.model, list(ours.stages)) == (recipe.model, ["prototype"])
 
 
-def test_the_control_trains_for_as_many_episodes_as_grad2task_has_had():
+def test_the_control_and_the_ablations_train_for_as_many_episodes_as_grad2task():
     def episodes(recipe, stage):
         found = load_config(recipe).stages[stage]
         return found.updates * found.episodes_per_update
 
-    had = episodes("shipped", "grad2task") + episodes("grad2task-longer", "grad2task")
-    assert episodes("prototype-longer", "prototype") == had
+    found = {episodes("grad2task-studies", method.name) for method in ABLATIONS}
+    assert found | {episodes("prototype-longer", "prototype")} == {episodes("shipped", "grad2task")}
 
 
 @pytest.mark.large

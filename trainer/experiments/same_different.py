@@ -1,6 +1,6 @@
 """Grad2Task's question: do gradients reveal which data set a support set came from?"""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import combinations, permutations
 from random import Random
 
@@ -11,6 +11,7 @@ from torch.nn import functional as F
 from handful.core.backbones.adapters import adapter_names
 from handful.core.data.support import Support
 from handful.core.errors import InputError
+from handful.core.learning.methods.grad2task import Grad2Task
 from handful.core.learning.methods.gradient_features import gradient_features, halves, sampler
 from handful.core.learning.model import BASE, Model
 from handful.core.learning.run import Run
@@ -58,13 +59,31 @@ def same_different_loss(
     return -logits.log_softmax(2).diagonal(dim1=1, dim2=2).mean()
 
 
-def same_different_auc(model: Model, tasks: Sequence[Splits], max_tokens: int) -> float:
+def own_embedding(model: Model, support: Support, random: Random) -> Tensor:
+    """Grad2Task's own, in one vector."""
+    return F.normalize(Grad2Task().task_embedding(model, support, Run(random)).flatten(), dim=0)
+
+
+def own_features(model: Model, support: Support, random: Random) -> Tensor:
+    """What Grad2Task's task network reads, in one vector."""
+    method = Grad2Task()
+    features = method.network_input(model, method.features(model, support, Run(random)))
+    return F.normalize(features.flatten(), dim=0)
+
+
+@torch.no_grad()
+def same_different_auc(
+    model: Model,
+    tasks: Sequence[Splits],
+    max_tokens: int,
+    embed: Callable[[Model, Support, Random], Tensor] = embed_task,
+) -> float:
     """The chance that two sets of one task are more alike than two sets of different tasks."""
     if len(tasks) < 2 or len(tasks[0].supports) < 2:
         raise InputError("The same/different study needs two validation tasks and two draws.")
     random = Random(0)
     embedded = [
-        (task, embed_task(model, Support.of(x, model.backbone.tokenizer, max_tokens), random))
+        (task, embed(model, Support.of(x, model.backbone.tokenizer, max_tokens), random))
         for task in tasks
         for x in task.supports.values()
     ]

@@ -60,6 +60,19 @@ def same_different_study(config: TrainConfig, shots: Sequence[int]) -> Iterator[
         yield f"k = {k}", 100 * same_different.same_different_auc(model, tasks, config.max_tokens)
 
 
+def embedding_study(config: TrainConfig, shots: Sequence[int]) -> Iterator[Finding]:
+    """The same for the parent's Grad2Task: do its features, and its embedding, know the task?"""
+    model = _load(config, config.parent or train(_reduced(config, "grad2task")))
+    if "grad2task" not in model.parts:
+        raise InputError("This study needs a parent that has Grad2Task.")
+    steps = {"features": same_different.own_features, "embedding": same_different.own_embedding}
+    for k in shots:
+        tasks = load_validation(config, shots=k)
+        for name, embed in steps.items():
+            area = same_different.same_different_auc(model, tasks, config.max_tokens, embed)
+            yield f"{name}, k = {k}", 100 * area
+
+
 def _reduced(config: TrainConfig, stage: str) -> TrainConfig:
     if stage not in config.stages:
         raise InputError(f"This study needs a config with [stages.{stage}].")
@@ -67,9 +80,9 @@ def _reduced(config: TrainConfig, stage: str) -> TrainConfig:
     return config.model_copy(update={"stages": stages})
 
 
-def _load(config: TrainConfig, folder: Path) -> Model:
+def _load(config: TrainConfig, source: str | Path) -> Model:
     device = choose_device(config.device)
-    return Model.load(Checkpoint.load(folder), device, choose_precision(config.precision, device))
+    return Model.load(Checkpoint.find(source), device, choose_precision(config.precision, device))
 
 
 def _leopard_accuracy(config: TrainConfig, tasks: Sequence[Splits]) -> float:

@@ -31,6 +31,7 @@ from handful.core.weights import Weights, linear, new_linear
 
 # A floor on a gradient's size, as a share of the mean, which bounds its logarithm.
 FEATURE_FLOOR = 1e-3
+CENTRE = "task.centre"
 
 
 class Grad2Task(Method):
@@ -43,10 +44,14 @@ class Grad2Task(Method):
 
     def new_task_network(self, model: Model, generator: torch.Generator) -> dict[str, Tensor]:
         bound = model.spec.grad2task.embedding_width**-0.5
-        return {
+        network, adapters = _recurrent_network(model), adapter_names(model.backbone.architecture)
+        weights = {
             f"task.{name}": torch.empty(x.shape).uniform_(-bound, bound, generator=generator)
-            for name, x in _recurrent_network(model).named_parameters()
+            for name, x in network.named_parameters()
         }
+        if model.spec.grad2task.centred:
+            weights[CENTRE] = torch.zeros(len(adapters), network.input_size)
+        return weights
 
     def new_modulators(self, model: Model, generator: torch.Generator) -> dict[str, Tensor]:
         """Zeros, so that training starts from the first stage's model."""
@@ -84,11 +89,17 @@ class Grad2Task(Method):
             model, base, *halves(support), spec.features, spec.rounds, sampler(run.random)
         )
 
-    def embed(self, model: Model, features: Tensor) -> Tensor:
-        """Gradient features [A, 2rH] -> [A, E], reading the adapters bottom to top."""
+    def network_input(self, model: Model, features: Tensor) -> Tensor:
         if model.spec.grad2task.form == "factored":
             features = factor(features, model.spec.encoder.adapter_width)
+        # What all tasks share would drown what sets one apart.
+        centre = model.parts[self.name].get(CENTRE)
+        return features if centre is None else features - centre.detach()
+
+    def embed(self, model: Model, features: Tensor) -> Tensor:
+        """Gradient features [A, 2rH] -> [A, E], reading the adapters bottom to top."""
         network, learned = _recurrent_network(model), model.learned(self.name)
+        features = self.network_input(model, features)
         # On the CPU, since cuDNN's GRU rearranges in place the weights that threads share.
         weights = {name: learned[f"task.{name}"].cpu() for name, _ in network.named_parameters()}
         embedding: Tensor = torch.func.functional_call(network, weights, features.cpu())[0]
