@@ -101,14 +101,16 @@ def _processor_seconds():
 
 @contextmanager
 def _peak_of_workers(peaks):
-    children, done = psutil.Process().children(recursive=True), threading.Event()
-    sizes = [0]
+    done, sizes = threading.Event(), [0]
 
     def look():
-        with suppress(psutil.NoSuchProcess):
-            workers = [x for x in children if "pyspark.daemon" in x.cmdline()]
-            while not done.wait(0.2):
-                sizes.extend(x.memory_info().rss for x in workers)
+        while True:
+            for process in psutil.Process().children(recursive=True):
+                with suppress(psutil.Error):
+                    if "pyspark.daemon" in process.cmdline():
+                        sizes.append(process.memory_info().rss)
+            if done.wait(0.5):
+                return
 
     (thread := threading.Thread(target=look)).start()
     try:

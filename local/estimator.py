@@ -156,17 +156,20 @@ class HandfulClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         best: Array = self.classes_[chances.argmax(1)]
         return best
 
+    @as_data_errors()
     def predict_frame(
         self, X: Any, *, passages: bool = False, evidence: bool = False
     ) -> "pandas.DataFrame":
         """The service's whole predictions, with the index of `X` if it has one."""
-        return frames.as_frame(self._predictions(X, passages, evidence), like=X)
+        check_is_fitted(self)
+        return frames.as_frame(self._predictions(self._inputs(X), passages, evidence), like=X)
 
-    @as_data_errors()
-    def _predictions(self, X: Any, passages: bool = False, evidence: bool = False) -> list[Row]:
+    def _predictions(
+        self, texts: Sequence[Text], passages: bool = False, evidence: bool = False
+    ) -> list[Row]:
         rules = self._saved().manifest.rules
         typed = dict(zip(names_of(self._targets), self._targets.classes, strict=True))
-        rows, texts = [], self._inputs(X)
+        rows = []
         for found in self._fitted.predict(texts, rules, passages=passages, evidence=evidence):
             labels = None if found.labels is None else [typed[name] for name in found.labels]
             rows.append(

@@ -6,15 +6,18 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from decimal import Decimal
 from functools import lru_cache
+from itertools import compress
 from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
 
+from handful.core.data.tokens import Text
 from handful.core.devices import use_threads
 from handful.core.fitted import TEXTS_AT_ONCE, Fitted
 from handful.core.hosting import loaded_model
 from handful.core.saved.folder import Files
+from handful.local.errors import as_data_errors
 from handful.local.estimator import HandfulClassifier
 
 KEPT_CLASSIFIERS = 16
@@ -80,19 +83,20 @@ def prediction_type(classifier: HandfulClassifier) -> pa.StructType:
     )
 
 
-def _predictions(classifier: HandfulClassifier, rows: pa.StructArray) -> pa.Array:
+@as_data_errors()
+def _predictions(classifier: HandfulClassifier, batch: pa.StructArray) -> pa.Array:
     """Null for a null text, or a record of only nulls."""
-    as_input = _as_record if classifier._fitted.saved.manifest.options.fields else _as_text
-    inputs = list(map(as_input, rows.to_pylist()))
-    given = [x for x in inputs if x]
-    found = iter(classifier._predictions(given) if given else ())
-    return pa.array([x and next(found) for x in inputs], prediction_type(classifier))
+    rows = batch.to_pylist()
+    if classifier._fitted.saved.manifest.options.fields:
+        known = [any(x is not None for x in row.values()) for row in rows]
+        records = [{"fields": _values(row)} for row in compress(rows, known)]
+        texts = classifier._inputs(records) if records else []
+    else:  # Arrow has seen to it that they are strings.
+        known = [row["text"] is not None for row in rows]
+        texts = [Text(x["text"], x.get("text_pair") or None) for x in compress(rows, known)]
+    found = iter(classifier._predictions(texts))
+    return pa.array([next(found) if x else None for x in known], prediction_type(classifier))
 
 
-def _as_text(row: dict[str, Any]) -> dict[str, Any] | None:
-    return None if row["text"] is None else row
-
-
-def _as_record(row: dict[str, Any]) -> dict[str, Any] | None:
-    values = {k: float(x) if isinstance(x, Decimal) else x for k, x in row.items() if x is not None}
-    return {"fields": values} if values else None
+def _values(row: dict[str, Any]) -> dict[str, Any]:
+    return {name: float(x) if isinstance(x, Decimal) else x for name, x in row.items()}

@@ -45,7 +45,7 @@ def found(frame, column):
 
 
 def expected(classifier, inputs):
-    rows = classifier._predictions(inputs)
+    rows = classifier._predictions(classifier._inputs(inputs))
     return [{k: x for k, x in row.items() if x is not None or k == "abstain"} for row in rows]
 
 
