@@ -45,8 +45,8 @@ export function eraseView() {
   const form = h(
     "form.card",
     { onsubmit: guarded(look), oninput: () => fill(result) },
-    field("A name, an address or a number", search),
-    field("Or their ids, one a line", ids),
+    h("div", field("A name, an address or a number", search)),
+    h("div", field("Or their ids, one a line", ids)),
     h(
       "div.row.spread",
       h("label.check", unchecked, "Also delete versions that learned from texts which were removed earlier"),
