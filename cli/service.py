@@ -14,6 +14,7 @@ def serve(
     host: Annotated[str | None, typer.Option(show_default="127.0.0.1")] = None,
     port: Annotated[int | None, typer.Option(show_default="8000")] = None,
     data_dir: DataDir = None,
+    device: Annotated[str | None, typer.Option(help="auto, cpu or cuda[:N].")] = None,
     no_auth: Annotated[
         bool, typer.Option("--no-auth", help="Listen beyond loopback though there are no keys.")
     ] = False,
@@ -21,7 +22,9 @@ def serve(
     """Migrate the database and serve the API."""
     from handful.service.platform.settings import load_settings
 
-    settings = load_settings(host=host, port=port, data_dir=data_dir, no_auth=no_auth or None)
+    settings = load_settings(
+        host=host, port=port, data_dir=data_dir, device=device, no_auth=no_auth or None
+    )
     from handful.service import processes
 
     processes.serve(settings)
