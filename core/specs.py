@@ -110,8 +110,9 @@ class Grad2TaskSpec(Spec):
     """`factored` reads the task embedding only and folds into the adapters; `published`
     modulates [CLS], per input."""
     features: FeatureKind = "sampled_fisher"
-    centred: bool = False
-    """Whether the task network reads how factored features differ from the training tasks' mean."""
+    centred: bool = Field(False, exclude_if=lambda on: not on)
+    """Whether the task network reads how factored features differ from the training tasks' mean.
+    It is left out when off, or the hash of a bare backbone's checkpoint would change."""
     rounds: PositiveInt = 1
     embedding_width: PositiveInt = 48
     max_examples: Literal[0] | Annotated[int, Field(ge=4)] = 32

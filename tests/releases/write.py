@@ -69,6 +69,11 @@ def fill(client, teacher):
     mixed = f"{CLASSIFIERS}/mixed"
     mix(client, mixed)
     structured = structure(client, teacher)
+    create(client, definition("erased", texts=[{"id": "C-1042", "text": "Jane Doe crash"}]))
+    client.post(
+        f"{CLASSIFIERS}/erased/texts/labels", json={"texts": [{"id": "C-1042", "label": "crash"}]}
+    )
+    client.post("/v1/erasures?wait=100", json={"search": "Jane Doe"}).raise_for_status()
     requests = [
         *(("GET", f"{mixed}/{x}", None) for x in ("test-set", "predictions", "stats", "texts")),
         ("GET", f"{gated}/test-set", None),
@@ -93,6 +98,7 @@ def fill(client, teacher):
         "tickets",
         "gated",
         "mixed",
+        "erased",
         *structured,
     ):
         url = f"{CLASSIFIERS}/{name}"
@@ -103,6 +109,7 @@ def fill(client, teacher):
         ]
     return [
         *requests,
+        ("GET", "/v1/audit?classifier=erased", None),
         ("GET", f"{mixed}/comparison", None),
         ("GET", f"{CLASSIFIERS}/taught/teacher", None),
         ("POST", "/v1/systemone", {"state": "refund w1", "questions": {"q": CHOICE}}),
@@ -154,10 +161,12 @@ def mix(client, url):
 def write(archive):
     # Paths are relative, so that the folder works wherever it is unpacked.
     tiny.write_backbone(Path("backbone"))
-    tiny.shaken(tiny.new_model("backbone"), size=0.02).checkpoint().save(Path("checkpoint"))
+    model = tiny.new_model("backbone", grad2task={"centred": True})
+    tiny.shaken(model, size=0.02).checkpoint().save(Path("checkpoint"))
     with Deployment(Path("live"), "checkpoint") as deployment:
         teacher = deployment.enter_context(Teacher())
-        key, client = deployment.key(), deployment.replica(teachers={"big": teacher.spec()})
+        key = deployment.key(name="Ana")
+        client = deployment.replica(teachers={"big": teacher.spec()})
         client.headers.update(key)
         calls = [
             [verb, path, body, client.request(verb, path, json=body).raise_for_status().json()]
