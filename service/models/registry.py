@@ -139,7 +139,8 @@ class Models:
         texts: Tensor | None = None,
     ) -> Built:
         """It encodes on the caller's thread, since in the batcher predictions would wait for it."""
-        first_stage, model = self.exact(model), self._for_building(model)
+        first_stage = self.exact(model)
+        model = self._quickest(model) if self._is_quick(model) or self._setting == "fast" else model
         with memory_errors():
             built = build(
                 model, plan, examples, embeddings, texts=texts, encode=first_stage, report=report
@@ -179,6 +180,8 @@ class Models:
         waits = name in self._unchecked and checkpoint.hash not in self._loaded
         model = self.named(DEFAULT_MODEL if waits else name).model
         spec, parts = checkpoint.read() if waits else (model.spec, model.parts)
+        quick = self._is_quick(replace(model, spec=spec))
+        building = self._quickest(model) if quick or self._setting == "fast" else model
         return ModelReply(
             name=name,
             description=DESCRIPTIONS.get(source) if isinstance(source, Path) else None,
@@ -188,16 +191,12 @@ class Models:
             steps=spec.leopard.steps if "leopard" in parts else None,
             max_tokens=OPTIONAL_MAX_TOKENS if waits else model.backbone.tokenizer.max_tokens,
             device=str(self.device),
-            runtime=self._for_new_versions(model).base(model).engine.name,
-            builds_in=PRECISION_NAMES[self._for_building(model).precision],
+            runtime=(self._rough if quick else self._engines).base(model).engine.name,
+            builds_in=PRECISION_NAMES[building.precision],
         )
 
-    def _for_building(self, model: Model) -> Model:
-        quick = self._setting == "fast" or (self._setting == "auto" and quick_by_default(model))
-        return self._quickest(model) if quick else model
-
-    def _for_new_versions(self, model: Model) -> Engines:
-        return self._rough if self._setting == "auto" and quick_by_default(model) else self._engines
+    def _is_quick(self, model: Model) -> bool:
+        return self._setting == "auto" and quick_by_default(model)
 
     def _check(self, name: str, source: Path | BackboneSpec) -> Checkpoint:
         """Download and read all that the model needs, so that a fault stops the start."""
@@ -224,7 +223,8 @@ class Models:
         model = _assemble(checkpoint, self._bare)
         # Build its graphs on this thread, and never on the event loop.
         self.base(model)
-        self._for_new_versions(model).base(model)
+        if self._is_quick(model):
+            self._rough.base(model)
         return model
 
     def _bare(self, spec: ModelSpec, *, keep: bool = True) -> Model:

@@ -40,6 +40,7 @@ def test_only_new_versions_with_adapters_follow_the_default(measured, checkpoint
         with Deployment(tmp_path / setting, checkpoint) as deployment:
             client = deployment.replica(precision=setting)
             assert runtime(client) == {"fp32": "onnx-fp32", "auto": "onnx-int8"}[setting]
+            assert client.get("/v1/models").json()["items"][-1]["runtime"] == "onnx-fp32"  # large
             for method in ("leopard", "prototype"):
                 create(client, definition(method, method=method))
                 found[setting, method] = answers(client, method, inputs=TEXTS)
