@@ -22,7 +22,7 @@ ROOT = Path(__file__).parents[1]
 PAGES = sorted((ROOT / "docs").glob("*.md"))
 # Model-written, like the example set, and none of them in it.
 UNSEEN = {
-    "The amount on my statement is wrong": "billing",
+    "The amount on my bill is wrong": "billing",
     "Do you take payment by bank transfer?": "billing",
     "The screen freezes whenever I scroll": "bug",
     "Clicking print throws an error": "bug",

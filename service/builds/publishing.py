@@ -66,8 +66,8 @@ def publish(
             promotion.judge(session, classifier, version)
             classifier.latest_version = number
         _announce_if_held(session, classifier, version, settings)
-        action = "version.held" if version.held else "version.built"
         serves = classifier.serving_version == number
+        action = "version.built" if serves else "version.held"
         audit.record(session, classifier, action, version=number, serves=serves)
         if previous:
             history.mark_run(previous, version, job.created_at)

@@ -1,5 +1,6 @@
 """Count each label among a classifier's stored texts, or in a labelled file."""
 
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
@@ -39,7 +40,7 @@ from handful.service.texts import (
     text_predictions,
 )
 
-FEW_CHECKED = 30
+FEW_CHECKED, FEW_VALUES = 30, 5
 
 
 @dataclass(frozen=True)
@@ -140,8 +141,13 @@ class Counting:
 def _check_columns(caller: Caller, counts: Counts) -> None:
     """Counts by a column of texts or of addresses would be a listing of it."""
     for place, column in enumerate(() if caller.may("write") else counts.by):
-        values = {key[place] for key in counts.segments}
-        if len(values) > max(1, (counts.whole.texts + counts.whole.non_answers) / 2):
+        sizes = Counter[frozenset[str]]()
+        for key, segment in counts.segments.items():
+            if key[place]:
+                sizes[key[place]] += segment.texts + segment.non_answers
+        # Blanks and one common value, such as "none", must not hide that the rest all differ.
+        rest = sorted(sizes.values())[:-1]
+        if len(rest) > sum(rest) / 2 and (len(rest) > FEW_VALUES or max(sizes.values()) < 2):
             raise ForbiddenError(ErrorCode.column_forbidden(field="by", column=column))
 
 

@@ -169,7 +169,8 @@ class Definitions:
         changed: bool,
     ) -> None:
         definition = request.definition
-        for column, value in request.columns.items():
+        kept = {} if changed or definition.saved else {"checkpoint": classifier.checkpoint}
+        for column, value in (request.columns | kept).items():
             setattr(classifier, column, value)
         if definition.question:
             set_question(session, classifier, definition.question)

@@ -146,9 +146,10 @@ class CheckedDefinition:
             asked := self.definition.question
         ) and asked.question.digest != classifier.question_digest:
             options.append("question")
-        return replace(
-            plan.describe(), options=options, texts=len(addition.rows) if addition else 0
-        )
+        changes = replace(plan.describe(), texts=len(addition.rows) if addition else 0)
+        if options == ["checkpoint"] and not (changes.need_a_build or self.definition.saved):
+            return changes  # A newer checkpoint under the model's name is no difference in itself.
+        return replace(changes, options=options)
 
 
 def _with_ids(definition: ParsedDefinition) -> Iterator[NewText]:

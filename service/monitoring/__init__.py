@@ -5,6 +5,7 @@ from handful.service.monitoring.actions import Logs
 from handful.service.monitoring.erasing import OLDEST_PREDICTION
 from handful.service.monitoring.feedback import Feedbacks
 from handful.service.monitoring.homes import log_home
+from handful.service.monitoring.pending_erasures import being_erased
 from handful.service.monitoring.schemas import Filter
 from handful.service.monitoring.statistics import Statistics
 from handful.service.monitoring.tables import LoggedPrediction, unpacked

@@ -32,6 +32,7 @@ from handful.service.examples import (
     check_labelling,
     edits,
     label_counts,
+    read_examples,
     staging,
 )
 from handful.service.monitoring import log, reviews
@@ -129,6 +130,8 @@ class Feedbacks:
             taken_back = StoredExample.public_id.in_([x.prediction for x in last if x.undo])
             own = [] if caller.may("write") else [StoredExample.author == caller.name]
             edits.remove(session, classifier, taken_back, *own)
+            if caller.may("label"):
+                _check_examples(session, classifier, caller, [x for x in last if not x.undo])
             new = [_example(rows[x.prediction], x) for x in last if not x.undo]
             edits.add(session, classifier, new, staged)
             if not caller.may("write"):
@@ -189,6 +192,22 @@ def _check_reviewer(
         raise ConflictError(
             ErrorCode.answered_by_another(field=field, id=row.id, author=row.author)
         )
+
+
+def _check_examples(
+    session: Session, classifier: ClassifierRow, caller: Caller, given: Sequence[OneFeedback]
+) -> None:
+    """Another may have corrected the example that earlier feedback became."""
+    careful = {x.prediction: x for x in given if not x.overwrite}
+    others = StoredExample.public_id.in_(careful), StoredExample.author != caller.name, BY_PEOPLE
+    for theirs in read_examples(session, classifier, *others):
+        ours, example = careful[theirs.public_id], theirs.example
+        if (example.out_of_scope, set(example.labels)) != (ours.out_of_scope, set(ours.names)):
+            raise ConflictError(
+                ErrorCode.answered_by_another(
+                    field="feedback", id=ours.prediction, author=theirs.author
+                )
+            )
 
 
 def _judge(row: Row, given: OneFeedback, today: Labels) -> None:

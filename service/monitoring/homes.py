@@ -1,11 +1,12 @@
 """Erase a person from the log, and from the entries that replicas have yet to write."""
 
 from collections.abc import Iterator, Sequence
+from datetime import timedelta
 from functools import partial
 
 from sqlalchemy import select
 
-from handful.service.classifiers import ClassifierRow, Eraser, Finding, Home, Search
+from handful.service.classifiers import ClassifierRow, Eraser, Finding, Home, Search, teacher_of
 from handful.service.jobs import erase_copies_of_texts
 from handful.service.monitoring import erasing, writer
 from handful.service.monitoring.entries import first_id
@@ -13,6 +14,9 @@ from handful.service.monitoring.pending_erasures import PendingErasure
 from handful.service.monitoring.reviews import FollowEvidence
 from handful.service.monitoring.tables import LoggedPrediction as Row
 from handful.service.platform.database.tables import new_id, now
+from handful.service.platform.settings import Settings
+
+TEACHERS_MARGIN = timedelta(seconds=30)
 
 
 def log_home(follow_evidence: FollowEvidence) -> Home:
@@ -28,11 +32,20 @@ def _await_writers(search: Search) -> None:
 
 def _shut_out_waiting(search: Search, eraser: Eraser) -> None:
     _await_writers(search)
-    for classifier in (x for x in search.classifiers if x.log_share is not None):
+    for classifier in (x for x in search.classifiers if x.log_share is not None or x.teacher):
         with eraser.changing(classifier.id) as (session, locked):
             if locked:
-                key = first_id(now()) + "f" * 16 + new_id()
+                until = now() + _teachers_wait(locked, eraser.settings)
+                key = first_id(until) + "f" * 16 + new_id()
                 session.add(PendingErasure(locked.id, key, wanted=search.wanted).as_row())
+
+
+def _teachers_wait(classifier: ClassifierRow, settings: Settings) -> timedelta:
+    """A prediction that waits for a teacher is learned from and logged only afterwards."""
+    if (setting := teacher_of(classifier)) is None:
+        return timedelta()
+    teacher = settings.teachers.get(setting.name)
+    return timedelta(seconds=teacher.timeout_seconds if teacher else 0) + TEACHERS_MARGIN
 
 
 def _find(follow_evidence: FollowEvidence, search: Search) -> Iterator[Finding]:

@@ -8,11 +8,15 @@ from dataclasses import asdict, dataclass
 from datetime import timedelta
 from typing import Any
 
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
 from handful.service.classifiers import Labels
 from handful.service.monitoring.entries import Entry, first_id
 from handful.service.monitoring.schemas import Filter
 from handful.service.monitoring.tables import LogErasure, given_ids
 from handful.service.platform.database.search import HashedPhrase, Phrase
+from handful.service.platform.database.tables import now
 from handful.service.platform.database.wanted import Wanted
 
 KEPT_FOR = timedelta(days=1)
@@ -88,3 +92,10 @@ class PendingErasure:
                 or self.wanted.found_in(entry.text, entry.text_pair, entry.input_id)
             )
         )
+
+
+def being_erased(session: Session, classifier_id: str) -> list[Wanted]:
+    """The people whose texts must not be kept yet, since they may have been sent beforehand."""
+    own = select(LogErasure).filter_by(classifier_id=classifier_id)
+    rows = session.scalars(own.where(LogErasure.id > first_id(now())))
+    return [x.wanted for x in map(PendingErasure.of_row, rows) if x.wanted]

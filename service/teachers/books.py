@@ -12,6 +12,7 @@ from handful.core.data.tokens import Text, digest
 from handful.core.trust.cascade import HAND_BACK, Ledger, Policy, Round
 from handful.service.classifiers import ClassifierRow, Labels, TeacherSetting
 from handful.service.jobs import Deliver
+from handful.service.monitoring import being_erased
 from handful.service.platform.database.transactions import Database
 from handful.service.platform.settings import Settings
 from handful.service.teachers import store
@@ -113,7 +114,13 @@ class Books:
                 # Some that were reserved may never have been made.
                 tallies["calls"] -= len(consulted.to_ask) - len(entry.said)
                 picked = entry.rounds[-1].policy.threshold is not None
-                answers = [(consulted.to_ask[key], x, picked) for key, x in entry.said.items()]
+                erased = being_erased(session, classifier_id)
+                asked = [(consulted.to_ask[key], x) for key, x in entry.said.items()]
+                answers = [
+                    (text, said, picked)
+                    for text, said in asked
+                    if not any(x.found_in(text.text, text.text_pair, None) for x in erased)
+                ]
                 store.keep_answers(session, classifier, row, consulted.task, answers)
                 builds = store.rebuild_if_due(session, classifier, row, self.settings)
             if any(tallies.values()):

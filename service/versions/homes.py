@@ -20,6 +20,7 @@ from handful.service.classifiers import (
     StoredExample,
     StoredText,
     Version,
+    regime_of,
     revise,
 )
 from handful.service.examples import LabelledText
@@ -104,7 +105,13 @@ def _verdicts(search: Search, classifier: ClassifierRow) -> Iterator[tuple[Versi
             yield version, "learned"
         else:
             known = taught is not None and taught <= of_examples and sampled <= of_texts
+            known &= sample is not None or not _may_have_read_texts(version, classifier)
             yield version, "clean" if known else "unchecked"
+
+
+def _may_have_read_texts(version: Version, classifier: ClassifierRow) -> bool:
+    regime = regime_of(version)
+    return regime.texts if regime else classifier.text_count > 0
 
 
 def _taught(version: Version, examples: dict[int, int], members: set[int]) -> set[int] | None:

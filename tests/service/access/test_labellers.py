@@ -90,6 +90,34 @@ def test_feedback_is_guarded_alike_but_not_against_an_application(embedded):
     assert logged(client)[0]["feedback"]["author"] == "shop"
 
 
+def test_feedback_does_not_replace_an_example_that_another_has_corrected(embedded):
+    client, ana, _ = staffed(embedded)
+    [found] = answers(client, inputs=["crash w1"])
+    hers = {"prediction": found["id"], "label": "crash", "learn": True}
+    give(client, hers, headers=ana).raise_for_status()
+    ben = embedded.key(name="ben")
+    client.patch(f"{URL}/examples/{found['id']}", json={"label": "refund"}, headers=ben)
+
+    assert_problem(give(client, hers, headers=ana), 409, "ben has answered")
+    assert ("refund", "ben") in example(client, "crash w1")
+    give(client, hers | {"overwrite": True}, headers=ana).raise_for_status()
+    assert ("crash", "ana") in example(client, "crash w1")
+
+
+@pytest.mark.parametrize("usual", ["", "none"])
+def test_a_column_that_few_fill_in_is_not_listed_by_counting(embedded, usual):
+    client, reader = keyed(embedded), embedded.key(scope="read")
+    cells = [
+        {"mail": f"{n}@example.com" if n < 8 else usual, "plan": "abccc"[min(n, 4)]}
+        for n in range(30)
+    ]
+    texts = [x | {"columns": y} for x, y in zip(TEXTS, cells, strict=True)]
+    create(client, definition(method="prototype", texts=texts))
+
+    assert_problem(client.get(f"{URL}/counts?by=mail", headers=reader), 403, "of their own")
+    assert len(client.get(f"{URL}/counts?by=plan", headers=reader).json()["segments"]) == 3
+
+
 def test_a_text_that_is_offered_again_may_get_another_answer(embedded):
     client, ana, bob = staffed(embedded)
     everything = [{"id": x["id"], "out_of_scope": True} for x in TEXTS]

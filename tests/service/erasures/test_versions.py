@@ -1,13 +1,15 @@
 """No version that has learned from the person outlasts the erasure, whatever else is going on."""
 
 import threading
+from concurrent.futures import ThreadPoolExecutor
 from itertools import count
 
 import pytest
-from sqlalchemy import select
+from sqlalchemy import select, update
 
 from handful.core.errors import InputError
 from handful.service.builds import jobs as builds
+from handful.service.classifiers import Version
 from handful.service.erasures import jobs as erasures
 from handful.service.files import jobs as batches
 from handful.service.jobs import AbandonedError, Job, Leases
@@ -226,6 +228,34 @@ def test_a_teacher_at_work_does_not_bring_the_text_back(embedded):
     released.set()
     job_when(client, job, "succeeded")
     assert tables_with(embedded.database, PERSON) == set()
+
+
+@pytest.mark.parametrize("log", [None, {"share": 1}])
+def test_a_prediction_that_waits_for_its_teacher_does_not_bring_the_text_back(embedded, log):
+    teacher = embedded.enter_context(Teacher())
+    teacher.tricks["refund"] = released = threading.Event()
+    client = embedded.replica(teachers={"big": teacher.spec()})
+    plain(client, teacher={"name": "big"})
+    ok(client.patch(URL, json={"log": log}))
+    with ThreadPoolExecutor(1) as pool:
+        waiting = pool.submit(answers, client, inputs=[f"refund {PERSON}", "refund w7 w8 w9"])
+        eventually(lambda: teacher.calls)
+        erase(client)
+        released.set()
+        assert [x["source"] for x in waiting.result()] == ["teacher"] * 2
+    if log:
+        logged(client, 1)
+    assert "labelled_texts" in tables_with(embedded.database, "refund w7 w8 w9")
+    assert tables_with(embedded.database, PERSON) == set()
+
+
+def test_a_version_that_does_not_record_its_stored_texts_is_reported(api, embedded):
+    plain(api, texts=[*clear_pile(10), {"id": "theirs", "text": THEIRS}])
+    with embedded.database.write() as session:
+        session.execute(update(Version).values(text_digests=None))
+    ok(api.patch(URL, json={"version": 1}))
+    ok(api.delete(f"{URL}/texts", params={"search": PERSON}))
+    assert "erasure_left_unchecked" in codes(erase(api))
 
 
 def test_it_goes_on_after_a_crash_at_any_step_and_never_stores_the_phrase(deployment, monkeypatch):

@@ -24,6 +24,10 @@ def test_replacing_the_default_checkpoint_changes_no_stored_classifier(
     assert new.post(f"{URL}/examples", json=edit).json()["checkpoint"] == checkpoint
     new.delete(f"{URL}/examples/x")
     assert answers(new) == before
+    for body in (definition(), new.get(f"{URL}/definition").json()):
+        assert not new.put(f"{URL}?dry_run=true", json=body).json()["changes"]["options"]
+        found = new.put(f"{URL}?prune=true", json=body).json()
+        assert (found["checkpoint"], found["version"]) == (checkpoint, 3)
     assert new.patch(URL, json={"model": "default"}).json()["checkpoint"] != checkpoint
     assert answers(new) == answers(new, "fresh")
     assert answers(new, version=1) == before
