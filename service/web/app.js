@@ -48,6 +48,10 @@ async function show() {
   /** @type {HTMLElement | null} */
   const currentTab = tabsHadFocus ? main.querySelector(".tabs [aria-current]") : null;
   (currentTab ?? main).focus({ preventScroll: true });
+  // A view opens at its top, unless its address names a part of it.
+  const wanted = main.querySelector(".wanted");
+  if (wanted) wanted.scrollIntoView();
+  else scrollTo(0, 0);
 }
 
 function askForKey() {

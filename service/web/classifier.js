@@ -3,6 +3,7 @@
 import { call, pathOf } from "./api.js";
 import { banner } from "./classifier/banner.js";
 import { ClassifierContext } from "./classifier/context.js";
+import { nextStepCard } from "./classifier/next-step.js";
 import { failure, fill, h } from "./dom.js";
 import { examplesTab } from "./editing/examples.js";
 import { improveTab } from "./editing/improve.js";
@@ -44,14 +45,23 @@ export async function classifierView(name, chosen, step, signal) {
   const context = new ClassifierContext(await call("GET", pathOf(name)), signal);
   const tabs = Object.entries(TABS).filter(([id]) => may("write") || FIGURES.includes(id));
   const tab = tabs.some(([id]) => id === chosen) ? chosen : firstTab(context);
+  // A labeller opens on a queue, which is the next step itself.
+  const opening = tab === "try" || (tab === "understand" && !may("write"));
   const body = h("div.stack");
 
   async function open() {
     const { version, error } = context.classifier;
-    if (version || tab === "examples" || tab === "guide") return fill(body, await TABS[tab][1](context, step));
+    if (version || tab === "examples" || tab === "guide") {
+      return fill(body, version && opening && nextStepCard(context), await TABS[tab][1](context, step));
+    }
     const retry = () => open().catch((error) => fill(body, failure(error.message)));
     context.addEventListener("settled", retry, { once: true });
-    return fill(body, error && may("write") && h("p.soft", "Mend the examples, and it is built again."));
+    const examples = h("a", { href: `#/c/${name}/examples` }, "change the examples");
+    const wait = h("p.soft", "This opens when the first version is ready. You can leave, and come back later.");
+    return fill(
+      body,
+      error ? may("write") && h("p.soft", "Rebuild it, or ", examples, ", which rebuilds it too.") : wait,
+    );
   }
 
   // An edit that failed in an earlier view, as at a key prompt, reports to that view when it is sent again.

@@ -45,12 +45,18 @@ export async function homeView() {
   draw();
   const ways = h(
     "div.row",
-    h("a.button", { href: "#/erase" }, "Erase a person"),
     h("a.button", { href: "#/start" }, "Start from unlabelled texts"),
     h("a.button.primary", { href: "#/new" }, "New classifier"),
   );
   return [
     h("div.row.spread", h("h1", "Classifiers"), may("write") && ways),
     card(null, found.length >= SEARCHED_FROM && search, list),
+    may("write") &&
+      h(
+        "p.soft",
+        "Asked to forget someone? ",
+        h("a", { href: "#/erase" }, "Erase a person"),
+        " from every classifier.",
+      ),
   ];
 }

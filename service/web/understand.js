@@ -7,9 +7,9 @@ import { edits } from "./shared/edits.js";
 import { listenForKeys } from "./shared/keys.js";
 import { offeredModels } from "./shared/model-field.js";
 import { may } from "./shared/role.js";
-import { messageOf } from "./shared/wording.js";
+import { hasCode, messageOf } from "./shared/wording.js";
 import { flawsCard } from "./understand/flaws.js";
-import { labelThresholdsCard } from "./understand/label-thresholds.js";
+import { isByLabel, labelThresholdsCard } from "./understand/label-thresholds.js";
 import { confusionsCard, labelsCard } from "./understand/labels.js";
 import { adviceCard, measuring, overallCard } from "./understand/overall.js";
 import { scaleCard } from "./understand/scale.js";
@@ -35,8 +35,16 @@ function part() {
   return Object.assign(element, { show });
 }
 
-/** @param {Context} context */
-export async function understandTab(context) {
+/** Whether a setting that few need is in use, or has been advised. @param {Context} context */
+function wantsMore({ classifier: x }) {
+  const advised = x.coded_warnings.some(hasCode("looks_like_mail", "examples_truncated"));
+  return Boolean(
+    advised || x.ordered || x.offered_scale || x.clean || [x.min_confidence, x.target_precision].some(isByLabel),
+  );
+}
+
+/** @param {Context} context @param {string} [place] */
+export async function understandTab(context, place) {
   const [overall, advice, labels, confusions, threshold, scope, shares, messages, learning] = Array.from(
     { length: 9 },
     part,
@@ -89,12 +97,18 @@ export async function understandTab(context) {
   listenForKeys(context.signal);
   onChange(context, reload);
   if (!may("write")) return [problem, h("div.columns", overall, advice), byLabel];
+  if (place === "flaws") flaws.element.classList.add("wanted");
   return [
     problem,
     h("div.columns", overall, advice),
     byLabel,
     flaws.element,
-    h("div.columns", h("div.stack.parts", threshold, eachLabel), h("div.stack.parts", scope, shares, scale)),
-    h("div.columns", messages, learning),
+    h("div.columns", threshold, h("div.stack.parts", scope, shares)),
+    h(
+      "details.more-settings",
+      { open: wantsMore(context) },
+      h("summary", "More settings: a threshold for each label, a scale, mail, long texts and the method"),
+      h("div.columns", eachLabel, h("div.stack.parts", scale, messages, learning)),
+    ),
   ];
 }

@@ -85,11 +85,22 @@ def test_a_classifier_with_texts_versions_and_a_log(signed_in, server, audit):
     page.goto("/#/c/audited/examples")
     act(rows(page).first, "Relabel")
     audit("Examples and labels")
+    page.goto("/#/c/audited/understand")
+    page.get_by_text("More settings").click()
+    audit("How it learns")
+    page.goto("/#/erase")
+    page.get_by_label("A name, an address or a number").fill("crash crash crash")
+    press(page, "Find")
+    audit("This would be erased")
+    for view, words in {"changes": "Version built", "jobs": "Started"}.items():
+        page.goto(f"/#/activity/{view}")
+        audit(words)
+    page.goto("/#/ask")
+    audit("Ask a question")
     page.goto("/#/c/audited/guide/confirm")
     question(page)
     audit("in this round")
     for view, words in {
-        "understand": "What to do next",
         "improve": "Or paste them",
         "guide/texts": "of 60 texts",
         "guide/labels": "Find topics",
@@ -100,6 +111,7 @@ def test_a_classifier_with_texts_versions_and_a_log(signed_in, server, audit):
         "monitor/overview": "There is no feedback yet.",
         "monitor/review": "Your answers",
         "monitor/log": "refund w1",
+        "monitor/teacher": "teacher",
     }.items():
         page.goto(f"/#/c/audited/{view}")
         audit(words)

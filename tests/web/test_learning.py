@@ -13,6 +13,7 @@ def test_the_method_and_the_reading_of_long_texts_are_changed_and_undone(signed_
     page = signed_in
     create(server.client, definition("page-learning", method="prototype", long_text="truncate"))
     page.goto("/#/c/page-learning/understand")
+    page.get_by_text("More settings").click()
     expect(page.get_by_label("Method")).to_have_value("prototype")
     page.get_by_label("Method").select_option("grad2task")
     page.get_by_label("Long texts").select_option(label="Read all of it as one")

@@ -174,6 +174,7 @@ def test_with_150_labels_the_commonest_mistake_comes_first_on_a_phone(signed_in,
 def test_each_label_gets_a_threshold_or_a_target_of_its_own(signed_in, server):
     page = signed_in
     url = open_report(page, server, definition("own-bars", each=12))
+    page.get_by_text("More settings").click()
     page.get_by_label("crash, in %").fill("25")
     page.get_by_label("Every other label, in %").fill("70")
     press(page, "Use these thresholds")

@@ -20,11 +20,11 @@ export function banner(context) {
   /** Once a version serves, this line keeps its height when empty, so that an edit does not shift the page. */
   function building() {
     const { classifier, trouble } = context;
-    const { status, version, texts, reading } = classifier;
+    const { status, version, labels, texts, reading } = classifier;
     const doing = status === "adapting" ? "Learning" : "Reading your texts to improve";
     const learning = version
       ? `${doing}. Version ${version} answers meanwhile.`
-      : `Learning from the examples${texts ? " and stored texts" : ""}.`;
+      : `Learning from the ${labels.some((x) => x.examples) ? "examples" : "labels’ names"}${texts ? " and stored texts" : ""}.`;
     const words = h(trouble ? "p.soft.cut" : "p.soft", { role: "status" }, trouble ? "Reconnecting…" : learning);
     return h(
       version ? "div.building.slim" : "div.building",

@@ -182,7 +182,10 @@ export class FilePicker extends EventTarget {
       ),
       found.columns.length > 0 && [
         !records && columnTicks("Text columns (several are joined)", "text_column", found, columns, change),
-        this.labelled && !this.classifier && recordChoice(columns, records, change),
+        this.labelled &&
+          !this.classifier &&
+          (records || found.columns.length > 2) &&
+          recordChoice(columns, records, change),
         given.length > 0 && fieldChoices(found, columns, given, change),
         this.labelled && columnTicks("Label columns", "label_column", found, columns, change),
       ],
