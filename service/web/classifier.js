@@ -40,6 +40,17 @@ function firstTab({ classifier: { texts, log } }) {
   return "understand";
 }
 
+/** @param {Context} context */
+function withoutVersion({ classifier: { name, error } }) {
+  if (!error) return "This opens when the first version is ready. You can leave, and come back later.";
+  if (!may("write")) return "It has no version yet. Ask someone whose key may write to rebuild it.";
+  return [
+    "It has no version yet. Rebuild it, or ",
+    h("a", { href: `#/c/${name}/examples` }, "change its examples"),
+    ".",
+  ];
+}
+
 /** @param {string} name @param {string} chosen @param {string | undefined} step @param {AbortSignal} signal */
 export async function classifierView(name, chosen, step, signal) {
   const context = new ClassifierContext(await call("GET", pathOf(name)), signal);
@@ -50,18 +61,13 @@ export async function classifierView(name, chosen, step, signal) {
   const body = h("div.stack");
 
   async function open() {
-    const { version, error } = context.classifier;
+    const { version } = context.classifier;
     if (version || tab === "examples" || tab === "guide") {
       return fill(body, version && opening && nextStepCard(context), await TABS[tab][1](context, step));
     }
     const retry = () => open().catch((error) => fill(body, failure(error.message)));
     context.addEventListener("settled", retry, { once: true });
-    const examples = h("a", { href: `#/c/${name}/examples` }, "change the examples");
-    const wait = h("p.soft", "This opens when the first version is ready. You can leave, and come back later.");
-    return fill(
-      body,
-      error ? may("write") && h("p.soft", "Rebuild it, or ", examples, ", which rebuilds it too.") : wait,
-    );
+    return fill(body, h("p.soft", withoutVersion(context)));
   }
 
   // An edit that failed in an earlier view, as at a key prompt, reports to that view when it is sent again.

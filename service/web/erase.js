@@ -21,16 +21,17 @@ const PLACES = {
 };
 
 /** @param {ErasurePreview | JobReply} found */
-function summary({ erased, retired, coded_warnings }) {
-  const counts = Object.entries(erased ?? {}).filter(([, count]) => count);
+const amounts = ({ erased }) =>
+  Object.entries(erased ?? {})
+    .flatMap(([kind, count]) => (count ? counted(count, PLACES[kind]) : []))
+    .join(", ");
+
+/** @param {ErasurePreview | JobReply} found */
+function summary(found) {
+  const { retired, coded_warnings } = found;
   const versions = Object.entries(retired ?? {}).map(([name, numbers]) => `${name} (${numbers.join(", ")})`);
   return [
-    h(
-      "p",
-      counts.length
-        ? `${counts.map(([kind, count]) => counted(count, PLACES[kind])).join(", ")}.`
-        : "Nothing was found.",
-    ),
+    h("p", `${amounts(found) || "Nothing was found"}.`),
     versions.length > 0 && h("p.soft", `Versions: ${versions.join(", ")}. A rebuild replaces any that serves.`),
     coded_warnings.map((warning) => note(worded(warning))),
   ];
@@ -76,7 +77,7 @@ export function eraseView() {
       Object.values(found.erased).some(Boolean) &&
       h(
         "div.row",
-        button(".danger", "Erase for good", () => erase(body)),
+        button(".danger", "Erase for good", () => erase(body, found)),
       );
     fill(
       result,
@@ -89,9 +90,9 @@ export function eraseView() {
     );
   }
 
-  /** @param {NewErasure} body */
-  async function erase(body) {
-    if (!confirm("Erase all of this for good? It cannot be undone.")) return;
+  /** @param {NewErasure} body @param {ErasurePreview} found */
+  async function erase(body, found) {
+    if (!confirm(`Erase ${amounts(found)} for good? It cannot be undone.`)) return;
     // The same card stays, and no typing clears it, so that a failure is shown in it.
     const [shown, progress] = [result.firstChild, meter("Erasing")];
     form.inert = true;

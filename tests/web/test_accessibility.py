@@ -111,7 +111,7 @@ def test_a_classifier_with_texts_versions_and_a_log(signed_in, server, audit):
         "monitor/overview": "There is no feedback yet.",
         "monitor/review": "Your answers",
         "monitor/log": "refund w1",
-        "monitor/teacher": "teacher",
+        "monitor/teacher": "no teacher",
     }.items():
         page.goto(f"/#/c/audited/{view}")
         audit(words)

@@ -23,7 +23,9 @@ def test_a_person_is_found_and_then_erased(signed_in, server):
     expect(page.get_by_role("button", name="Erase for good")).to_have_count(0)
     phrase.fill("ines obuya")
     press(page, "Find")
-    press(page, "Erase for good")
+    with page.expect_event("dialog") as asked:
+        press(page, "Erase for good")
+    assert asked.value.message.startswith("Erase 1 example, 1 version for good?")
     expect(page.get_by_role("heading", name="Erased", exact=True)).to_be_visible()
     shows(page, "No erasure reaches backups")
     expect(phrase).to_have_value("")

@@ -4,7 +4,9 @@ from playwright.sync_api import expect
 
 from tests.deployments import CLASSIFIERS, create, definition
 from tests.logged import history
+from tests.servers import eventually
 from tests.web.guided import LABELS, question, with_texts
+from tests.web.test_guided_path import downloaded
 from tests.web.test_monitor import logging
 from tests.web.test_page import open_tab, press, shows
 from tests.web.test_roles import sign_in
@@ -30,6 +32,12 @@ def test_names_alone_lead_to_texts_and_then_to_confirming(signed_in, server):
     opens_on(page, "opens-texts", "has not been tested", "Confirm some texts").click()
     question(page)
 
+    downloaded(page)
+    path = "/v1/jobs?classifier=opens-texts&kind=batch&status=cancelled"
+    eventually(lambda: server.client.get(path).json()["items"])
+    page.goto("/#/activity/jobs/opens-texts")
+    expect(page.get_by_role("row", name="Labelling a file")).to_contain_text("file was removed")
+
 
 def test_the_step_follows_the_examples_until_it_is_good_enough(signed_in, server):
     page, url = signed_in, f"{CLASSIFIERS}/opens-few"
@@ -51,7 +59,7 @@ def test_the_step_follows_the_examples_until_it_is_good_enough(signed_in, server
 
     server.client.patch(url, json={"promote": "manual"})
     server.client.patch(url, json={"model": "default"})
-    opens_on(page, "opens-few", "It is right about", None)
+    opens_on(page, "opens-few", "Its estimated accuracy is", None)
     expect(page.get_by_role("link", name="See the versions")).to_be_visible()
 
 
@@ -64,6 +72,7 @@ def test_traffic_leads_to_reviews_and_alerts_as_far_as_the_key_may_go(signed_in,
     page.goto("/static/icon.svg")
     sign_in(page, server, "read", "rita", "")
     opens_on(page, "opens-used", "with no alerts", "See its traffic")
+    shows(page, "Advice for whoever edits it")
     history(server.database, owner, 300, labels=["crash"])
     opens_on(page, "opens-used", "of recent predictions", "See the alert").click()
     shows(page, "The mix of labels has shifted")

@@ -18,6 +18,7 @@ def test_a_build_is_followed_cancelled_and_rebuilt_and_then_given_shares(signed_
     job = create(server.client, body, 202, wait=0)["job"]
     page.goto("/#/c/long/understand")
     shows(page, "Waiting for its turn.")
+    shows(page, "This opens when the first version is ready.")
     server.advance(job, 0.25, 60)
     shows(page, "25% done, about 3 minutes left.")
     expect(page.get_by_role("progressbar", name="Learning")).to_have_js_property("value", 0.25)
@@ -31,6 +32,7 @@ def test_a_build_is_followed_cancelled_and_rebuilt_and_then_given_shares(signed_
     expect(page.get_by_text("Reconnecting…")).to_be_hidden()
     press(page, "Cancel")
     shows(page, "The job was cancelled.")
+    expect(page.get_by_role("link", name="change its examples")).to_be_visible()
     server.work()
     press(page, "Rebuild")
 

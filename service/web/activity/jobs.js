@@ -28,6 +28,8 @@ function row(
 ) {
   const cancel = () => call("DELETE", `v1/jobs/${id}`).finally(reload);
   const save = () => download(`v1/jobs/${id}/result`, `${classifier}-labelled.csv`);
+  // The server calls it cancelled, but the page removes each download of stored texts once it is done.
+  const state = coded_error?.code === "result_deleted" ? "Its file was removed" : STATUSES[status];
   const actions = [
     !finished_at && button(".small", "Cancel", cancel),
     kind === "batch" && status === "succeeded" && button(".small", "Download CSV", save),
@@ -38,7 +40,7 @@ function row(
     versions ? Object.keys(versions).join(", ") : classifier,
     KINDS[kind] ?? kind,
     [
-      h("div.row", STATUSES[status], status === "running" && `, ${percent(progress)}`, may("write") && actions),
+      h("div.row", state, status === "running" && `, ${percent(progress)}`, may("write") && actions),
       status === "failed" && coded_error && h("p.soft", worded(coded_error)),
     ],
   ];

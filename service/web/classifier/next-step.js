@@ -15,7 +15,6 @@ import { figure } from "../understand/figures.js";
 
 /** Under this estimate, more examples are proposed before use. */
 const GOOD_ENOUGH = 0.8;
-const isFlaw = hasCode("examples_conflict", "examples_suspect");
 const isTooFew = hasCode("untested_with_single_examples", "labels_untested", "labels_few_examples");
 
 /** The report's own headline. @param {Report} report */
@@ -29,7 +28,7 @@ function state(report) {
   if (!estimate) return h("strong", "It answers, but has not been tested.");
   const [value, low, high] = [estimate.value, estimate.low, estimate.high].map(figure);
   return [
-    h("strong", report.multi_label ? `Its F1 is about ${value}` : `It is right about ${value} of the time`),
+    h("strong", `Its estimated ${report.multi_label ? "F1" : "accuracy"} is ${value}`),
     h("span.soft", ` (probably ${low} to ${high})`),
   ];
 }
@@ -41,8 +40,12 @@ function heed({ traffic }) {
 }
 
 /** @param {Facts} facts @returns {Step | undefined} */
-function mend({ report }) {
-  const flaw = may("write") ? report.coded_advice.find(isFlaw) : undefined;
+function mend({ report: { coded_advice: advice } }) {
+  // Among very few examples, a right one often looks mislabelled.
+  const isFlaw = advice.some(isTooFew)
+    ? hasCode("examples_conflict")
+    : hasCode("examples_conflict", "examples_suspect");
+  const flaw = may("write") ? advice.find(isFlaw) : undefined;
   return flaw && { why: gist(worded(flaw)), title: "Check the examples", view: "understand/flaws" };
 }
 
@@ -86,6 +89,11 @@ function nextStep(facts) {
   return heed(facts) ?? mend(facts) ?? review(facts) ?? teach(facts) ?? use(facts);
 }
 
+function withoutStep() {
+  if (may("write")) return "That is the version which answers now.";
+  return may("label") ? "It has no texts for you to label." : "Your key may read it, but not change it.";
+}
+
 /** It is there at once, and keeps its height while it loads, so that nothing moves under the pointer. @param {Context} context */
 export function nextStepCard(context) {
   const element = h("section.next-step", { "aria-label": "Next step", "aria-busy": "true" });
@@ -95,7 +103,7 @@ export function nextStepCard(context) {
   function draw(facts) {
     const step = nextStep(facts);
     const href = `#/c/${facts.classifier.name}/${step?.view}`;
-    const words = h("div.grow", h("p", state(facts.report)), step && h("p", step.why));
+    const words = h("div.grow", h("p", state(facts.report)), h("p", step?.why ?? withoutStep()));
     fill(element, words, step && h("a.button.primary", { href }, step.title));
   }
 

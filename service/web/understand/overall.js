@@ -4,6 +4,7 @@ import { call } from "../api.js";
 import { intervalBar } from "../charts.js";
 import { button, card, counted, fill, h } from "../dom.js";
 import { follow } from "../shared/loading.js";
+import { may } from "../shared/role.js";
 import { worded } from "../shared/wording.js";
 import { figure, level } from "./figures.js";
 
@@ -72,5 +73,6 @@ export function measuring(context, done) {
 /** @param {Report} report */
 export function adviceCard({ coded_advice: advice }) {
   const items = advice.map((x) => h("li", worded(x)));
-  return card("What to do next", items.length ? h("ul.advice", items) : h("p.soft", "Nothing stands out."));
+  const title = may("write") ? "What to do next" : "Advice for whoever edits it";
+  return card(title, items.length ? h("ul.advice", items) : h("p.soft", "Nothing stands out."));
 }
