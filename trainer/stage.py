@@ -106,7 +106,7 @@ class Stage:
         for some in [trials] if together else [[trial] for trial in trials]:
             learning = model.with_parts({name: learner.weights()})
             loss = self.objective.loss(learning, model, some, self.config) / count
-            loss.backward()  # type: ignore[no-untyped-call]
+            loss.backward()
             totals[0] += loss.detach()
         totals[1] += sum(len(x.support.texts) + len(x.queries) for x, _ in trials)
         self.processes.add_up([totals, *learner.gradients()])

@@ -49,7 +49,7 @@ class Graphs:
         return self._inputs[kind].copy_(tensor, non_blocking=True)
 
     def _record(self, work: Work, inputs: Sequence[Tensor]) -> tuple[torch.cuda.CUDAGraph, Tensor]:
-        self._stream = stream = self._stream or torch.cuda.Stream()  # type: ignore[no-untyped-call]
+        self._stream = stream = self._stream or torch.cuda.Stream()
         graph, usual = torch.cuda.CUDAGraph(), torch.cuda.current_stream()
         pool = next((other.pool() for other, _ in self._recorded.values()), None)
         stream.wait_stream(usual)
