@@ -31,8 +31,8 @@ from handful.service.platform.http.foreign import foreign_format
 from handful.service.platform.http.observation import Observation
 from handful.service.platform.http.schemas import Problem
 from handful.service.platform.rules import RULES
+from handful.service.predictions import Shortcut
 from handful.service.predictions import routes as predictions
-from handful.service.predictions.shortcut import Shortcut
 from handful.service.questions import decisions, systemone
 from handful.service.questions import routes as questions
 from handful.service.reports import routes as reports

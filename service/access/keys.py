@@ -72,6 +72,12 @@ def _record(session: Session, action: str, key: Key) -> None:
         audit.record(session, key.tenant, action, key=key.id, name=key.author, scope=key.scope)
 
 
+def applications(session: Session, tenant: str) -> set[str]:
+    """The authors whose keys may only predict."""
+    keys = session.scalars(select(Key).filter_by(tenant=tenant)).all()
+    return {x.author for x in keys} - {x.author for x in keys if x.scope != "predict"}
+
+
 def any_key(session: Session) -> bool:
     return session.scalar(select(Key.id).limit(1)) is not None
 

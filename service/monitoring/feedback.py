@@ -11,6 +11,7 @@ from handful.core.data.paths import agree, nodes_of
 from handful.core.data.tokens import Text
 from handful.core.errors import InputError
 from handful.core.options import Options
+from handful.service.access import applications
 from handful.service.classifiers import (
     BY_PEOPLE,
     ClassifierReply,
@@ -106,13 +107,17 @@ class Feedbacks:
         rows = log.by_id(session, classifier, [x.prediction for x in given])
         old_names = _old_names(session, classifier, before, {x.version for x in rows.values()})
         checked, known = [], {*(before.ids if options.ordered else nodes_of(before.ids))}
+        # An application only passes on what its users clicked, so anyone may overrule it.
+        programs = applications(session, classifier.tenant) if caller.may("label") else set()
         for place, x in enumerate(given):
             field = f"feedback[{place}]"
             if not x.undo:
                 check_labelling(f"{field}.", x.parsed(), options, self.settings)
             checked.append(_checked(field, x, rows.get(x.prediction), known, old_names))
             if x.source == "person" and caller.may("label"):
-                _check_reviewer(field, caller, checked[-1], rows[x.prediction], known, before)
+                _check_labels(field, caller, checked[-1], known)
+                if (row := rows[x.prediction]).author not in {None, caller.name, *programs}:
+                    _check_overruling(field, caller, checked[-1], row, before)
         taught = {x.prediction: x for x in checked if x.source == "teacher"}.values()
         checked = [x for x in checked if x.source != "teacher"]
         names = {name for x in checked for name in x.names}
@@ -177,15 +182,15 @@ def _checked(
     return given.model_copy(update={"label": None, "labels": list(names)})
 
 
-def _check_reviewer(
-    field: str, caller: Caller, given: OneFeedback, row: Row, known: Collection[str], today: Labels
-) -> None:
-    trusted = caller.may("write")
-    if not trusted and (unknown := [x for x in given.names if x not in known]):
+def _check_labels(field: str, caller: Caller, given: OneFeedback, known: Collection[str]) -> None:
+    if not caller.may("write") and (unknown := [x for x in given.names if x not in known]):
         raise ForbiddenError(ErrorCode.label_forbidden(field=field, label=unknown[0]))
-    if row.author in (None, caller.name):
-        return
-    if given.undo and not (trusted and given.overwrite):
+
+
+def _check_overruling(
+    field: str, caller: Caller, given: OneFeedback, row: Row, today: Labels
+) -> None:
+    if given.undo and not (caller.may("write") and given.overwrite):
         raise ConflictError(ErrorCode.undo_of_another(field=field, id=row.id, author=row.author))
     theirs = None if row.truth is None else today.names(unpacked(row.truth))
     if not given.overwrite and theirs != (None if given.out_of_scope else given.names):

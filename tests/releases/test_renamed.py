@@ -86,7 +86,7 @@ def test_old_names_become_ids_and_examples_get_their_sources(request, kind, tmp_
 
 def verdict(label, recorded, said):
     [old] = [x for x in recorded["/predictions"]["items"] if x["text"] == said]
-    return old["feedback"] | {"labels": [label]}
+    return old["feedback"] | {"labels": [label], "author": None}
 
 
 def test_a_relabelled_example_of_the_first_release_is_a_persons(tmp_path, monkeypatch):

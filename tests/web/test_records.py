@@ -20,7 +20,6 @@ def test_a_classifier_of_records_is_made_tried_and_corrected(signed_in, server):
     shows(page, "version 1")
     assert server.client.get(url).json()["fields"] == {"body": "text", "plan": "category"}
 
-    page.goto("/#/c/page-records/try")
     page.get_by_label("body").fill("crash crash w1")
     page.get_by_label("plan").fill("vip")
     press(page, "Classify")

@@ -88,6 +88,7 @@ def test_feedback_is_guarded_alike_but_not_against_an_application(embedded):
     application = embedded.key(scope="predict", name="shop")
     give(client, one | {"label": "refund"}, headers=application).raise_for_status()
     assert logged(client)[0]["feedback"]["author"] == "shop"
+    give(client, one | {"label": "crash"}, headers=bob).raise_for_status()
 
 
 def test_feedback_does_not_replace_an_example_that_another_has_corrected(embedded):

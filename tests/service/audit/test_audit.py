@@ -65,6 +65,7 @@ def test_every_changing_route_records_its_change_in_the_same_transaction(
     automatic = {(x["action"], x["author"]) for x in entries(client, origin="automatic")}
     assert automatic == {
         ("version.built", "ana"),
+        ("version.held", "ana"),  # The tour promotes an older version.
         ("teacher.taught", "ana"),
         ("erasure.finished", "ana"),
     }

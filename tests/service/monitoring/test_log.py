@@ -81,7 +81,7 @@ def test_feedback_reaches_another_replica_at_once_and_a_predict_key_cannot_teach
     [found] = answers(one, inputs=["rain rain"], headers=predictor)
     said = {"prediction": found["id"], "label": found["label"]}
     assert give(other, said, headers=predictor).json() == {"recorded": 1, "learned": 0, "job": None}
-    assert_problem(give(other, said | {"learn": True}, headers=predictor), 403, "write")
+    assert_problem(give(other, said | {"learn": True}, headers=predictor), 403, "scope label")
     assert_problem(other.get(f"{URL}/predictions", headers=predictor), 403)
     assert_problem(give(other, said | {"label": "rain"}, headers=writer), 422, "no label 'rain'")
 
@@ -111,6 +111,7 @@ def test_feedback_is_all_or_nothing_and_follows_a_rename(embedded):
         "right": False,
         "random": False,
         "learned": False,
+        "author": None,
     }
 
 
