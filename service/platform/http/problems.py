@@ -119,6 +119,10 @@ def failure(path: str, error: Exception) -> JSONResponse:
     ):
         logger.warning("the disk for temporary files is full")
         return refusal(path, errors.UnavailableError(ErrorCode.temporary_disk_full(), 10))
+    if isinstance(error, RuntimeError) and isinstance(cause := error.__cause__, errors.RetryError):
+        # Starlette raises this once a reply has begun. The caller sees its connection cut.
+        logger.warning("a reply was cut short by an outage")
+        return refusal(path, cause)
     logger.error("request failed", exc_info=error)
     return problem(path, 500, ErrorCode.internal_error())
 

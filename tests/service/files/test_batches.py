@@ -15,7 +15,9 @@ from handful.service.files import actions as batches
 from handful.service.files import jobs as labelling
 from handful.service.jobs.leases import AbandonedError
 from handful.service.jobs.tables import Job, WorkbookBlock
+from handful.service.platform.codes import ErrorCode
 from handful.service.platform.database.tables import now
+from handful.service.platform.errors import UnavailableError
 from tests import spreadsheets
 from tests.deployments import (
     CLASSIFIERS,
@@ -258,3 +260,18 @@ def test_parquet_is_labelled_and_comes_back_with_its_types(embedded):
     found = pd.read_parquet(io.BytesIO(result(client, job, format="parquet").content))
     assert found[["n", "text"]].equals(given)
     assert (list(found.label), found.confidence.dtype) == (["crash", "refund"], float)
+
+
+def test_an_outage_during_a_download_leaves_it_unfinished_and_is_no_error(
+    client, monkeypatch, caplog
+):
+    def interrupted(*_):
+        raise UnavailableError(ErrorCode.temporary_disk_full())
+        yield
+
+    create(client)
+    job_when(client, job := start(client, LINES), "succeeded")
+    monkeypatch.setattr(batches.Batches, "rows", interrupted)
+    assert "crash w0" not in client.get(f"/v1/jobs/{job}/result").text
+    logged = [(x.levelname, x.message) for x in caplog.records if x.name.endswith("problems")]
+    assert logged == [("WARNING", "a reply was cut short by an outage")]
