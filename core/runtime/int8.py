@@ -13,7 +13,7 @@ from onnx import helper, numpy_helper
 from handful.core.backbones.bert import Bert
 from handful.core.data.tokens import Text
 from handful.core.runtime.feeds import feeds
-from handful.core.runtime.graph import WORDS, Graph
+from handful.core.runtime.graph import WORDS, Graph, Layout
 from handful.core.runtime.nodes import FUSED, Array
 from handful.core.runtime.sessions import EMBEDDED_BYTES, open_session
 from handful.core.specs import EncoderSpec
@@ -37,11 +37,18 @@ Peaks = Mapping[str, Array]
 
 class Int8Graph(Graph):
     def __init__(
-        self, bert: Bert, spec: EncoderSpec, weights: Weights, *, peaks: Peaks, grid: bool = False
+        self,
+        bert: Bert,
+        spec: EncoderSpec,
+        weights: Weights,
+        layout: Layout = "mixed",
+        *,
+        peaks: Peaks,
     ) -> None:
         self._peaks = peaks
         self._levels: dict[str, str] = {}
-        super().__init__(bert, spec, weights, grid=grid)
+        self._gelu_zeros = ""
+        super().__init__(bert, spec, weights, layout)
 
     def _product(self, name: str, inputs: str, weight: Array, bias: str) -> str:
         if name.endswith(".contract"):
@@ -65,9 +72,10 @@ class Int8Graph(Graph):
         peaks = self._node("ReduceMax", inputs, last, keepdims=0)
         peaks = self._node("Max", peaks, self._constant(np.array(GELU_LEAST_PEAK, np.float32)))
         steps = self._node("Div", peaks, self._constant(np.array(255 - GELU_ZERO, np.float32)))
-        zero = numpy_helper.from_array(np.array([GELU_ZERO], np.uint8))
-        zeros = self._node("ConstantOfShape", self._node("Shape", steps), value=zero)
-        levels = self._node("QuantizeLinear", inputs, steps, zeros, axis=0)
+        if not self._gelu_zeros:
+            zero = numpy_helper.from_array(np.array([GELU_ZERO], np.uint8))
+            self._gelu_zeros = self._node("ConstantOfShape", self._node("Shape", steps), value=zero)
+        levels = self._node("QuantizeLinear", inputs, steps, self._gelu_zeros, axis=0)
         product = self._integer_product(levels, GELU_ZERO, weight, bias="")
         scaled = self._node("Mul", product, self._node("Unsqueeze", steps, last))
         return self._node("Add", scaled, bias)

@@ -18,15 +18,13 @@ from handful.core.data.tokens import Tokens
 from handful.core.learning.model import Model
 from handful.core.runtime.base import CompiledEncoder, Engine, compact
 from handful.core.runtime.feeds import feeds
-from handful.core.runtime.graph import WORDS, Graph, adapter_inputs, graph_refusal
+from handful.core.runtime.graph import WORDS, Graph, Layout, adapter_inputs, graph_refusal
 from handful.core.runtime.int8 import Int8Graph, measure_peaks
 from handful.core.runtime.nodes import Array
 from handful.core.runtime.sessions import Arrays, Inputs, Sessions
 
 # More in a lane is no faster, and a single text may have to wait for it.
 TOKENS_A_LANE, SHORT_TOKENS_A_LANE = 256, 32
-# A grid computes its padding, and up to this share of it that costs less than packing.
-MOST_PADDING = 0.08
 PARTS = len(adapters.PARTS)
 
 Rows = Sequence[tuple[CompiledEncoder, Tokens]]
@@ -42,10 +40,10 @@ class Stack(threading.local):
         self._held: list[CompiledEncoder] = []
         self._views: dict[tuple[int, bool], tuple[list[Tensor], Arrays]] = {}
 
-    def of(self, encoders: list[CompiledEncoder], *, grid: bool) -> Arrays:
+    def of(self, encoders: list[CompiledEncoder], *, mixed: bool) -> Arrays:
         if not self._shapes:
             return self._words
-        if (key := (len(encoders), grid)) not in self._views:
+        if (key := (len(encoders), mixed)) not in self._views:
             views = self._laid_out(*key)  # It may drop the others.
             self._views[key] = views
         slots, arrays = self._views[key]
@@ -56,7 +54,7 @@ class Stack(threading.local):
             self._held = encoders
         return arrays
 
-    def _laid_out(self, classifiers: int, grid: bool) -> tuple[list[Tensor], Arrays]:
+    def _laid_out(self, classifiers: int, mixed: bool) -> tuple[list[Tensor], Arrays]:
         """Where each classifier's parts go, [adapters, size] each, and the inputs over them."""
         names, count = list(self._shapes), len(self._shapes) // PARTS
         areas = [count * classifiers * size for size in self._sizes]
@@ -65,7 +63,7 @@ class Stack(threading.local):
         tables = [x.view(count, classifiers, -1) for x in self._buffer[: sum(areas)].split(areas)]
         arrays = dict(self._words)
         for part, table in enumerate(tables):
-            shape = (*[classifiers] * (not grid), *self._shapes[names[part]])
+            shape = (*[classifiers] * mixed, *self._shapes[names[part]])
             arrays |= zip(names[part::PARTS], table.numpy().reshape(count, *shape), strict=True)
         return [table[:, index] for index in range(classifiers) for table in tables], arrays
 
@@ -84,13 +82,14 @@ class OnnxEngine(Engine):
         self.name = "onnx-int8" if int8 else "onnx-fp32"
         bert, spec = cast(Bert, model.backbone), model.spec.encoder
         frozen = model.frozen
-        graph: Callable[..., Graph] = partial(Graph, bert, spec, frozen)
+        graph: Callable[[Layout], Graph] = partial(Graph, bert, spec, frozen)
         if int8:
             peaks = measure_peaks(bert, frozen, threads)
             graph = partial(Int8Graph, bert, spec, frozen, peaks=peaks)
-        self._sessions = Sessions(graph(), graph(grid=True), threads)
+        self._sessions = Sessions(graph, threads)
         self.token_budget = TOKENS_A_LANE * threads
         self.short_budget = SHORT_TOKENS_A_LANE * self._sessions.half
+        self.half_budget = 0 if threads % 2 else self.token_budget // 2
         self._shapes = adapter_inputs(bert.architecture, spec)
         self._pooling, self._segment_types = spec.pooling, bert.segment_types
         self._stacks = [Stack(self._shapes, {WORDS: frozen[WORDS].numpy()}) for _ in range(threads)]
@@ -108,7 +107,7 @@ class OnnxEngine(Engine):
 
     def pool(self, shares: Mapping[CompiledEncoder, Sequence[Tokens]]) -> Tensor:
         rows = [(encoder, chunk) for encoder, own in shares.items() for chunk in own]
-        if len(rows) == 1:
+        if len(rows) == 1 and not self._sessions.prefers_lanes(1):
             return torch.from_numpy(self._alone(rows[0]))
         lengths = [len(chunk.ids) for _, chunk in rows]
         lanes = dealt(lengths, self._sessions.lanes())
@@ -121,15 +120,13 @@ class OnnxEngine(Engine):
 
     def _alone(self, row: tuple[CompiledEncoder, Tokens]) -> Array:
         encoder, chunk = row
-        inputs = Inputs(_grid([chunk], len(chunk.ids)), self._stacks[0].of([encoder], grid=True))
-        return self._sessions.together(inputs).reshape(1, -1)
+        text = {"ids": np.array(chunk.ids), "second_start": np.array([chunk.second_start])}
+        weights = self._stacks[0].of([encoder], mixed=False)
+        return self._sessions.run(Inputs("single", text, weights)).reshape(1, -1)
 
     def _inputs(self, rows: Rows, stack: Stack) -> Inputs:
         """Each classifier's rows must stand together."""
         sizes, chunks = Counter(encoder for encoder, _ in rows), [chunk for _, chunk in rows]
-        longest, tokens = max(map(len, chunks)), sum(map(len, chunks))
-        if len(sizes) == 1 and tokens >= (1 - MOST_PADDING) * longest * len(chunks):
-            return Inputs(_grid(chunks, longest), stack.of(list(sizes), grid=True))
         packed = feeds(
             [x.ids for x in chunks],
             [x.second_start for x in chunks],
@@ -137,13 +134,8 @@ class OnnxEngine(Engine):
             pooling=self._pooling,
             segment_types=self._segment_types,
         )
-        return Inputs(packed, stack.of(list(sizes), grid=False))
-
-
-def _grid(chunks: Sequence[Tokens], longest: int) -> Arrays:
-    ids = [x.ids + [0] * (longest - len(x.ids)) for x in chunks]
-    ends = [[len(x.ids)] for x in chunks], [[x.second_start] for x in chunks]
-    return {"ids": np.array(ids), "ends": np.array(ends)}
+        mixed = len(sizes) > 1
+        return Inputs("mixed" if mixed else "shared", packed, stack.of(list(sizes), mixed=mixed))
 
 
 def dealt(lengths: Sequence[int], most_lanes: int) -> list[list[int]]:

@@ -5,7 +5,7 @@ waiting and passing data between their caches. Threads that each run a whole inp
 """
 
 import threading
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from itertools import islice
 from typing import NamedTuple
@@ -14,18 +14,18 @@ import onnx
 import onnxruntime
 
 from handful.core.priority import is_low_priority
-from handful.core.runtime.graph import Graph
+from handful.core.runtime.graph import Graph, Layout
 from handful.core.runtime.nodes import Array, Nodes
 
 # Protocol buffers hold 2 GB at most, and copy what they hold.
 EMBEDDED_BYTES = 1024
 # Together, n threads are about n to this power times as fast as one.
 TOGETHER = 0.6
-
 Arrays = Mapping[str, Array]
 
 
 class Inputs(NamedTuple):
+    layout: Layout
     texts: Arrays
     weights: Arrays
     """A hundred arrays, which are handed to a session again only if this is another mapping."""
@@ -34,10 +34,12 @@ class Inputs(NamedTuple):
 class Sessions:
     """A lane is one thread that runs an input alone."""
 
-    def __init__(self, packed: Graph, grid: Graph, threads: int) -> None:
+    def __init__(self, graph: Callable[[Layout], Graph], threads: int) -> None:
         self._threads, self.half = threads, max(1, threads // 2)
-        self._packed, self._grid = (_Runner(open_session(x, 1)) for x in (packed, grid))
-        self._together = _Runner(open_session(grid, threads)) if threads > 1 else self._grid
+        sizes: dict[Layout, int] = {"mixed": 1, "shared": 1}
+        if threads > 1:
+            sizes["single"] = threads
+        self._runners = {x: _Runner(open_session(graph(x), size)) for x, size in sizes.items()}
         self._helpers = _Helpers(threads)
 
     def lanes(self) -> int:
@@ -49,21 +51,19 @@ class Sessions:
         a lane takes its texts in one run."""
         return is_low_priority() or fullest_share <= self._threads**-TOGETHER
 
-    def together(self, grid: Inputs) -> Array:
-        return (self._grid if is_low_priority() else self._together)(grid)
+    def run(self, inputs: Inputs) -> Array:
+        """A single text on all the cores together, and any other layout in a lane."""
+        return self._runners[inputs.layout](inputs)
 
     def side_by_side(self, parts: Iterable[Inputs], count: int) -> list[Array]:
         """Each of the `count` parts starts as soon as it is made, and the last runs here."""
         parts, submit = iter(parts), self._helpers.pool.submit
-        others = [submit(self._lane, x) for x in islice(parts, count - 1)]
+        others = [submit(self.run, x) for x in islice(parts, count - 1)]
         try:
-            last = self._lane(next(parts))
+            last = self.run(next(parts))
         finally:  # Even after an error, since the caller reuses the parts' memory.
             done = [future.result() for future in others]
         return [*done, last]
-
-    def _lane(self, inputs: Inputs) -> Array:
-        return (self._grid if "ends" in inputs.texts else self._packed)(inputs)
 
 
 class _Runner(threading.local):

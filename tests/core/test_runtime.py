@@ -111,14 +111,21 @@ def test_a_batch_takes_every_lane_unless_it_makes_way(backbone, count, makes_way
 
 
 @pytest.mark.parametrize("rough", [False, True])
-@pytest.mark.parametrize(
-    "words", [(20, 20), (20, 19, 20), (20, 2)], ids=["even", "padded", "packed"]
-)
-def test_every_layout_gives_a_text_what_it_gets_alone(backbone, words, rough):
-    model = new_model(backbone)
-    texts = model.backbone.tokenizer([Text("rain " * n, "w1 w2") for n in words], 32)
-    base = Engines(1, int8=rough).base(model)
-    assert_close(base(texts), torch.cat([base([x]) for x in texts]), atol=1e-4, rtol=0)
+@pytest.mark.parametrize("pooling", ["means", "cls_and_means", "cls"])
+@pytest.mark.parametrize("family", ["bert", "xlm-roberta"])
+def test_every_layout_gives_a_text_the_same_features(tmp_path, family, pooling, rough):
+    tiny.write_backbone(tmp_path, family)
+    model = new_model(tmp_path, encoder={"adapter_width": 4, "pooling": pooling})
+    texts, base = model.backbone.tokenizer(TEXTS, 32), Engines(2, int8=rough).base(model)
+    with patch.object(Sessions, "run", autospec=True, side_effect=Sessions.run) as run:
+        single = torch.cat([base.engine.pool({base: [x]}) for x in texts])
+        with low_priority(lambda: True):
+            shared = base.engine.pool({base: texts})
+            mixed = base.engine.pool({replace(base): [x] for x in texts})
+    layouts = [call.args[1].layout for call in run.call_args_list]
+    assert layouts == [*["single"] * len(texts), "shared", "mixed"]
+    assert_close(shared, single, atol=1e-4, rtol=0)
+    assert_close(mixed, single, atol=1e-4, rtol=0)
 
 
 def test_a_lane_that_fails_leaves_the_engine_working(backbone):
@@ -178,7 +185,8 @@ def test_threads_respect_a_containers_limit(tmp_path, monkeypatch, files, cores)
 
 
 def test_one_core_takes_a_batch_in_one_run(backbone):
-    model = tiny.new_model(backbone)
+    model = new_model(backbone)
     encoder, texts = Engines(1).base(model), model.backbone.tokenizer(TEXTS[:3], 16)
-    with patch.object(Sessions, "together", side_effect=AssertionError):
+    with patch.object(Sessions, "run", autospec=True, side_effect=Sessions.run) as run:
         assert len(encoder(texts)) == 3
+    assert run.call_count == 1
