@@ -1,36 +1,49 @@
 """Encode for every classifier, batching whatever is waiting.
 
-One thread does nearly all of it. While that one is busy, a second serves quiet tenants, who would
-otherwise wait out a whole batch of somebody else's. While a quiet tenant is about, a busy one's
-batches leave half the cores for that, and its bulk ones also run at the low priority of jobs.
+A batch takes all the cores if it is all there is. Otherwise two run side by side on half each, so
+that no core waits for the slowest of a batch, or for its replies. A further thread serves quiet
+tenants, who would otherwise wait out a whole batch of somebody else's. While a quiet tenant is
+about, a busy one gets only one half, and its bulk work also runs at the low priority of jobs.
 """
 
 import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future, InvalidStateError, ThreadPoolExecutor
 from contextlib import suppress
+from dataclasses import dataclass
+from math import ceil
 
 import torch
-from torch import Tensor
 
 from handful.core.backbones.batch import by_length, in_order
 from handful.core.classifier.answers import Outputs
-from handful.core.classifier.parts import as_array
 from handful.core.data.tokens import Tokens
 from handful.core.devices import memory_errors, use_threads, wait_for
 from handful.core.priority import low_priority, set_niceness
-from handful.core.runtime.base import CompiledEncoder
-from handful.core.runtime.few import FEW, unit_features
-from handful.core.runtime.readout import Readout, read
+from handful.core.runtime.base import CompiledEncoder, Engine
+from handful.core.runtime.readout import Readout
 from handful.service.platform.codes import ErrorCode
 from handful.service.platform.errors import UnavailableError
 from handful.service.platform.priority import QuietTenants
 from handful.service.serving.fair_queue import Call, FairQueue
-from handful.service.serving.sharing import apart, shared
+from handful.service.serving.passes import finish, run_small
+from handful.service.serving.sharing import shared
 
 BRIEF_TOKENS = 64
 
 Work = tuple[CompiledEncoder, Sequence[Tokens], Readout | None]
+
+
+@dataclass(frozen=True, eq=False)
+class Turn:
+    """Small calls, or one group of a bulk call."""
+
+    calls: list[Call]
+    group: int
+    half: bool
+    """Whether it leaves half the cores free."""
+    yields: bool = False
+    """Whether those are kept for a quiet tenant."""
 
 
 class Batcher:
@@ -39,19 +52,18 @@ class Batcher:
     def __init__(self, niceness: int = 0) -> None:
         self.quiet_tenants = QuietTenants()
         self._queue, self._closed = FairQueue(), False
-        self._running: set[str] = set()
-        """The tenants of the first thread's batch."""
-        self._sharing = False
-        """Whether that batch is of low priority, so that each thread has half the cores."""
+        self._running: set[Turn] = set()
+        """Apart from what the quiet tenants' thread runs."""
         self._lock = threading.Lock()
         self._arrived, self._passed_over = (threading.Condition(self._lock) for _ in range(2))
         # A thread cannot take back a priority that it has lowered, so this one is apart.
         self._background = ThreadPoolExecutor(
             1, "batcher-background", _start_background, (niceness,)
         )
+        takers = [("batcher", self._take)] * 2 + [("batcher-quiet", self._take_quiet)]
         self._threads = [
             threading.Thread(target=self._work, args=[take], name=name, daemon=True)
-            for name, take in (("batcher", self._take), ("batcher-quiet", self._take_quiet))
+            for name, take in takers
         ]
         for thread in self._threads:
             thread.start()
@@ -75,18 +87,15 @@ class Batcher:
             chunks = [chunk for text in texts for chunk in text.chunks]
             calls.append(Call(tenant, encoder, readout, texts, chunks, sum(map(len, chunks))))
         for call in (queued := shared(calls)):
-            chunks, budget = list(call.chunks), call.encoder.engine.token_budget
-            if len(chunks) > 1 and len(chunks) * max(map(len, chunks)) > budget:
-                call.groups = list(by_length(chunks, budget))
+            chunks, engine = list(call.chunks), call.encoder.engine
+            if len(chunks) > 1 and len(chunks) * max(map(len, chunks)) > engine.token_budget:
+                call.groups = list(by_length(chunks, _group_budget(engine, call.tokens)))
         with self._lock:
             if self._closed:
                 raise UnavailableError(ErrorCode.shutting_down())
             for call in queued:
                 self._queue.add(call)
-            if not self._running:
-                self._arrived.notify()
-            elif tenant not in self._running:
-                self._passed_over.notify()
+            self._wake()
         return [call.future for call in calls]
 
     def run_here(self, work: Work, tenant: str) -> Outputs | None:
@@ -97,12 +106,12 @@ class Batcher:
         if busy or tokens > BRIEF_TOKENS or not encoder.engine.frees_lock:
             return None
         chunks = [chunk for text in texts for chunk in text.chunks]
-        return _run_small([Call(tenant, encoder, readout, texts, chunks, tokens)])[0][1]
+        return run_small([Call(tenant, encoder, readout, texts, chunks, tokens)])[0][1]
 
     def close(self) -> None:
         with self._lock:
             self._closed = True
-            self._arrived.notify()
+            self._arrived.notify_all()
             self._passed_over.notify()
         for thread in self._threads:
             thread.join()
@@ -110,43 +119,69 @@ class Batcher:
         for future in (x for call in self._queue for x in call.futures):
             future.cancel()
 
-    def _work(self, take: Callable[[], list[Call]]) -> None:
+    def _work(self, take: Callable[[], Turn | None]) -> None:
         use_threads(1)  # Its own arithmetic is small, and more would fight the engine's threads.
+        turn = None
         while not self._closed:
             with self._lock:
-                calls = take()
-            if not calls:
+                self._running.discard(turn)
+                turn = take()
+                self._wake()
+            if turn is None:
                 continue
-            if self._sharing and calls[0].groups and calls[0].encoder.engine.frees_lock:
-                self._background.submit(self._run, calls).result()
+            first = turn.calls[0]
+            if turn.yields and first.groups and first.encoder.engine.frees_lock:
+                self._background.submit(self._run, turn).result()
             else:
-                self._run(calls)
+                self._run(turn)
 
-    def _take(self) -> list[Call]:
-        self._running = set()
-        self._arrived.wait_for(lambda: self._closed or self._queue.waiting())
-        if self._closed:
-            return []
-        tenants = self._queue.waiting()
-        busy = tenants[0] not in self._queue.quiet(but=())
-        self._sharing = busy and self.quiet_tenants.beside(tenants[0])
-        calls = self._queue.take(tenants, short=self._sharing)
-        self._running = {call.tenant for call in calls}
+    def _wake(self) -> None:
+        if self._has_room():
+            self._arrived.notify()
         if self._quiet():
             self._passed_over.notify()
-        return calls
 
-    def _take_quiet(self) -> list[Call]:
-        self._passed_over.wait_for(lambda: self._closed or self._quiet())
-        return [] if self._closed else self._queue.take(self._quiet())
+    def _has_room(self) -> bool:
+        """Whether calls are waiting, and there are cores for the next of them."""
+        if not (tenants := self._queue.waiting()) or len(self._running) > 1:
+            return False
+        return all(x.half and not x.yields and not self._yields(tenants[0]) for x in self._running)
+
+    def _yields(self, tenant: str) -> bool:
+        return self.quiet_tenants.beside(tenant) and tenant not in self._queue.quiet(but=())
 
     def _quiet(self) -> list[str]:
-        return self._queue.quiet(but=self._running) if self._running else []
+        served = {call.tenant for turn in self._running for call in turn.calls}
+        return self._queue.quiet(but=served) if served else []
 
-    def _run(self, calls: list[Call]) -> None:
+    def _take(self) -> Turn | None:
+        self._arrived.wait_for(lambda: self._closed or self._has_room())
+        if self._closed:
+            return None
+        tenants = self._queue.waiting()
+        yields = self._yields(tenants[0])
+        if not (calls := self._queue.take(tenants, short=yields)):
+            return None
+        first, group = calls[0], calls[0].started
+        first.started += 1
+        if first.started < len(first.groups):
+            self._queue.add(first)
+        more = first.encoder.engine.half_budget and self._queue.waiting()
+        self._running.add(turn := Turn(calls, group, bool(yields or more or self._running), yields))
+        return turn
+
+    def _take_quiet(self) -> Turn | None:
+        self._passed_over.wait_for(lambda: self._closed or self._quiet())
+        if self._closed or not (calls := self._queue.take(self._quiet())):
+            return None
+        return Turn(calls, 0, any(x.half for x in self._running))
+
+    def _run(self, turn: Turn) -> None:
+        calls = turn.calls
         try:
-            with torch.no_grad(), memory_errors(), low_priority(lambda: self._sharing):
-                results = self._advance(calls[0]) if calls[0].groups else _run_small(calls)
+            with torch.no_grad(), memory_errors(), low_priority(lambda: turn.half):
+                bulk = calls[0].groups
+                results = self._advance(calls[0], turn.group) if bulk else run_small(calls)
         except Exception as error:  # It belongs to these callers; the next batch may work.
             for future in (x for call in calls for x in call.futures):
                 with suppress(InvalidStateError):
@@ -156,59 +191,28 @@ class Batcher:
             with suppress(InvalidStateError):  # Cancelled in the meantime.
                 call.future.set_result(outputs)
 
-    def _advance(self, call: Call) -> list[tuple[Call, Outputs]]:
-        """Encode a bulk call's next group."""
-        chunks = [call.chunks[index] for index in call.groups[len(call.pooled)]]
-        call.pooled.append(call.encoder.engine.pool({call.encoder: chunks}))
-        if len(call.pooled) == len(call.groups):
-            return _finish([call], in_order(call.pooled, call.groups))
-        wait_for(call.encoder.encoder.device)  # Or all its groups would be queued on the card.
+    def _advance(self, call: Call, group: int) -> list[tuple[Call, Outputs]]:
+        """Encode a group of a bulk call. Whichever is done last finishes the call."""
+        chunks = [call.chunks[index] for index in call.groups[group]]
+        pooled = call.encoder.engine.pool({call.encoder: chunks})
         with self._lock:
-            self._queue.add(call)
+            call.pooled[group] = pooled
+            last = len(call.pooled) == len(call.groups)
+        if last:
+            parts = [call.pooled[x] for x in range(len(call.groups))]
+            return finish([call], in_order(parts, call.groups))
+        wait_for(call.encoder.encoder.device)  # Or all its groups would be queued on the card.
         return []
+
+
+def _group_budget(engine: Engine, tokens: int) -> int:
+    """For two halves, that of an even number of equal groups, so that they end together."""
+    if not engine.half_budget:
+        return engine.token_budget
+    return ceil(tokens / (2 * ceil(tokens / engine.token_budget)))
 
 
 def _start_background(niceness: int) -> None:
     use_threads(1)
     with suppress(OSError):  # It would leave the batcher without this thread for good.
         set_niceness(niceness)
-
-
-def _run_small(calls: Sequence[Call]) -> list[tuple[Call, Outputs]]:
-    by_encoder: dict[CompiledEncoder, list[Call]] = {}
-    for call in calls:
-        by_encoder.setdefault(call.encoder, []).append(call)
-    shares = {encoder: [c for x in own for c in x.chunks] for encoder, own in by_encoder.items()}
-    calls = [call for own in by_encoder.values() for call in own]
-    return _finish(calls, calls[0].encoder.engine.pool(shares))
-
-
-def _finish(calls: Sequence[Call], pooled: Tensor) -> list[tuple[Call, Outputs]]:
-    """From the calls' pooled chunks, in order."""
-    calls, pooled = apart(calls, pooled)
-    first = calls[0].encoder
-    if _are_few(calls, pooled):
-        rows, found = unit_features(first.encoder.spec, as_array(pooled)), []
-        for call in calls:
-            assert call.readout
-            found.append((call, call.readout.on_host(rows[: len(call.texts)])))
-            rows = rows[len(call.texts) :]
-        return found
-    if first.encoder.spec.features_are_learned:
-        parts = zip(calls, pooled.split([len(call.chunks) for call in calls]), strict=True)
-        features = torch.cat([call.encoder.features(part, call.texts) for call, part in parts])
-    else:
-        features = first.features(pooled, [text for call in calls for text in call.texts])
-    outputs = read([call.readout for call in calls], features, [len(call.texts) for call in calls])
-    return list(zip(calls, outputs, strict=True))
-
-
-def _are_few(calls: Sequence[Call], pooled: Tensor) -> bool:
-    """Whether numpy is the quicker way. A card applies many classifiers' heads at once."""
-    spec = calls[0].encoder.encoder.spec
-    return (
-        spec.has_views
-        and not spec.output_widths
-        and all(x.readout and len(x.chunks) == len(x.texts) <= FEW for x in calls)
-        and (len(calls) == 1 or pooled.device.type == "cpu")
-    )

@@ -28,7 +28,10 @@ class Call:
     tokens: int
     groups: Sequence[Sequence[int]] = ()
     """Of a bulk call: indices into `chunks`, each group within the engine's budget."""
-    pooled: list[Tensor] = field(default_factory=list)
+    started: int = 0
+    """How many of the groups have been taken."""
+    pooled: dict[int, Tensor] = field(default_factory=dict)
+    """Of the groups that are done, by their index."""
     future: Future[Outputs] = field(default_factory=Future)
     members: Sequence[tuple["Call", Sequence[int]]] = ()
     """Of one that encodes for several: each of them, with its indices into `chunks`."""
@@ -85,10 +88,12 @@ class FairQueue:
             first.turns, calls = 0, [first.bulk.popleft()]
         else:
             engine = next(iter(first.small))
-            room = engine.short_budget if short else engine.token_budget
+            # Replies are written in a burst. In smaller batches, some call is always waiting.
+            usual = engine.half_budget // 2 or engine.token_budget
+            room = engine.short_budget if short else usual
             calls = _fill(engine, room, [self._backlogs[name] for name in tenants])
         self._backlogs = {name: x for name, x in self._backlogs.items() if x.small or x.bulk}
-        return [call for call in calls if not all(x.cancelled() for x in call.futures)]
+        return [call for call in calls if not all(x.done() for x in call.futures)]
 
 
 def _fill(engine: Engine, room: int, backlogs: Sequence[Backlog]) -> list[Call]:
