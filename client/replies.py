@@ -300,6 +300,7 @@ class Regime(Reply):
 
     adapts: bool
     steps: int | None
+    batch_size: int | None = None
     rare_labels: list[str]
     tuned: bool
     reserve: bool

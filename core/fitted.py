@@ -38,7 +38,7 @@ from handful.core.learning.progress import Report
 from handful.core.learning.unlabelled import SAMPLE
 from handful.core.options import Options, plan_for
 from handful.core.runtime.base import CompiledEncoder
-from handful.core.runtime.precision import in_default_precision, quick_by_default
+from handful.core.runtime.precision import in_int8, quick_by_default
 from handful.core.saved.checks import open_held_out, open_weights
 from handful.core.saved.folder import Files, Saved
 from handful.core.saved.manifest import Manifest, SavedLabel
@@ -162,9 +162,11 @@ def fit(given: Definition, device: str, report: Report = lambda _: None) -> Fitt
         features = encode(plan.tokenise(model, as_texts(texts)), lambda _: report(0)).half()
     quick = given.precision == "auto" and quick_by_default(model)
     building = loaded.quickest if quick else model
-    built = build(building, plan, items, texts=features, encode=encode, report=report)
-    if quick:
-        built = replace(built, classifier=in_default_precision(built.classifier, model))
+    rough = loaded.rough.compiler(model, plan.method) if quick else None
+    built = build(
+        building, plan, items, texts=features, encode=encode, compile=rough, report=report
+    )
+    built = in_int8(built) if quick else built
     check_finite(built.classifier)
     tokenizer = model.backbone.tokenizer
     warnings = warnings_for(built.examples, built.support, tokenizer, plan.max_tokens, plan.prepare)

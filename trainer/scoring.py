@@ -74,10 +74,11 @@ def fitted_draws(
     served = method.name in METHODS and model.spec.head.metric == "whitened"
     texts = plan.tokenise(model, [x.input for x in (*splits.test, *splits.out_of_scope)])
     quick = exact.base(model) if method.name in METHODS else None
+    rough = engines.compiler(model, method) if quick and reading.int8 else None
     features = None
     for draw, examples in splits.supports.items():
         started, whole = time.process_time(), served or splits.multi_label
-        built = build(building, plan, examples, encode=quick) if whole else None
+        built = build(building, plan, examples, encode=quick, compile=rough) if whole else None
         support = built.support if built else plan.support(model, examples)
         fitted = built.classifier if built else method.fit(building, support)
         seconds = time.process_time() - started

@@ -32,6 +32,10 @@ class Adapters:
     def __post_init__(self) -> None:
         object.__setattr__(self, "tuned", MappingProxyType(dict(self.tuned)))
 
+    def __bool__(self) -> bool:
+        """Whether it changes anything."""
+        return bool(self.tuned) or self.task_embedding is not None
+
 
 @dataclass(frozen=True, eq=False)
 class Linear:

@@ -87,7 +87,7 @@ def with_branches(model: Model, method: Method, inputs: Inputs, fit: Fit) -> Fit
         return fit
     branches, rows = Branches(model, support.labels, named), _first_of_each(named)
     of_parents = [row for row in rows if row >= len(support.texts)]
-    run = Run(watch=lambda _: inputs.watch(0))
+    run = Run(watch=lambda _: inputs.watch(0), compile=inputs.compile)
     after = _adapted_features(model, method, fit.adapted, run, texts, before, rows)
 
     extra = before.new_zeros(len(named), len(support.labels))
@@ -131,12 +131,12 @@ def _adapted_features(
     rows: Sequence[int],
 ) -> Tensor:
     """[n, D], of which only these rows are sure to be the classifier's own."""
-    if not adapted.adapters.tuned and adapted.adapters.task_embedding is None:
+    if not adapted.adapters:
         return before
     known = before[:0] if adapted.features is None else adapted.features
     after = torch.cat([known, before[len(known) :]])
     if unknown := [row for row in rows if row >= len(known)]:
-        encoder = method.encoder(model, adapted.adapters, run)
+        encoder = method.embedder(model, adapted.adapters, run)
         after[unknown] = encoder([texts[row] for row in unknown])
     return after
 

@@ -22,7 +22,6 @@ from handful.core.learning.fields import with_fields
 from handful.core.learning.fits import PROBES, Basis, Fit, forecast_fit, tested_fit
 from handful.core.learning.held_out import HeldOut, hold_out
 from handful.core.learning.inputs import (
-    Encode,
     Inputs,
     ParentExamples,
     encode_in_torch,
@@ -34,7 +33,7 @@ from handful.core.learning.model import BASE, Model
 from handful.core.learning.plan import Plan
 from handful.core.learning.progress import Report
 from handful.core.learning.regime import Regime
-from handful.core.learning.run import Run
+from handful.core.learning.run import Compile, Encode, Run
 from handful.core.trust.correction import PART, Correction
 from handful.core.trust.folds import reserved
 from handful.core.trust.quality import Quality
@@ -87,13 +86,16 @@ def build(
     *,
     texts: Tensor | None = None,
     encode: Encode | None = None,
+    compile: Compile | None = None,
     report: Report = lambda _: None,
 ) -> Built:
     """`embeddings` are any from an earlier build with this model and these token settings.
     `texts` [m, D] are the first stage's features of a random sample of unlabelled texts.
-    `encode` gives the first stage's features, for a caller that has a faster way than torch."""
+    `encode` gives the first stage's features, for a caller that has a faster way than torch.
+    With `compile`, the head and the scope are fitted to the features that an engine will give."""
     encode, plan = encode or partial(encode_in_torch, model), plan.settled(examples)
     inputs = read_inputs(model, plan, examples, embeddings or {}, texts, encode, report)
+    inputs = replace(inputs, compile=compile)
     held_out, fit, regime = _learn(model, plan, inputs)
     support, plan = inputs.support, replace(plan, prepare=inputs.prepare)
     if plan.hierarchy and not plan.multi_label:
@@ -151,7 +153,8 @@ def _learn(model: Model, plan: Plan, inputs: Inputs) -> tuple[HeldOut, Fit, Regi
 
 def _fit(model: Model, plan: Plan, inputs: Inputs, held_out: HeldOut) -> tuple[Fit, Regime]:
     """From the examples alone. The regime changes only if the reserve shows tuning to do harm."""
-    regime, run = inputs.regime, Run(Random(plan.seed), watch=inputs.watch)
+    regime = inputs.regime
+    run = Run(Random(plan.seed), watch=inputs.watch, compile=inputs.compile)
     if regime.reserve and reserved(inputs.support):
         tuning = regime.applied_to(plan.method)
         if fit := tested_fit(model, tuning, inputs, held_out, run, undo_harm=not plan.regime):
@@ -173,8 +176,8 @@ def _focus(model: Model, plan: Plan, inputs: Inputs, fit: Fit) -> Focus | None:
     if (talk := inputs.small_talk) is None:
         return None
     centre, adapters = talk.features.mean(0), fit.adapted.adapters
-    if adapters.tuned or adapters.task_embedding is not None:
-        moved = plan.method.encoder(model, adapters)(talk.tokens[:PROBES])
+    if adapters:
+        moved = inputs.embedder(model, plan.method, adapters)(talk.tokens[:PROBES])
         centre = centre + (moved - talk.features[:PROBES]).mean(0)
     direction = SMALL_TALK_WEIGHT * F.normalize(centre - fit.region.origin, dim=0)
     return Focus(direction, whole_up_to(plan, inputs.examples, inputs.support))

@@ -71,7 +71,7 @@ def with_fields(
         Term(*checks[test], label, yes, no, no + (yes - no) * float(rows.passed[:, test].mean()))
         for (test, label), (yes, no) in zip(stack.terms, stack.weights.tolist(), strict=True)
     )
-    encode = plan.method.encoder(model, fit.adapted.adapters)
+    encode = inputs.embedder(model, plan.method, fit.adapted.adapters)
     head = _head(model, inputs, stack, tokens, encode) if stack.heads else None
     fields = Fields(read, terms, tuple(names[x] for x in stack.heads), head)
     return fields, replace(held, logits=stacked(logits), calibration=ones), fit

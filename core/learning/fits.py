@@ -4,7 +4,7 @@ A small support set needs every example, so its figures are forecast from the fi
 cross-validation. A large one keeps some examples in reserve, and is tested on them.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
@@ -12,9 +12,9 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from handful.core.backbones.encoder import Encoder
 from handful.core.classifier.parts import Calibration, Region
 from handful.core.data.embedded import Embedded
+from handful.core.data.tokens import Tokens
 from handful.core.learning.heads import prototype_head
 from handful.core.learning.held_out import HeldOut
 from handful.core.learning.inputs import Inputs
@@ -57,7 +57,7 @@ def forecast_fit(
     adapted = method.fit(model, support, run, FirstStage(embedded, held.calibration))
     held = held.unpicked(support)
 
-    encoder = method.encoder(model, adapted.adapters, run)
+    encoder = method.embedder(model, adapted.adapters, run)
     features = encoder(support.texts) if adapted.features is None else adapted.features
     others = general.features, negatives.features
     if method.name != BASE:
@@ -97,7 +97,7 @@ def tested_fit(
     known = FirstStage(inputs.embedded.take(kept), held.calibration)
     adapted = method.fit(model, support.take(kept), run, known)
 
-    encoder = method.encoder(model, adapted.adapters, run)
+    encoder = method.embedder(model, adapted.adapters, run)
     features = encoder([support.texts[row] for row in reserve])
     every_truth = support.truth(features)
     truth, counts = every_truth[reserve], every_truth.sum(0)
@@ -145,7 +145,10 @@ def _calibrated(
 
 
 def _scope_from_reserve(
-    encoder: Encoder, inputs: Inputs, reserve: list[int], features: Tensor
+    encoder: Callable[[Sequence[Tokens]], Tensor],
+    inputs: Inputs,
+    reserve: list[int],
+    features: Tensor,
 ) -> tuple[Region, Closeness]:
     """Tuning has pulled its own examples close together, so the reserve, whose `features` these
     are, shows better where new texts will lie."""

@@ -4,14 +4,13 @@ N labels, n support examples, D features.
 """
 
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 
 import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from handful.core.backbones.encoder import Encoder
 from handful.core.classifier.parts import Head, Linear
 from handful.core.data.embedded import Embedded, Passages, whiten
 from handful.core.data.support import Support
@@ -46,7 +45,9 @@ def new_metric(spec: HeadSpec) -> dict[str, Tensor]:
     return {f"metric.{name}": torch.tensor(math.log(value)) for name, value in METRIC.items()}
 
 
-def embed(support: Support, encoder: Encoder, spec: HeadSpec) -> Embedded:
+def embed(
+    support: Support, encoder: Callable[[Sequence[Tokens]], Tensor], spec: HeadSpec
+) -> Embedded:
     names = usable_names(support, spec)
     embedded = Embedded.split(encoder([*support.texts, *names.values()]), support, list(names))
     return replace(embedded, passages=Passages.of(support.texts, encoder))

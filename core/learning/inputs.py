@@ -8,6 +8,7 @@ import torch
 from torch import Tensor
 
 from handful.core.backbones.encoder import Watch
+from handful.core.classifier.parts import Adapters
 from handful.core.data.embedded import Embedded
 from handful.core.data.examples import AnyExample, canonical, mostly_paired
 from handful.core.data.preparing import Preparation
@@ -23,12 +24,10 @@ from handful.core.learning.plan import Plan
 from handful.core.learning.progress import Progress, Report, token_count
 from handful.core.learning.regime import LEAST_TEXTS, Regime, choose_regime
 from handful.core.learning.remembered import Texts
-from handful.core.learning.run import Run
+from handful.core.learning.run import Compile, Encode, Run
 from handful.core.learning.text_fields import telling_fields
 from handful.core.learning.unlabelled import SAMPLE, Unlabelled, count_distinct
 from handful.core.trust.folds import reserved
-
-Encode = Callable[[Sequence[Tokens], Watch], Tensor]
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,6 +64,14 @@ class Inputs:
     small_talk: Texts | None = None
     """Only where texts are read by their passages."""
     of_parents: ParentExamples | None = None
+    compile: Compile | None = None
+
+    def embedder(
+        self, model: Model, method: Method, adapters: Adapters
+    ) -> Callable[[Sequence[Tokens]], Tensor]:
+        """For a few further texts. They can be interrupted, but count as no progress."""
+        run = Run(watch=lambda _: self.watch(0), compile=self.compile)
+        return method.embedder(model, adapters, run)
 
     def taught(self, model: Model) -> "Inputs | None":
         """With only the labels that have examples, and no unlabelled text."""

@@ -114,7 +114,7 @@ def _joined(
     adapted, known = supervised.fit.adapted, supervised.inputs
     own = _calibrated(adapted.head, supervised.fit.calibration)
     if adapted.features is None:
-        seen = method.encoder(model, adapted.adapters)(known.support.texts[:PROBES])
+        seen = inputs.embedder(model, method, adapted.adapters)(known.support.texts[:PROBES])
     else:
         seen = adapted.features[:PROBES]
     before, after = known.embedded.features[:PROBES], own.prepared(seen)

@@ -16,9 +16,10 @@ from handful.core.data.examples import AnyExample
 from handful.core.data.tokens import Text
 from handful.core.learning.first_stage import first_head
 from handful.core.learning.held_out import hold_out
-from handful.core.learning.inputs import Encode, Inputs, encode_in_torch, read_inputs
+from handful.core.learning.inputs import Inputs, encode_in_torch, read_inputs
 from handful.core.learning.model import Model
 from handful.core.learning.plan import Plan
+from handful.core.learning.run import Encode
 from handful.core.trust.folds import folds
 from handful.core.trust.suggestions import Pick, guide, likely
 from handful.core.trust.topics import USUAL_MOST, Group, unplaced

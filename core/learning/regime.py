@@ -1,6 +1,7 @@
 """How a build learns, chosen from the sizes of its data. Copies of a text count once in each."""
 
 from collections import Counter
+from math import ceil
 
 from pydantic import Field, computed_field
 
@@ -22,6 +23,7 @@ TUNE_FROM, TUNE_UNEVEN_FROM, TUNE_FROM_A_LABEL = 400, 100, 12
 RESERVE_FROM, LEAST_RESERVE = 300, 30
 # Labels are uneven if one has over UNEVEN times another's examples. Under RARE examples is rare.
 UNEVEN, RARE = 3, 8
+LEAST_BATCH = 10
 
 
 class Regime(Finding):
@@ -31,6 +33,8 @@ class Regime(Finding):
     """False for `prototype`, which also stands in where the examples are too few to adapt to."""
     steps: int | None = Field(None, ge=0, le=MAX_STEPS)
     """LEOPARD's steps, unless it tuned. 0 may mean that tuning did harm and was undone."""
+    batch_size: int | None = Field(None, ge=2)
+    """The examples in each of those steps, where that is fewer than the model's usual number."""
     rare_labels: tuple[str, ...] = Field((), fail_fast=True)
     """The labels that had too few examples to take part in those steps."""
     tuned: bool = False
@@ -63,7 +67,9 @@ class Regime(Finding):
             return METHODS[BASE]
         if not isinstance(method, Leopard):
             return method
-        return Tuning() if self.tuned else type(method)(self.steps, self.rare_labels)
+        return (
+            Tuning() if self.tuned else type(method)(self.steps, self.rare_labels, self.batch_size)
+        )
 
 
 def choose_regime(model: Model, method: Method, support: Support, texts: int) -> Regime:
@@ -96,9 +102,12 @@ def _leopard_regime(spec: LeopardSpec, steps: int | None, support: Support) -> R
     # Steps would learn a rare label's examples by heart, and its new texts would go to the others.
     least = min(RARE, max(sizes) / UNEVEN)
     rare = tuple(label for label, size in zip(support.labels, sizes, strict=True) if size < least)
-    if len(sizes) - len(rare) < 2:
-        steps = 0
-    return Regime(steps=steps, rare_labels=rare)
+    if (classes := len(sizes) - len(rare)) < 2:
+        return Regime(steps=0, rare_labels=rare)
+    # Batches are even over the classes. Once every example has had a turn, more gain nothing.
+    enough = max(LEAST_BATCH, ceil(classes * max(sizes) / min(steps or 1, spec.steps)))
+    smaller = bool(steps) and enough < spec.batch_size
+    return Regime(steps=steps, batch_size=enough if smaller else None, rare_labels=rare)
 
 
 def _tuning_regime(support: Support) -> Regime | None:

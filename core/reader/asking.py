@@ -14,9 +14,9 @@ from torch import Tensor
 from handful.core.classifier.parts import Head
 from handful.core.data.support import label_wording
 from handful.core.data.tokens import Text, readable
-from handful.core.learning.inputs import Encode
 from handful.core.learning.model import Model
 from handful.core.learning.pool import Pool
+from handful.core.learning.run import Encode
 from handful.core.options import Options, plan_for
 from handful.core.reader.questions import Question
 from handful.core.reader.statements import TEMPLATE, Wording, wording_of_question

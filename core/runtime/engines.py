@@ -6,7 +6,9 @@ from dataclasses import replace
 from functools import partial
 
 from handful.core.backbones.encoder import Encoder
+from handful.core.learning.methods.base import Method
 from handful.core.learning.model import BASE, Model
+from handful.core.learning.run import Compile
 from handful.core.runtime.base import CompiledEncoder, Engine
 from handful.core.runtime.onnx_engine import OnnxEngine
 from handful.core.runtime.torch_engine import SerialEngine, TorchEngine
@@ -34,6 +36,10 @@ class Engines:
         plain = (encoder.adapter, encoder.spec) == (base.adapter, base.spec)
         same = plain and not any(encoder.changes(base.weights))
         return self.base(model) if same else self._compile(model, encoder)
+
+    def compiler(self, model: Model, method: Method) -> Compile:
+        """For a build."""
+        return lambda adapters: self.compile(model, method.encoder(model, adapters))
 
     def _compile(self, model: Model, encoder: Encoder) -> CompiledEncoder:
         kind: type[Engine]

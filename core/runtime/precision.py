@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import torch
 
-from handful.core.classifier.parts import Classifier
+from handful.core.learning.build import Built
 from handful.core.learning.model import Model
 
 MEASURED_BACKBONES = {
@@ -25,8 +25,8 @@ def quick_by_default(model: Model) -> bool:
     )
 
 
-def in_default_precision(classifier: Classifier, model: Model) -> Classifier:
+def in_int8(built: Built) -> Built:
     """One without adapters of its own stays in fp32, since it answers for stored texts from their
     stored embeddings, and so need not encode them at all."""
-    adapted = bool(classifier.adapters.tuned) or classifier.adapters.task_embedding is not None
-    return replace(classifier, int8=adapted and quick_by_default(model))
+    classifier = built.classifier
+    return replace(built, classifier=replace(classifier, int8=bool(classifier.adapters)))

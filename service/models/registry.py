@@ -28,7 +28,7 @@ from handful.core.learning.progress import Report
 from handful.core.options import DEFAULT_MODEL, Options, Outline, plan_for
 from handful.core.runtime.base import CompiledEncoder
 from handful.core.runtime.engines import Engines
-from handful.core.runtime.precision import in_default_precision, quick_by_default
+from handful.core.runtime.precision import in_int8, quick_by_default
 from handful.core.specs import BackboneSpec, ModelSpec
 from handful.service.models import checkpoints
 from handful.service.models.downloads import Downloads
@@ -139,15 +139,21 @@ class Models:
         texts: Tensor | None = None,
     ) -> Built:
         """It encodes on the caller's thread, since in the batcher predictions would wait for it."""
-        first_stage = self.exact(model)
+        first_stage, int8 = self.exact(model), self._setting != "fp32" and quick_by_default(model)
+        rough = self._rough.compiler(model, plan.method) if int8 else None
         model = self._quickest(model) if self._is_quick(model) or self._setting == "fast" else model
         with memory_errors():
             built = build(
-                model, plan, examples, embeddings, texts=texts, encode=first_stage, report=report
+                model,
+                plan,
+                examples,
+                embeddings,
+                texts=texts,
+                encode=first_stage,
+                compile=rough,
+                report=report,
             )
-        if self._setting == "fp32":
-            return built
-        return replace(built, classifier=in_default_precision(built.classifier, model))
+        return in_int8(built) if int8 else built
 
     def embed(
         self, model: Model, options: Options, texts: Sequence[Text], interrupt: Callable[[], None]

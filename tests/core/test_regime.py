@@ -1,6 +1,7 @@
 """A build records what it did, and a part of its examples can be made to do the same."""
 
 from dataclasses import replace
+from unittest.mock import patch
 
 import pytest
 import torch
@@ -9,9 +10,10 @@ from handful.core.classifier import codec
 from handful.core.data.examples import Tagged
 from handful.core.learning.build import build
 from handful.core.learning.methods import METHODS, tuning
+from handful.core.learning.methods.leopard import Leopard
 from handful.core.learning.model import BASE
 from handful.core.learning.plan import Plan
-from handful.core.learning.regime import Regime, choose_regime
+from handful.core.learning.regime import LEAST_BATCH, Regime, choose_regime
 from tests import tiny
 
 PLAN = Plan(METHODS["leopard"], 32)
@@ -81,6 +83,34 @@ def test_copies_count_once_in_every_size(model, counts, texts):
     assert chosen(model, copied, texts) == chosen(model, examples, texts)
     once, often = (tuning.step_count(PLAN.support(model, x)) for x in (examples, copied))
     assert once == often
+
+
+@pytest.mark.parametrize(
+    ("counts", "steps", "size"),
+    [
+        ((8, 8), None, LEAST_BATCH),
+        ((45, 45), None, 15),
+        ((20, 45), None, 15),  # Batches are even, and the larger label's examples need turns too.
+        ((45, 45), 3, 30),
+        ((45, 45), 50, 15),
+        ((99, 99), None, None),
+        ((8, 8), 0, None),
+    ],
+)
+def test_steps_are_just_large_enough_for_every_example(backbone, counts, steps, size):
+    leopard = {"steps": 6, "batch_size": 32}
+    model = tiny.new_model(backbone, precision=torch.float32, leopard=leopard)
+    examples, plan = sized(*counts), replace(PLAN, method=Leopard(steps))
+    with patch.object(Leopard, "gradient", autospec=True, side_effect=Leopard.gradient) as gradient:
+        built = build(model, plan, [*examples, *examples[:1] * 100])
+    batches = [call.args[4].texts for call in gradient.call_args_list]
+    assert built.regime.batch_size == size
+    if steps != 0:
+        assert {len(x) for x in batches} == {size or 32}
+    if size:
+        assert {tuple(x.ids) for y in batches for x in y} == {
+            tuple(x.ids) for x in built.support.texts
+        }
 
 
 def test_copies_do_not_make_a_tag_common(model):

@@ -1,6 +1,7 @@
 """The interface that the trainer and the service share."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 import torch
@@ -11,6 +12,7 @@ from handful.core.classifier.parts import Adapters, Calibration, Head, rounded
 from handful.core.codes import CoreCode
 from handful.core.data.embedded import Embedded
 from handful.core.data.support import Support
+from handful.core.data.tokens import Tokens
 from handful.core.errors import InputError
 from handful.core.learning.model import Model
 from handful.core.learning.progress import token_count
@@ -61,6 +63,15 @@ class Method(ABC):
     def encoder(self, model: Model, adapters: Adapters, run: Run | None = None) -> Encoder:
         """The encoder as the classifier with these adapters sees it."""
         return model.encoder(self.name, run).overlaid(adapters.tuned)
+
+    def embedder(
+        self, model: Model, adapters: Adapters, run: Run
+    ) -> Callable[[Sequence[Tokens]], Tensor]:
+        """From texts to features, as the finished classifier will see them."""
+        if not (run.compile and adapters):
+            return self.encoder(model, adapters, run)
+        encode = run.compile(adapters)
+        return lambda texts: encode(texts, run.watch)
 
     def work(self, model: Model, support: Support) -> float:
         """About how many tokens `fit` will encode, where a gradient makes each count double."""

@@ -73,7 +73,7 @@ class Grad2Task(Method):
         self, model: Model, support: Support, run: Run, known: FirstStage | None = None
     ) -> Adapted:
         adapters = Adapters(task_embedding=self.task_embedding(model, support, run))
-        embedded = embed(support, self.encoder(model, adapters, run), model.spec.head)
+        embedded = embed(support, self.embedder(model, adapters, run), model.spec.head)
         head = prototype_head(embedded, model.spec.head, model.learned(self.name))
         return Adapted(adapters, head, embedded.features)
 

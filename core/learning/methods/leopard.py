@@ -42,9 +42,14 @@ FIRST_HEAD_KEPT = 0.6
 class Leopard(Method):
     name = "leopard"
 
-    def __init__(self, steps: int | None = None, rare_labels: Collection[str] = ()) -> None:
-        """By default it takes the model's G steps. `rare_labels` give no gradient."""
-        self.steps, self._rare_labels = steps, rare_labels
+    def __init__(
+        self,
+        steps: int | None = None,
+        rare_labels: Collection[str] = (),
+        batch_size: int | None = None,
+    ) -> None:
+        """By default the steps and their size are the model's. `rare_labels` give no gradient."""
+        self.steps, self._rare_labels, self._batch_size = steps, rare_labels, batch_size
 
     @property
     def adapts(self) -> bool:
@@ -79,7 +84,7 @@ class Leopard(Method):
     def work(self, model: Model, support: Support) -> float:
         spec, tokens = model.spec.leopard, token_count(support.texts)
         steps = len(self.schedule(spec, support, Run()))
-        passes = steps * min(1, spec.batch_size / len(support.texts))
+        passes = steps * min(1, (self._batch_size or spec.batch_size) / len(support.texts))
         return WITH_GRADIENT * passes * sum(map(len, support.texts)) + (tokens if steps else 0)
 
     def steer(self, model: Model) -> Steer:
@@ -98,8 +103,8 @@ class Leopard(Method):
             source, known = next(batches), None
             batches = chain([source], batches)
         else:
-            source = support
-            batches = _without(support, self._rare_labels).batches(spec.batch_size, run.random)
+            source, size = support, self._batch_size or spec.batch_size
+            batches = _stepped_on(support, self._rare_labels).batches(size, run.random)
         regenerates = spec.regenerate and bool(schedule)
         with torch.set_grad_enabled(torch.is_grad_enabled() and not regenerates):
             reusable = known if model.starts_from_base(self.name) else None
@@ -126,7 +131,7 @@ class Leopard(Method):
             features = embedded.features if whole else None
             return Adapted(adapters, moved, features, MAJORITY_BIAS if schedule else 0)
         # The steps' own movement of the head is kept, on top of the head generated anew.
-        embedded = embed(source, encoder.overlaid(moving), model.spec.head)
+        embedded = embed(source, self.embedder(model, adapters, run), model.spec.head)
         end = generate(model, {**encoder.weights, **moving}, embedded)
         output = Linear(
             end.output.weight + moved.output.weight - start.output.weight,
@@ -163,9 +168,9 @@ class Leopard(Method):
         return gradient(model, moving, head, losses, batch, weights, run)
 
 
-def _without(support: Support, labels: Collection[str]) -> Support:
-    """All of it, if no other label's examples are left."""
-    rows = [
-        row for row, x in enumerate(support.targets) if labels and support.labels[x] not in labels
-    ]
-    return support.take(rows) if rows else support
+def _stepped_on(support: Support, rare: Collection[str]) -> Support:
+    """Without copies, which would take the others' turns, and without the `rare` labels unless
+    there are no others."""
+    classes = [x for x in support.by_class() if x]
+    common = [x for x in classes if not rare or support.labels[support.targets[x[0]]] not in rare]
+    return support.take(sorted(row for x in common or classes for row in support.distinct(x)))

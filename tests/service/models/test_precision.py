@@ -10,8 +10,11 @@ import pytest
 import torch
 
 from handful.core.data.tokens import Text
+from handful.core.learning.build import build
 from handful.core.learning.checkpoint import OPTIONAL, SHIPPED, Checkpoint
+from handful.core.learning.methods import METHODS
 from handful.core.learning.model import Model
+from handful.core.learning.plan import Plan
 from handful.core.runtime import precision
 from handful.core.runtime.engines import Engines
 from handful.local import HandfulClassifier
@@ -81,6 +84,22 @@ def test_the_estimator_a_saved_copy_and_a_bundle_answer_as_the_server(
     program = f"import classify, json; print(json.dumps(classify.Classifier().predict({TEXTS})))"
     printed = subprocess.check_output([sys.executable, "-c", program], cwd=tmp_path / "export")
     assert_alike([x["scores"] for x in json.loads(printed)], served)
+
+
+@pytest.mark.parametrize("method", ["leopard", "grad2task"])
+def test_a_head_is_fitted_to_the_features_that_its_engine_gives(checkpoint, method):
+    model, rough = Model.load(Checkpoint.load(checkpoint)), Engines(1, int8=True)
+    plan = Plan(METHODS[method], 32)
+    built = build(model, plan, tiny.examples(), compile=rough.compiler(model, plan.method))
+    encoder, centre = (
+        plan.method.encoder(model, built.classifier.adapters),
+        built.classifier.head.frame.centre,
+    )
+    served, exact = (
+        (x(built.support.texts).mean(0) - centre).norm()
+        for x in (rough.compile(model, encoder), encoder)
+    )
+    assert served < exact / 2
 
 
 def test_the_measured_backbones_are_the_packaged_ones():
