@@ -45,8 +45,8 @@ class Engine(ABC):
     token_budget: int
     short_budget: int
     """Of a batch of small calls at low priority, since their replies are written in one burst."""
-    half_budget = 0
-    """Of a batch on half the cores, if two such can run side by side."""
+    half_lanes = 0
+    """How many cores a batch has when two run side by side, if they can."""
     frees_lock = False
     """Whether `pool` leaves the interpreter's lock free, and so may run at a low priority."""
 

@@ -89,7 +89,7 @@ class OnnxEngine(Engine):
         self._sessions = Sessions(graph, threads)
         self.token_budget = TOKENS_A_LANE * threads
         self.short_budget = SHORT_TOKENS_A_LANE * self._sessions.half
-        self.half_budget = 0 if threads % 2 else self.token_budget // 2
+        self.half_lanes = 0 if threads % 2 else threads // 2
         self._shapes = adapter_inputs(bert.architecture, spec)
         self._pooling, self._segment_types = spec.pooling, bert.segment_types
         self._stacks = [Stack(self._shapes, {WORDS: frozen[WORDS].numpy()}) for _ in range(threads)]

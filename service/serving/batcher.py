@@ -45,6 +45,10 @@ class Turn:
     yields: bool = False
     """Whether those are kept for a quiet tenant."""
 
+    @property
+    def engine(self) -> Engine:
+        return self.calls[0].encoder.engine
+
 
 class Batcher:
     """It never waits for a batch to fill: calls gather only while it is busy. Call `close`."""
@@ -121,19 +125,23 @@ class Batcher:
 
     def _work(self, take: Callable[[], Turn | None]) -> None:
         use_threads(1)  # Its own arithmetic is small, and more would fight the engine's threads.
-        turn = None
         while not self._closed:
-            with self._lock:
-                self._running.discard(turn)
-                turn = take()
-                self._wake()
-            if turn is None:
-                continue
-            first = turn.calls[0]
-            if turn.yields and first.groups and first.encoder.engine.frees_lock:
-                self._background.submit(self._run, turn).result()
-            else:
-                self._run(turn)
+            self._serve(take)
+
+    def _serve(self, take: Callable[[], Turn | None]) -> None:
+        with self._lock:
+            turn = take()
+            self._wake()
+        if turn is None:
+            return
+        if turn.yields and turn.calls[0].groups and turn.engine.frees_lock:
+            self._background.submit(self._run, turn).result()
+        else:
+            self._run(turn)
+        with self._lock:
+            self._running.discard(turn)
+            if self._quiet():
+                self._passed_over.notify()
 
     def _wake(self) -> None:
         if self._has_room():
@@ -143,9 +151,15 @@ class Batcher:
 
     def _has_room(self) -> bool:
         """Whether calls are waiting, and there are cores for the next of them."""
-        if not (tenants := self._queue.waiting()) or len(self._running) > 1:
-            return False
-        return all(x.half and not x.yields and not self._yields(tenants[0]) for x in self._running)
+        if len(self._running) != 1:
+            return not self._running and bool(self._queue.waiting())
+        [turn] = self._running
+        return turn.half and not turn.yields and self._fills_other_half(turn.engine)
+
+    def _fills_other_half(self, engine: Engine) -> bool:
+        """A lane takes whole texts, so fewer than a half has lanes do better on all the cores."""
+        enough = engine.half_lanes and self._queue.holds(engine.half_lanes)
+        return bool(enough) and not self._yields(self._queue.waiting()[0])
 
     def _yields(self, tenant: str) -> bool:
         return self.quiet_tenants.beside(tenant) and tenant not in self._queue.quiet(but=())
@@ -166,8 +180,10 @@ class Batcher:
         first.started += 1
         if first.started < len(first.groups):
             self._queue.add(first)
-        more = first.encoder.engine.half_budget and self._queue.waiting()
-        self._running.add(turn := Turn(calls, group, bool(yields or more or self._running), yields))
+        engine, chunks = first.encoder.engine, sum(len(call.chunks) for call in calls)
+        shares = chunks >= engine.half_lanes and self._fills_other_half(engine)
+        turn = Turn(calls, group, yields or shares or bool(self._running), yields)
+        self._running.add(turn)
         return turn
 
     def _take_quiet(self) -> Turn | None:
@@ -206,8 +222,8 @@ class Batcher:
 
 
 def _group_budget(engine: Engine, tokens: int) -> int:
-    """For two halves, that of an even number of equal groups, so that they end together."""
-    if not engine.half_budget:
+    """For two halves, a share of which each gets as many, so that they end close together."""
+    if not engine.half_lanes:
         return engine.token_budget
     return ceil(tokens / (2 * ceil(tokens / engine.token_budget)))
 

@@ -4,7 +4,7 @@ from collections import deque
 from collections.abc import Collection, Iterator, Sequence
 from concurrent.futures import Future
 from dataclasses import dataclass, field
-from itertools import chain
+from itertools import chain, islice
 
 from torch import Tensor
 
@@ -77,6 +77,10 @@ class FairQueue:
         """Tenants, in the order of their turns."""
         return list(self._backlogs)
 
+    def holds(self, chunks: int) -> bool:
+        """Whether at least this many are waiting."""
+        return sum(len(call.chunks) for call in islice(self, chunks)) >= chunks
+
     def quiet(self, but: Collection[str]) -> list[str]:
         return [name for name, x in self._backlogs.items() if x.quiet and name not in but]
 
@@ -89,7 +93,7 @@ class FairQueue:
         else:
             engine = next(iter(first.small))
             # Replies are written in a burst. In smaller batches, some call is always waiting.
-            usual = engine.half_budget // 2 or engine.token_budget
+            usual = engine.token_budget // (4 if engine.half_lanes else 1)
             room = engine.short_budget if short else usual
             calls = _fill(engine, room, [self._backlogs[name] for name in tenants])
         self._backlogs = {name: x for name, x in self._backlogs.items() if x.small or x.bulk}

@@ -116,7 +116,7 @@ def test_a_quiet_tenant_is_answered_while_anothers_batch_runs(rig):
 
 @pytest.mark.parametrize("size", [1, 20])
 def test_a_tenant_waits_for_one_turn_and_not_for_all_of_anothers_calls(size):
-    turns, engine = FairQueue(), Mock(token_budget=40, half_budget=0)
+    turns, engine = FairQueue(), Mock(token_budget=40, half_lanes=0)
     for tenant, count in (("loud", 100), ("other", QUIET_CALLS + 1)):
         for _ in range(count):
             groups = [[0]] * size if size > 1 and tenant == "loud" else ()

@@ -97,6 +97,23 @@ def test_a_call_that_is_alone_has_all_the_cores_and_those_behind_it_share_them(r
     assert_close(torch.cat([x.result(60).features for x in futures]), rig.expected)
 
 
+@pytest.mark.parametrize("rig", [8], indirect=True)
+def test_calls_too_few_for_a_halfs_lanes_wait_for_all_the_cores(rig):
+    rig.batcher.submit(rig.base, rig.texts * 2)
+    seen, halves = 0, []
+    while seen < 2 * len(rig.texts):
+        if halves[1:]:
+            halves.pop(0).released.set()
+        halves.append(rig.next())
+        seen += len(halves[-1].chunks)
+    halves.pop(0).released.set()
+    few = [rig.one(row) for row in range(3)]
+    rig.assert_none_starts()
+    halves.pop().released.set()
+    held = rig.next()
+    assert (len(held.chunks), held.half) == (len(few), False)
+
+
 @pytest.mark.parametrize("rig", [1, 3], indirect=True)
 def test_an_odd_number_of_cores_is_not_halved(rig):
     rig.bulk()
