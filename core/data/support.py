@@ -149,7 +149,7 @@ class Support:
         Classes, and examples within a class, take turns, so that all are seen before any is
         seen again.
         """
-        classes = [random.sample(rows, len(rows)) for rows in self.by_class()]
+        classes = [random.sample(rows, len(rows)) for rows in self.by_class() if rows]
         random.shuffle(classes)
         while True:
             rows = list(islice(interleave(classes), size))

@@ -23,7 +23,7 @@ TUNE_FROM, TUNE_UNEVEN_FROM, TUNE_FROM_A_LABEL = 400, 100, 12
 RESERVE_FROM, LEAST_RESERVE = 300, 30
 # Labels are uneven if one has over UNEVEN times another's examples. Under RARE examples is rare.
 UNEVEN, RARE = 3, 8
-LEAST_BATCH = 10
+LEAST_BATCH, MOST_BATCH = 10, 2**16
 
 
 class Regime(Finding):
@@ -33,7 +33,7 @@ class Regime(Finding):
     """False for `prototype`, which also stands in where the examples are too few to adapt to."""
     steps: int | None = Field(None, ge=0, le=MAX_STEPS)
     """LEOPARD's steps, unless it tuned. 0 may mean that tuning did harm and was undone."""
-    batch_size: int | None = Field(None, ge=2)
+    batch_size: int | None = Field(None, ge=2, le=MOST_BATCH)
     """The examples in each of those steps, where that is fewer than the model's usual number."""
     rare_labels: tuple[str, ...] = Field((), fail_fast=True)
     """The labels that had too few examples to take part in those steps."""

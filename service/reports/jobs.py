@@ -14,7 +14,6 @@ from handful.core.data.paths import nodes_of
 from handful.core.data.scales import in_order
 from handful.core.errors import InputError
 from handful.core.learning.regime import choose_regime
-from handful.core.learning.run import Run
 from handful.core.learning.unlabelled import count_distinct
 from handful.core.options import Options, plan_for
 from handful.core.reader.statements import Wording
@@ -81,9 +80,7 @@ def run_cross_validation(database: Database, models: Models, attempt: Attempt) -
         attempt.save(partial(_count, fold, len(splits)))
         rest = [*(wanted[row] for row in kept), *vague]
         classifier = models.build(model, plan, rest, known, partial(within, fold), texts).classifier
-        encoder = plan.method.encoder(
-            model, classifier.adapters, Run(watch=lambda _: attempt.interrupt())
-        )
+        encoder = partial(models.compile(model, classifier), watch=lambda _: attempt.interrupt())
         tokens = plan.tokenise(model, [wanted[row].input for row in held], classifier)
         with torch.no_grad():
             outputs = outputs_of(classifier, encoder, tokens)

@@ -70,7 +70,7 @@ class Method(ABC):
         """From texts to features, as the finished classifier will see them."""
         if not (run.compile and adapters):
             return self.encoder(model, adapters, run)
-        encode = run.compile(adapters)
+        encode = run.compile(rounded(adapters))
         return lambda texts: encode(texts, run.watch)
 
     def work(self, model: Model, support: Support) -> float:

@@ -125,6 +125,8 @@ class Leopard(Method):
                 for name in names
             }
         adapters = Adapters({x: moving[x] for x in chain(*encoder_groups(model).values())})
+        if not schedule and model.starts_from_base(self.name):
+            adapters = Adapters()  # It is then served as a prototype classifier is.
         moved = head_of(model, moving, start.frame)
         if not regenerates:
             whole = source is support and not schedule

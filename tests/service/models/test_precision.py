@@ -4,6 +4,7 @@ import json
 import subprocess
 import sys
 from io import BytesIO
+from unittest.mock import patch
 from zipfile import ZipFile
 
 import pytest
@@ -18,8 +19,17 @@ from handful.core.learning.plan import Plan
 from handful.core.runtime import precision
 from handful.core.runtime.engines import Engines
 from handful.local import HandfulClassifier
+from handful.service.reports import jobs as report_jobs
 from tests import tiny
-from tests.deployments import CLASSIFIERS, Deployment, answers, assert_alike, create, definition
+from tests.deployments import (
+    CLASSIFIERS,
+    Deployment,
+    answers,
+    assert_alike,
+    create,
+    definition,
+    job_when,
+)
 
 TEXTS = [x.text for x in tiny.examples(seed=3, noise=40)]
 
@@ -47,9 +57,12 @@ def test_only_new_versions_with_adapters_follow_the_default(measured, checkpoint
             for method in ("leopard", "prototype"):
                 create(client, definition(method, method=method))
                 found[setting, method] = answers(client, method, inputs=TEXTS)
+            create(client, definition("unmoved", steps=0))
+            found[setting, "unmoved"] = answers(client, "unmoved", inputs=TEXTS)
             later = deployment.replica(precision=other)
             assert answers(later, "leopard", inputs=TEXTS) == found[setting, "leopard"]
     assert found["auto", "prototype"] == found["fp32", "prototype"]
+    assert found["auto", "unmoved"] == found["fp32", "unmoved"]
     assert found["auto", "leopard"] != found["fp32", "leopard"]
     assert_alike(*([x["scores"] for x in found[y, "leopard"]] for y in ("auto", "fp32")), 0.2)
 
@@ -100,6 +113,13 @@ def test_a_head_is_fitted_to_the_features_that_its_engine_gives(checkpoint, meth
         for x in (rough.compile(model, encoder), encoder)
     )
     assert served < exact / 2
+
+
+def test_cross_validation_tests_each_fold_in_the_precision_that_serves(measured, embedded):
+    create(client := embedded.replica())
+    with patch.object(report_jobs, "outputs_of", side_effect=report_jobs.outputs_of) as outputs_of:
+        job_when(client, client.post(f"{CLASSIFIERS}/tickets/report").json()["id"], "succeeded")
+    assert {x.args[1].func.engine.name for x in outputs_of.call_args_list} == {"onnx-int8"}
 
 
 def test_the_measured_backbones_are_the_packaged_ones():
