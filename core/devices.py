@@ -4,11 +4,12 @@ import logging
 import os
 import re
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
-from typing import Literal
+from typing import Literal, TypeVar
 
 import psutil
 import torch
@@ -19,6 +20,8 @@ from handful.core.errors import DeviceError
 logger = logging.getLogger(__name__)
 
 Precision = Literal["auto", "fp32", "bf16"]
+Part = TypeVar("Part")
+Result = TypeVar("Result")
 
 # CUDA and its libraries allocate outside PyTorch's pool, and say so in a plain RuntimeError. Each
 # thread creates its own handles, which on a full card fails with any of several statuses.
@@ -111,6 +114,16 @@ def use_threads(count: int) -> None:
     """Set how many threads torch uses for the calling thread's work."""
     torch.get_num_threads()  # A thread's first call into torch would overwrite the setting.
     torch.set_num_threads(count)
+
+
+def on_half_the_threads(work: Callable[[Part], Result], first: Part, second: Part) -> list[Result]:
+    """Both parts side by side, each on half of the calling thread's share of torch's threads."""
+    threads = torch.get_num_threads()
+    try:
+        with ThreadPoolExecutor(2, "half", use_threads, (threads // 2,)) as pool:
+            return list(pool.map(work, (first, second)))
+    finally:
+        use_threads(threads)  # The last setting is also what torch gives to every new thread.
 
 
 def choose_precision(name: Precision, device: torch.device) -> torch.dtype:

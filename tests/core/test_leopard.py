@@ -1,3 +1,7 @@
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from unittest.mock import Mock
+
 import pytest
 import torch
 from torch.nn import functional as F
@@ -6,7 +10,7 @@ from torch.testing import assert_close
 from handful.core.classifier.parts import mapped
 from handful.core.data.support import Support
 from handful.core.errors import InputError
-from handful.core.learning.methods import METHODS, Leopard
+from handful.core.learning.methods import METHODS, Leopard, inner_loop
 from handful.core.learning.methods.leopard import rate_groups
 from handful.core.learning.regime import choose_regime
 from handful.core.learning.run import Run
@@ -193,3 +197,27 @@ def test_an_outnumbered_class_sits_out_the_steps(backbone, counts, stepped):
     method = choose_regime(model, Watched(), support, texts=0).applied_to(Watched())
     assert len(method.fit(model, support).head.output.bias) == 3
     assert seen == stepped
+
+
+def test_a_step_taken_in_halves_has_the_gradient_of_the_whole(backbone, monkeypatch, request):
+    model = tiny.shaken(tiny.new_model(backbone, precision=torch.float32))
+    support, found, watched = tiny.support(model), [], []
+    request.addfinalizer(partial(torch.set_num_threads, torch.get_num_threads()))
+    torch.set_num_threads(2)
+
+    def note(gradient):
+        found.append(gradient)
+        return gradient
+
+    halves = Mock(side_effect=inner_loop.on_half_the_threads)
+    monkeypatch.setattr(inner_loop, "on_half_the_threads", halves)
+    for least in (10**12, 0):
+        monkeypatch.setattr(inner_loop, "LEAST_WORK_TO_HALVE", least)
+        watched.append([])
+        Steered(note).fit(model, support, Run(watch=watched[-1].append))
+    steps = model.spec.leopard.steps
+    assert halves.call_count == steps
+    assert_close(found[steps], found[0], atol=1e-5, rtol=1e-3)
+    assert watched[0] == watched[1]
+    with ThreadPoolExecutor(1) as later:
+        assert later.submit(torch.get_num_threads).result() == 2

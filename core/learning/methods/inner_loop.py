@@ -1,6 +1,7 @@
 """What LEOPARD's steps are made of: the generated head, the weights that move, their gradient."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 import torch
 from torch import Tensor
@@ -12,6 +13,7 @@ from handful.core.backbones.encoder import TOKEN_BUDGETS
 from handful.core.classifier.parts import Head, Linear, Network
 from handful.core.data.embedded import Embedded, Frame
 from handful.core.data.support import Support
+from handful.core.devices import on_half_the_threads
 from handful.core.learning.heads import whitened_layer, with_passages
 from handful.core.learning.model import Model
 from handful.core.learning.run import Run
@@ -22,6 +24,8 @@ H = {name: [f"{name}.weight", f"{name}.bias"] for name in ("h.0", "h.1")}
 # Steps learn a small label's examples by heart, so more of its new texts go to the large ones.
 # Calibration takes this much back; see `Adapted.majority_bias`.
 MAJORITY_BIAS = 0.2
+# About 60 tokens of the default model. With fewer, each half would mostly be reading weights.
+LEAST_WORK_TO_HALVE = 10**8
 
 
 def head_of(model: Model, weights: Weights, frame: Frame | None) -> Head:
@@ -80,14 +84,32 @@ def gradient(
     weights = {name: x.detach() for name, x in model.learned("leopard").items()} | free
     # One chunk of a long text, and a few texts at a time, keep the graph's memory bounded.
     texts = [run.random.choice(text.chunks) if text.rest else text for text in batch.texts]
+
+    @torch.enable_grad()
+    def of(rows: list[int]) -> Weights:
+        encoder = replace(model.encoder("leopard", run), watch=None).overlaid(weights)
+        features = encoder([texts[i] for i in rows])
+        return gradients(losses(head(free)(features), truth[rows]) @ shares[rows], free)
+
     total: Weights = {}
     for rows in by_length(texts, TOKEN_BUDGETS[model.device.type]):
         with torch.enable_grad():
-            features = model.encoder("leopard", run).overlaid(weights)([texts[i] for i in rows])
-            loss = losses(head(free)(features), truth[rows]) @ shares[rows]
-            found = gradients(loss, free)
-        total = {name: total[name] + x for name, x in found.items()} if total else found
+            run.watch(tokens := sum(len(texts[i]) for i in rows))
+        if rows[1:] and not run.dropout and _gains_by_halves(model, tokens):
+            parts = on_half_the_threads(of, rows[0::4] + rows[3::4], rows[1::4] + rows[2::4])
+        else:
+            parts = [of(rows)]
+        for found in parts:
+            total = {name: total[name] + x for name, x in found.items()} if total else found
     return total
+
+
+def _gains_by_halves(model: Model, tokens: int) -> bool:
+    """A step's operators are small, so threads that share each one keep waiting for each other."""
+    shape = model.backbone.architecture
+    plain_cpu = model.device.type == "cpu" and model.precision == torch.float32
+    enough = tokens * shape.layers * shape.width**2 >= LEAST_WORK_TO_HALVE
+    return plain_cpu and enough and torch.get_num_threads() % 2 == 0
 
 
 def _h(model: Model, weights: Weights) -> Network:
